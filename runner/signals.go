@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"sync"
 	"sync/atomic"
 	"syscall"
 )
@@ -21,27 +22,61 @@ func (i Interrupt) Error() string {
 // Status is the exit code that a shell would give.
 func (i Interrupt) Status() int { return 128 + int(i.Signal) }
 
-// Signals tells of the signals that come after the first.
-type Signals struct{ next atomic.Pointer[chan struct{}] }
+// Signals is a process's handling of those that would end it.
+type Signals struct {
+	// Cancel ends the context for another cause than a signal.
+	Cancel context.CancelCauseFunc
+
+	arming sync.WaitGroup
+	next   atomic.Pointer[chan struct{}]
+}
 
 // CatchSignals returns a context that the first INT, TERM or HUP cancels, with
 // an Interrupt as its cause.
+//
+// The handlers take three new threads, so they are set up while the caller reads
+// its config. Whoever first looks at the context waits for them; until then
+// nothing has been started, and a signal may as well end the process.
 func CatchSignals() (context.Context, *Signals) {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	s := &Signals{}
+	s := &Signals{Cancel: cancel}
 	s.next.Store(new(make(chan struct{})))
-	caught := make(chan os.Signal, 4)
-	signal.Notify(caught, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(caught, syscall.SIGHUP)
-	}
+	s.arming.Add(1)
 	go func() {
+		caught := make(chan os.Signal, 4)
+		signal.Notify(caught, syscall.SIGINT, syscall.SIGTERM)
+		if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+			signal.Notify(caught, syscall.SIGHUP)
+		}
+		s.arming.Done()
 		cancel(Interrupt{(<-caught).(syscall.Signal)})
 		for range caught {
 			close(*s.next.Swap(new(make(chan struct{}))))
 		}
 	}()
-	return ctx, s
+	return armedContext{ctx, &s.arming}, s
+}
+
+// Survive makes a signal harmless to this process, but not to its children. Call
+// it before the context is shared.
+func (s *Signals) Survive(sig os.Signal) {
+	s.arming.Go(func() { signal.Notify(make(chan os.Signal, 1), sig) })
+}
+
+// An armedContext answers only once the handlers are in place.
+type armedContext struct {
+	context.Context
+	arming *sync.WaitGroup
+}
+
+func (c armedContext) Done() <-chan struct{} {
+	c.arming.Wait()
+	return c.Context.Done()
+}
+
+func (c armedContext) Err() error {
+	c.arming.Wait()
+	return c.Context.Err()
 }
 
 // Repeated returns a channel that is closed when another signal comes, other

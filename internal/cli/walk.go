@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
 	"syscall"
 	"time"
@@ -25,13 +23,11 @@ type walk struct {
 func (c *call) newWalk() *walk {
 	// A reader that has gone, as with `| head`, ends the run in good order.
 	// Left to Go, SIGPIPE would end this process at once, and no cleanup would run.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	ctx, cancel := context.WithCancelCause(c.ctx)
-	c.ctx = ctx
+	c.signals.Survive(syscall.SIGPIPE)
 	progress := display.NewProgress(display.ProgressOptions{
 		Quiet:      c.flags.Bool("quiet"),
 		KeepStdout: c.wantsJSON(),
-		Broken:     cancel,
+		Broken:     c.signals.Cancel,
 	})
 	console := stack.Console{Observer: progress, Signals: c.signals, Terminal: !c.wantsJSON()}
 	return &walk{call: c, Console: console, progress: progress, began: time.Now()}

@@ -6,9 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-
-	"github.com/urfave/cli/v2"
 
 	"devctl/internal/cli/display"
 	"devctl/internal/config"
@@ -58,24 +55,15 @@ func dispatch(args []string) error {
 	if line.help {
 		return writeHelp(all, line.command)
 	}
-	app := &cli.App{
-		Name:                      "devctl",
-		Flags:                     line.given,
-		HideHelp:                  true,
-		HideHelpCommand:           true,
-		HideVersion:               true,
-		DisableSliceFlagSeparator: true,
-		ExitErrHandler:            func(*cli.Context, error) {},
-		OnUsageError:              func(_ *cli.Context, err error, _ bool) error { return stack.Usagef("%w", err) },
-		Action: func(flags *cli.Context) error {
-			if err := line.checkOperands(); err != nil {
-				return err
-			}
-			ctx, signals := runner.CatchSignals()
-			return line.command.action(&call{flags: flags, ctx: ctx, signals: signals, names: line.names, rest: line.rest})
-		},
+	flags, err := line.values()
+	if err != nil {
+		return err
 	}
-	return app.Run(slices.Concat([]string{"devctl"}, line.flags))
+	if err := line.checkOperands(); err != nil {
+		return err
+	}
+	ctx, signals := runner.CatchSignals()
+	return line.command.action(&call{flags: flags, env: line.every("env"), ctx: ctx, signals: signals, names: line.names, rest: line.rest})
 }
 
 // A shownError has been told to the user in some other way; only its exit code is left.

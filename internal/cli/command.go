@@ -61,7 +61,7 @@ func (c *command) ownFlags() []cli.Flag {
 func (c *command) allFlags() []cli.Flag { return slices.Concat(c.ownFlags(), commonFlags()) }
 
 func envFlag(reach string) cli.Flag {
-	return &cli.StringSliceFlag{Name: "env", Aliases: []string{"e"}, KeepSpace: true, Usage: "set `NAME=VALUE` for " + reach}
+	return &cli.StringFlag{Name: "env", Aliases: []string{"e"}, Usage: "set `NAME=VALUE` for " + reach}
 }
 
 func quietFlag() cli.Flag {
@@ -71,6 +71,7 @@ func quietFlag() cli.Flag {
 // A call is one use of a command.
 type call struct {
 	flags   *cli.Context
+	env     []string // each -e
 	names   []string
 	rest    []string        // after --
 	ctx     context.Context // ends at the first signal
@@ -101,7 +102,7 @@ func (c *call) wantsJSON() bool { return c.flags.Bool("json") }
 // overrides reads -e.
 func (c *call) overrides() (map[string]string, error) {
 	overrides := map[string]string{}
-	for _, pair := range c.flags.StringSlice("env") {
+	for _, pair := range c.env {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok || name == "" {
 			return nil, stack.Usagef("-e takes NAME=VALUE, not %q", pair)

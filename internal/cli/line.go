@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"flag"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -148,6 +150,33 @@ func (l *line) sort(args []string) error {
 		}
 	}
 	return nil
+}
+
+// values gives the flags their types. It leaves cli.App out, whose help needs
+// text/template: with that in reach the linker must keep every exported method
+// in the program, and devctl is larger and slower to start.
+func (l *line) values() (*cli.Context, error) {
+	set := flag.NewFlagSet("devctl", flag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	for _, given := range l.given {
+		if err := given.Apply(set); err != nil {
+			return nil, err
+		}
+	}
+	if err := set.Parse(l.flags); err != nil {
+		return nil, stack.Usagef("%w", err)
+	}
+	return cli.NewContext(nil, set, nil), nil
+}
+
+// every lists the values of a flag that may be repeated.
+func (l *line) every(name string) (values []string) {
+	for _, whole := range l.flags {
+		if value, ok := strings.CutPrefix(whole, "--"+name+"="); ok {
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
 // checkValue words what package flag would call a "parse error".

@@ -19,16 +19,20 @@ type Variable struct {
 	Value  string `json:"value"`
 	Origin string `json:"origin"`
 
-	Secret bool `json:"-"`
 	// Inherited is true if only the caller sets it.
 	Inherited bool `json:"-"`
 	// declared is true if it is part of a task's fingerprint or a service's digest.
 	declared bool
+	// tainted is true if the value came from a secret, whatever its name.
+	tainted bool
 }
+
+// Secret reports whether the value must not be shown.
+func (v Variable) Secret() bool { return v.tainted || secrets.LooksSecret(v.Name) }
 
 // Masked is the value as it may be shown.
 func (v Variable) Masked() string {
-	if v.Secret {
+	if v.Secret() {
 		return secrets.Mask
 	}
 	return secrets.MaskURLs(v.Value)
@@ -41,9 +45,10 @@ type Environment struct {
 }
 
 // plainKey stands for the many tasks that add nothing to their scope's environment.
+// They need no recipe or plugin, so Preview and Actual give the same.
 type plainKey struct {
-	scope *config.Scope
-	mode  Mode
+	scope    *config.Scope
+	symbolic bool
 }
 
 // Environment resolves a target's variables; for a container, those inside it.
@@ -71,7 +76,7 @@ func (e *evaluation) isPlain() bool {
 // there is an error, they are those that could be resolved.
 func (e *evaluation) environment(hook config.Env) (*Environment, error) {
 	if e.isPlain() {
-		return e.plain.get(plainKey{e.scope, e.mode}, func() (*Environment, error) { return e.resolveAll(nil) })
+		return e.plain.get(plainKey{e.scope, e.mode == symbolic}, func() (*Environment, error) { return e.resolveAll(nil) })
 	}
 	return e.resolveAll(hook)
 }
@@ -84,6 +89,8 @@ func (e *evaluation) resolveAll(hook config.Env) (*Environment, error) {
 	if !e.inside {
 		e.prefixPath()
 	}
+	env.Variables = make([]Variable, 0, len(e.definitions)+1)
+	env.Pairs = make([]string, 0, len(e.definitions)+1)
 	var failure error
 	var marks []string
 	for _, key := range config.Keys(e.definitions) {
@@ -95,7 +102,7 @@ func (e *evaluation) resolveAll(hook config.Env) (*Environment, error) {
 			failure = cmp.Or(failure, d.err)
 			continue
 		}
-		v := Variable{Name: d.name, Value: d.value, Origin: d.origin, Secret: d.secret || secrets.LooksSecret(d.name)}
+		v := Variable{Name: d.name, Value: d.value, Origin: d.origin, tainted: d.secret}
 		v.Inherited = d.source == fromCaller && d.below == nil
 		v.declared = !v.Inherited && d.origin != "devctl" && d.origin != "path"
 		env.add(v)

@@ -19,7 +19,7 @@ func (s *Stack) Hidden(ctx context.Context) ([]string, error) {
 		for _, name := range slices.Concat(config.Keys(resolver.Config.Services), config.Keys(resolver.Config.Tasks)) {
 			env, _ := resolver.Environment(ctx, resolve.Preview, resolve.Target{Name: name})
 			for _, variable := range env.Variables {
-				if variable.Secret {
+				if variable.Secret() {
 					values = append(values, variable.Value)
 				}
 			}

@@ -2,6 +2,9 @@ module devctl
 
 go 1.26.0
 
+// Or every supervisor and client would read its cgroup's limits once a second.
+godebug updatemaxprocs=0
+
 require (
 	charm.land/bubbletea/v2 v2.4.1
 	github.com/Microsoft/go-winio v0.6.4

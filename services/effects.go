@@ -139,11 +139,23 @@ func (s *Service) probe(ctx context.Context, process Process, generation int, re
 		overranBefore = overran
 		s.post(result)
 
-		pause = check.Interval
-		if ready = ready || result.err == nil; !ready {
+		if ready = ready || result.err == nil; ready {
+			pause = steadyPause(check)
+		} else {
 			// A costly check, or a busy machine, slows the probing down.
 			pause = min(max(time.Since(began)/20, time.Since(checkBegan), shortestPause), longestPause, check.Interval)
 		}
 		timer.Reset(pause)
 	}
+}
+
+// steadyPause is the pause between probes of a service that is ready: the
+// interval, on average. A wake-up costs more than a connection, so checks that
+// need only that share a beat. Those that start programs stay spread out.
+func steadyPause(check Check) time.Duration {
+	if !check.Command.IsZero() || check.Plugin != nil {
+		return check.Interval
+	}
+	now := time.Now()
+	return now.Add(check.Interval).Round(check.Interval).Sub(now)
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"devctl/internal/plugins"
 )
 
 const (
@@ -290,5 +292,17 @@ func TestAnIdleServiceRemembersItsFailure(t *testing.T) {
 		s.Close()
 		wantWait(t, s, Down, "0s <nil>")
 		wantWait(t, s, Ready, "0s was stopped")
+	})
+}
+
+func TestOnlyChecksThatStartNothingShareABeat(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		connect, program := Check{Port: "http", Interval: 2 * second}, Check{Plugin: &plugins.Plugin{}, Interval: 2 * second}
+		for _, c := range []struct{ later, want time.Duration }{{0, 2 * second}, {900 * ms, 1100 * ms}, {200 * ms, 2900 * ms}} {
+			time.Sleep(c.later)
+			if got, spread := steadyPause(connect), steadyPause(program); got != c.want || spread != 2*second {
+				t.Errorf("at %v the pauses are %v and %v, want %v and 2s", time.Now(), got, spread, c.want)
+			}
+		}
 	})
 }

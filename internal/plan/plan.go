@@ -30,6 +30,8 @@ type Plan struct {
 	Services []string
 	// Stages gives how far each service must get before the walk is over.
 	Stages map[string]services.Stage
+	// SpawnAwaited has the services that some node needs only to have started.
+	SpawnAwaited map[string]bool
 }
 
 // A builder makes a Plan. Until expand, its graph has no hooks.
@@ -47,7 +49,10 @@ type builder struct {
 func New(resolver *resolve.Resolver, groups [][]Goal) (*Plan, error) {
 	cfg := resolver.Config
 	b := &builder{
-		Plan:     &Plan{Nodes: map[string]*runner.Node{}, Targets: map[string]resolve.Target{}, Stages: map[string]services.Stage{}},
+		Plan: &Plan{
+			Nodes: map[string]*runner.Node{}, Targets: map[string]resolve.Target{},
+			Stages: map[string]services.Stage{}, SpawnAwaited: map[string]bool{},
+		},
 		resolver: resolver, config: cfg, named: map[string]bool{}, variants: map[string][]string{},
 		prepares: map[string]bool{}, onStack: map[string]bool{},
 	}
@@ -180,7 +185,7 @@ func (b *builder) order(closure *graph.Graph, name string) []graph.Edge {
 			continue
 		}
 		if edge.Kind == graph.NeedsStarted {
-			b.Stages[edge.To] = max(b.Stages[edge.To], services.Spawned)
+			b.Stages[edge.To], b.SpawnAwaited[edge.To] = max(b.Stages[edge.To], services.Spawned), true
 			continue
 		}
 		if b.Stages[edge.To] = services.Complete; service.Hooks.PostStart != nil {

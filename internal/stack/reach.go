@@ -52,16 +52,9 @@ func (w *walk) Reach(ctx context.Context, visit runner.Visit) (runner.Arrival, e
 		}
 	}
 
-	stages := []services.Stage{services.Spawned, services.Ready}
-	switch visit.Name {
-	case plan.HookNode(service, services.PreStart):
-		stages = []services.Stage{services.Prepared}
-	case plan.HookNode(service, services.PostStart):
-		stages = []services.Stage{services.Complete}
-	}
 	visit.Progress("")
 	needed := w.plan.Stages[service]
-	for _, stage := range stages {
+	for _, stage := range w.stagesOf(visit.Name, service) {
 		if stage > needed {
 			return runner.Arrival{Already: visit.Name != service, Detail: "not waited for", Identity: fmt.Sprint(l.spec.Digest)}, nil
 		}
@@ -80,6 +73,19 @@ func (w *walk) Reach(ctx context.Context, visit runner.Visit) (runner.Arrival, e
 		arrival.Detail = "restarted: " + l.arrival.Restart
 	}
 	return arrival, nil
+}
+
+// stagesOf lists what a service's node, or one of its hooks', waits for in turn.
+func (w *walk) stagesOf(node, service string) []services.Stage {
+	switch {
+	case node == plan.HookNode(service, services.PreStart):
+		return []services.Stage{services.Prepared}
+	case node == plan.HookNode(service, services.PostStart):
+		return []services.Stage{services.Complete}
+	case w.plan.SpawnAwaited[service] || w.plan.Stages[service] < services.Ready:
+		return []services.Stage{services.Spawned, services.Ready}
+	}
+	return []services.Stage{services.Ready} // each is a request, with the whole spec
 }
 
 func (w *walk) bring(ctx context.Context, l *launch, stage services.Stage, visit runner.Visit) error {

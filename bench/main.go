@@ -51,7 +51,14 @@ func runAll(devctl string, chosen []benchmark) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	if devctl, err = filepath.Abs(devctl); err != nil {
+	// A copy, like one out of an archive: for as long as Linux caches the linker's
+	// own output it does so in small pages, which are slower to map.
+	binary, err := os.ReadFile(devctl)
+	if err != nil {
+		return err
+	}
+	devctl = filepath.Join(scratch, "devctl")
+	if err := os.WriteFile(devctl, binary, 0o755); err != nil {
 		return err
 	}
 	fixture := filepath.Join(scratch, "fixture")

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -16,20 +15,6 @@ func (w *workspace) upAndDown(flags ...string) contender {
 		defer w.run(append([]string{"down"}, flags...)...)
 		return w.run(append([]string{"up"}, flags...)...)
 	}}
-}
-
-// processCompose times that peer from its start until the file "marks" has so many lines.
-func (w *workspace) processCompose(processes string, marks int) contender {
-	w.write("process-compose.yaml", "processes:\n"+processes)
-	return installed(contender{"process-compose", func() time.Duration {
-		w.write("marks", "")
-		cmd := w.command("process-compose", "up", "--tui=false", "--no-server", "--log-file", filepath.Join(w.dir, "peer.log"))
-		start := time.Now()
-		check(cmd.Start())
-		defer func() { _ = cmd.Process.Signal(syscall.SIGTERM); _ = cmd.Wait() }() // it stops its processes
-		w.await("marks", hasLines(marks))
-		return time.Since(start)
-	}}, "process-compose")
 }
 
 func chain(w *workspace) {
@@ -44,17 +29,7 @@ func chain(w *workspace) {
 		}))
 	}
 	describe(5)
-	peer := repeat(6, func(i int) string {
-		text := fmt.Sprintf("  s%d:\n    command: echo >> marks\n", i)
-		if i < 5 {
-			text = fmt.Sprintf("  s%d:\n    command: %s serve -delay 200ms -port %d\n    readiness_probe: {period_seconds: 1, http_get: {host: 127.0.0.1, port: %[3]d}}\n", i, w.fixture, firstPort+i)
-		}
-		if i > 0 {
-			text += fmt.Sprintf("    depends_on: {s%d: {condition: process_healthy}}\n", i-1)
-		}
-		return text
-	})
-	small := compare("five chained services, each listening after 200 ms", "1.25 s", 5, w.upAndDown(), w.processCompose(peer, 1))
+	small := compare("five chained services, each listening after 200 ms", "1.25 s", 5, w.upAndDown())
 	smallKB := w.upMemory()
 	describe(50)
 	growth("50 such services", small, w.upAndDown().once(), smallKB, w.upMemory())
@@ -77,13 +52,10 @@ func manyServices(w *workspace) {
 		times := medians(rounds, append([]contender{w.program("", w.devctl, "up"), w.program("", w.devctl, "down")}, peers...)...)
 		return times[0], times[1], times[2:]
 	}
-	peer := w.processCompose(repeat(100, func(i int) string { return fmt.Sprintf("  s%d:\n    command: echo >> marks; exec sleep 1000\n", i) }), 100)
-	up, down, others := measure(100, 7, peer)
-	if peer.once != nil {
-		row("100 independent services up", duration(up), peer.name+" "+duration(others[0]), ratio(up, others[0]), "0.8 s")
-	} else {
-		row("100 independent services up", duration(up), "", "", "0.8 s")
-	}
+	// The least that any keeper costs is one start of the binary.
+	w.write("Makefile", "all:"+repeat(100, func(i int) string { return fmt.Sprint(" s", i) })+"\ns%:\n\t"+w.devctl+" version\n\tsleep 0\n")
+	up, down, others := measure(100, 7, w.program("make", "make", "-j"))
+	row("100 independent services up", duration(up), "`devctl version` and `sleep 0`, 100 times, by `make -j`: "+duration(others[0]), ratio(up, others[0]), "0.8 s")
 	row("and down", duration(down), "", "", "0.5 s")
 	smallKB := w.upMemory()
 	manyUp, manyDown, _ := measure(1000, 1)

@@ -38,6 +38,12 @@ func (r *report) command(words []word) {
 			args = args[1:]
 		}
 		r.command(args)
+	case "eval":
+		r.nested(withoutDashes(args))
+	case "trap":
+		if args = withoutDashes(args); len(args) > 1 && !strings.HasPrefix(args[0].text, "-") {
+			r.nested(args[:1])
+		}
 	case "cd", "pushd", "source", ".":
 		if len(args) > 0 {
 			r.file(args[0])
@@ -49,6 +55,13 @@ func (r *report) command(words []word) {
 	default:
 		r.arguments(args)
 	}
+}
+
+func withoutDashes(args []word) []word {
+	if len(args) > 0 && args[0].text == "--" {
+		return args[1:]
+	}
+	return args
 }
 
 // utility checks the arguments of one of devctl's own utilities.
@@ -69,7 +82,7 @@ func (r *report) utility(name string, args []word) {
 	case "env":
 		for _, i := range operands {
 			if variable, value, ok := strings.Cut(texts[i], "="); ok {
-				r.variable(variable, word{args[i].offset, value})
+				r.variable(variable, word{offset: args[i].offset, text: value})
 			} else if texts[i] != "-" {
 				r.command(args[i:])
 				return

@@ -19,38 +19,46 @@ type Finding struct {
 func Argv(argv []string) []Finding {
 	words := make([]word, len(argv))
 	for i, arg := range argv {
-		words[i] = word{offset: i, text: replaceReferences(arg, func(string) string { return unknown })}
+		text := replaceReferences(arg, func(string) string { return unknown })
+		words[i] = word{offset: i, text: text, origins: slices.Repeat([]int{i}, len(text))}
 	}
-	var r report
+	r := newReport()
 	r.command(words)
 	return r.sorted()
 }
 
 // EnvValue checks a variable of an env table.
 func EnvValue(name, value string) []Finding {
-	var r report
+	r := newReport()
 	r.variable(name, word{text: value})
 	return r.sorted()
 }
 
 // word is an argument or a value, unquoted.
 type word struct {
-	offset int
-	text   string
+	offset  int
+	text    string
+	origins []int // of an argument: the offset of each byte of text
 }
 
 // unknown stands in a word's text for each part that is known only at run time.
 const unknown = "…"
 
-type report []Finding
+type report struct {
+	findings  []Finding
+	functions map[string]bool // those that the script defines
+	depth     int             // how many strings of trap and eval it is inside
+}
+
+func newReport() *report { return &report{functions: map[string]bool{}} }
 
 func (r *report) add(at word, format string, args ...any) {
-	*r = append(*r, Finding{at.offset, fmt.Sprintf(format, args...)})
+	r.findings = append(r.findings, Finding{at.offset, fmt.Sprintf(format, args...)})
 }
 
 func (r *report) sorted() []Finding {
-	slices.SortStableFunc(*r, func(a, b Finding) int { return cmp.Compare(a.Offset, b.Offset) })
-	return *r
+	slices.SortStableFunc(r.findings, func(a, b Finding) int { return cmp.Compare(a.Offset, b.Offset) })
+	return r.findings
 }
 
 // replaceReferences replaces each of devctl's references, such as

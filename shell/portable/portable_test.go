@@ -25,6 +25,9 @@ func TestPortableScriptsHaveNoFindings(t *testing.T) {
 		"PREFIX=/api URL=http://a:1/b go test; PATH='C:/a;D:/b'",
 		"cmd /c dir; cat //server/share/x",
 		"if then ${services.",
+		`trap 'rm -f "$tmp"' EXIT; trap - INT; trap -p date; trap date; eval "$(tool env)" "$x"; eval; eval 'if'`,
+		`find() { ls; }; trap 'find x' EXIT; eval "echo 'a; sed' \"; awk\""`,
+		strings.Repeat("eval ", 2000),
 	} {
 		if found := Script(script); found != nil {
 			t.Errorf("%q: %v", script, found)
@@ -49,6 +52,10 @@ func TestScriptFindings(t *testing.T) {
 		{"grep /usr »/data/log", "/data/log is"},
 		{"for f in »/etc/*; do [[ -f »/opt/x ]] || [ -d »/usr ]; done", "/etc/* is", "/opt/x is", "/usr is"},
 		{`export PATH=»"$PWD/bin:$PATH"; PYTHONPATH=»a:b D=»/tmp python`, `PATH is joined with ":", but Windows joins it with ";"; write path = [`, "PYTHONPATH is joined", "/tmp is"},
+		{`trap '»pkill -f x; rm »/tmp/$y' EXIT INT; trap -- »date 0`, "pkill is", "/tmp/… is", "date is"},
+		{`eval "echo \"é\" $x ${each.path} | »sed 1d" \; »awk; command eval -- »tr a b`, "sed is", "awk is", "tr is"},
+		{`eval "$(»uname)"; eval "trap '»ln a b' EXIT"`, "uname is", "ln is"},
+		{"trap \"\r\n  ls \\\n -l\r\n  »sed x\r\n\" EXIT", "sed is"},
 		{"cat »<(ls)", "process substitution, <(...), is Unix-only"},
 	} {
 		pieces := strings.Split(c[0], "»")

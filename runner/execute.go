@@ -46,7 +46,7 @@ func (r *Runner) execute(ctx context.Context, u unit, task *Task, reason string,
 		defer timer.Stop()
 	}
 
-	job := shell.Job{Name: u.name, Command: task.Command, Args: u.Args, Dir: task.Dir, Env: task.Env}
+	job := shell.Job{Name: u.name, Command: task.Command, Args: u.Args, Dir: task.Dir, Env: task.Env, Redact: task.Redact}
 	if ledger != nil {
 		job.Env, job.Started = append(slices.Clip(job.Env), ledger.Env()), ledger.Add
 	}

@@ -59,6 +59,15 @@ type Task struct {
 	// Inputs gives what the fingerprint covers beyond files, arguments and
 	// dependencies, in a new map, by labels fit to show.
 	Inputs func() map[string]string
+	// Redact, if set, masks secrets in a message that quotes its command or patterns.
+	Redact func(message string) string
+}
+
+func (t *Task) redact(message string) string {
+	if t.Redact == nil {
+		return message
+	}
+	return t.Redact(message)
 }
 
 // A Stack is the runner's way to all that isn't running a task.

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -93,16 +94,16 @@ func (r *Runner) examine(u unit, task *Task) (d decision, err error) {
 	d.pending = pending
 	d.verdict, err = store.Examine(fresh.Task{Name: u.name, Dir: task.Dir, Sources: task.Sources, Outputs: task.Outputs, Inputs: inputs})
 	if err != nil {
-		return d, err
+		return d, errors.New(task.redact(err.Error()))
 	}
 	if u.Cache && !u.usesCache(d.verdict) {
-		r.emit(u.name, TaskNode, Warning, fmt.Sprintf("it is not cached, since its `outputs` take in the source %q; narrow them, or drop `cache`", d.verdict.InPlace[0]))
+		r.emit(u.name, TaskNode, Warning, fmt.Sprintf("it is not cached, since its `outputs` take in the source %q; narrow them, or drop `cache`", task.redact(d.verdict.InPlace[0])))
 	}
 	if pending != "" {
 		return d, nil // what would run first may well make the missing sources
 	}
 	for _, pattern := range d.verdict.Unmatched {
-		r.emit(u.name, TaskNode, Warning, fmt.Sprintf("the source %q matches no file", pattern))
+		r.emit(u.name, TaskNode, Warning, fmt.Sprintf("the source %q matches no file", task.redact(pattern)))
 	}
 	return d, nil
 }
@@ -219,7 +220,7 @@ func (r *Runner) build(ctx context.Context, u unit, task *Task, d decision, ledg
 	}
 	if stamped {
 		if err := r.record(u, d.verdict, cached, restored); err != nil {
-			return "", err
+			return "", errors.New(task.redact(err.Error()))
 		}
 	}
 	if u.Once {

@@ -170,8 +170,15 @@ func (s *shell) assign(assignments ...*syntax.Assign) int {
 
 // fail prints one of the shell's own error messages, and returns status.
 func (s *shell) fail(c call, status int, format string, args ...any) int {
-	fmt.Fprintf(c.stderr, "%s: %s\n", s.name, fmt.Sprintf(format, args...))
+	fmt.Fprintf(c.stderr, "%s: %s\n", s.name, s.redact(fmt.Sprintf(format, args...)))
 	return status
+}
+
+func (s *shell) redact(message string) string {
+	if redact := s.process.job.Redact; redact != nil {
+		return redact(message)
+	}
+	return message
 }
 
 // routeCall sees every simple command first, and takes the builtins that are ours.

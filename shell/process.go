@@ -42,6 +42,9 @@ type Job struct {
 	Foreground bool
 	// Started, if set, is told of each external program. Calls never overlap.
 	Started func(proc.ID)
+	// Redact, if set, masks secrets in the shell's own error messages, which quote
+	// the names of programs and files. Calls may overlap.
+	Redact func(message string) string
 }
 
 // Process is a running Job. Its methods are safe for concurrent use.

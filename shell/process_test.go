@@ -199,3 +199,19 @@ func BenchmarkCheck(b *testing.B) {
 		_ = command.Check()
 	}
 }
+
+func TestOwnMessagesAreRedacted(t *testing.T) {
+	for _, command := range []shell.Command{
+		{Argv: []string{"s3cr3t"}},
+		{Script: "./s3cr3t*"},
+		{Script: "x=s3cr3t; (: | $x)"},
+		{Script: "true <s3cr3t"},
+		{Script: "source s3cr3t"},
+	} {
+		job := script(t, "")
+		job.Command, job.Redact = command, strings.NewReplacer("s3cr3t", "MASK").Replace
+		if got := run(t, job); got.status == 0 || !strings.Contains(got.stderr, "MASK") || strings.Contains(got.stderr, "s3cr3t") {
+			t.Errorf("%s: %+v", command, got)
+		}
+	}
+}

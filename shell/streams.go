@@ -236,7 +236,7 @@ func handleOpen(ctx context.Context, path string, flag int, _ os.FileMode) (io.R
 	}
 	file, err := s.open(absolute(hc.Dir, path), flag)
 	if err != nil {
-		return nil, &fs.PathError{Op: s.name + ": cannot open", Path: path, Err: rootCause(err)}
+		return nil, &fs.PathError{Op: s.name + ": cannot open", Path: s.redact(path), Err: rootCause(err)}
 	}
 	return file, nil
 }

@@ -22,16 +22,9 @@ func guardDivisions(expansion *syntax.ArithmExp) {
 		}
 		switch division.Op {
 		case syntax.Quo, syntax.Rem, syntax.QuoAssgn, syntax.RemAssgn:
-			divisor := word(&syntax.Lit{Value: divisorVariable})
-			failure := word(&syntax.ParamExp{
-				Param: &syntax.Lit{Value: "$((...))"},
-				Exp:   &syntax.Expansion{Op: syntax.ErrorUnset, Word: exactly("division by zero")},
-			})
-			division.Y = &syntax.BinaryArithm{
-				Op: syntax.TernQuest,
-				X:  &syntax.BinaryArithm{Op: syntax.Assgn, X: divisor, Y: division.Y},
-				Y:  &syntax.BinaryArithm{Op: syntax.TernColon, X: divisor, Y: failure},
-			}
+			divisor, unset := word(literal(divisorVariable)), &syntax.ParamExp{Param: literal("$((...))")}
+			failure := word(withOperator(unset, syntax.ErrorUnset, literal("division by zero")))
+			division.Y = choice(binary(divisor, syntax.Assgn, division.Y), divisor, failure)
 		}
 		return true
 	})

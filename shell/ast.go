@@ -89,7 +89,7 @@ func tested(stmt *syntax.Stmt) *syntax.Stmt {
 }
 
 func assignment(name, value string) *syntax.Assign {
-	return &syntax.Assign{Name: &syntax.Lit{Value: name}, Value: exactly(value)}
+	return &syntax.Assign{Name: literal(name), Value: exactly(value)}
 }
 
 func arrayAssignment(name string, values []string) *syntax.Assign {
@@ -97,7 +97,7 @@ func arrayAssignment(name string, values []string) *syntax.Assign {
 	for _, value := range values {
 		array.Elems = append(array.Elems, &syntax.ArrayElem{Value: exactly(value)})
 	}
-	return &syntax.Assign{Name: &syntax.Lit{Value: name}, Array: array}
+	return &syntax.Assign{Name: literal(name), Array: array}
 }
 
 func literal(text string) *syntax.Lit { return &syntax.Lit{Value: text} }

@@ -114,6 +114,7 @@ func (s *shell) routeBuiltin(args []string, lastStatus int) []string {
 	return args
 }
 
+// leave routes exit and return. In a subshell of a function, return ends that subshell.
 func (s *shell) leave(args []string, lastStatus int) []string {
 	s.aside = asideStatus{}
 	if len(args) == 1 {
@@ -309,6 +310,7 @@ func (s *shell) echo(c call) int {
 	return s.write(c, "echo", text+end)
 }
 
+// write prints the output of a builtin, and returns its status.
 func (s *shell) write(c call, builtin, text string) int {
 	_, err := io.WriteString(c.stdout, text)
 	switch {

@@ -81,13 +81,7 @@ func (s *shell) runFile(c call, path string) int {
 	}
 
 	program := proc.Program{Path: path, Args: c.args, Dir: c.dir, Env: c.env, Foreground: s.process.job.Foreground, Limits: s.limits}
-	var status int
-	var err error
-	if program.Stdio, err = c.files(); err == nil {
-		if err = s.adaptProgram(&program); err == nil {
-			status, err = s.process.runProgram(s, program)
-		}
-	}
+	status, err := s.runProgram(program, c.streams)
 	switch {
 	case err == nil:
 		return status
@@ -125,11 +119,11 @@ func sniff(name string) (interpreter []string, isText bool) {
 	head := make([]byte, 256)
 	n, _ := io.ReadFull(file, head)
 	line, _, _ := bytes.Cut(head[:n], []byte("\n"))
-	if line, ok := strings.CutPrefix(strings.TrimPrefix(string(line), "\ufeff"), "#!"); ok {
-		interpreter = strings.Fields(line)
-	} else {
+	command, ok := strings.CutPrefix(strings.TrimPrefix(string(line), "\ufeff"), "#!")
+	if !ok {
 		return nil, bytes.IndexByte(head[:n], 0) < 0
 	}
+	interpreter = strings.Fields(command)
 	for len(interpreter) > 0 && (path.Base(interpreter[0]) == "env" || interpreter[0] == "-S") {
 		interpreter = interpreter[1:]
 	}

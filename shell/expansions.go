@@ -143,6 +143,7 @@ func replaceAtEdge(_ *shell, c call) []string {
 	return values
 }
 
+// substitution returns $(hook args...), in which h gets the expanded args.
 func (r *rewriter) substitution(args []*syntax.Word, h hook) syntax.WordPart {
 	run := r.hooks.add(func(s *shell, c call) int {
 		c.args = c.args[2:]

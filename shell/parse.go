@@ -107,7 +107,7 @@ func (src source) fill(node syntax.Node) bool {
 		for i, part := range node.Parts {
 			// The interpreter splits all of ${x:-...}, whatever is quoted inside.
 			if exp, ok := part.(*syntax.ParamExp); ok && (exp.Exp != nil || exp.Repl != nil) && contains(exp, holdsValue) {
-				node.Parts[i] = &syntax.DblQuoted{Parts: []syntax.WordPart{exp}}
+				node.Parts[i] = quoted(exp)
 			}
 		}
 		node.Parts = src.fillParts(node.Parts)

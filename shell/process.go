@@ -249,8 +249,15 @@ func Run(ctx context.Context, job Job) (int, error) {
 	}
 }
 
-// runProgram starts a program for s, unless s has been stopped, and waits for it.
-func (p *Process) runProgram(s *shell, program proc.Program) (int, error) {
+// runProgram starts a program, unless the shell has been stopped, and waits for it.
+func (s *shell) runProgram(program proc.Program, stdio streams) (status int, err error) {
+	if program.Stdio, err = stdio.files(); err != nil {
+		return 0, err
+	}
+	if err := s.adaptProgram(&program); err != nil {
+		return 0, err
+	}
+	p := s.process
 	child, err := p.startProgram(s, program)
 	if err != nil {
 		return 0, err
@@ -263,7 +270,7 @@ func (p *Process) runProgram(s *shell, program proc.Program) (int, error) {
 	if s.leadsJob {
 		s.job.announce(child.PID)
 	}
-	status := child.Wait()
+	status = child.Wait()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.programs, child)

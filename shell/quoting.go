@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"io"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -95,13 +94,10 @@ func (r *rewriter) escapeQuoted(pattern *syntax.Word, escape func(string) string
 				quoted.Value = escape(quoted.Value)
 			}
 		case *syntax.DblQuoted: // known only when it runs, so it becomes $(hook "...")
-			printEscaped := r.hooks.add(func(_ *shell, c call) int {
-				text := escape(strings.Join(c.args[2:], " "))
-				_, _ = io.WriteString(c.stdout, strings.ReplaceAll(text, "\n", "[\n]")) // or $(...) would drop it
-				return 0
-			})
-			printEscaped.Args = append(printEscaped.Args, word(quoted))
-			pattern.Parts[i] = &syntax.CmdSubst{Stmts: []*syntax.Stmt{statement(printEscaped)}}
+			pattern.Parts[i] = r.computedText(func(_ *shell, c call) []string {
+				text := escape(strings.Join(c.args, " "))
+				return []string{strings.ReplaceAll(text, "\n", "[\n]")} // or $(...) would drop it
+			}, []*syntax.Word{word(quoted)})
 		}
 	}
 }

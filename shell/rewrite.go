@@ -69,21 +69,23 @@ func (t *hookTable) rewrite(file *syntax.File) []*syntax.Stmt {
 	return r.list(file.Stmts)
 }
 
+// survey notes what the script uses, before any of it is rewritten. It also renames $! and guards divisions.
 func (r *rewriter) survey(node syntax.Node) bool {
-	if exp, ok := node.(*syntax.ParamExp); ok {
-		switch parameterName(exp) {
+	switch node := node.(type) {
+	case *syntax.ParamExp:
+		switch parameterName(node) {
 		case "!":
-			exp.Param.Value, r.wantsPIDs = lastJobVariable, true
+			node.Param.Value, r.wantsPIDs = lastJobVariable, true
 		case "PIPESTATUS":
 			r.pipeStatus = true
 		}
-	}
-	if expansion, ok := node.(*syntax.ArithmExp); ok {
-		guardDivisions(expansion)
-	}
-	if declaration, ok := node.(*syntax.DeclClause); ok {
+	case *syntax.CallExpr:
+		r.wantsPIDs = r.wantsPIDs || commandName(node) == "jobs"
+	case *syntax.ArithmExp:
+		guardDivisions(node)
+	case *syntax.DeclClause:
 		isMap := false
-		for _, arg := range declaration.Args {
+		for _, arg := range node.Args {
 			if arg.Name == nil {
 				isMap = isMap || arg.Value != nil && strings.Contains(arg.Value.Lit(), "A")
 			} else if isMap {
@@ -91,7 +93,6 @@ func (r *rewriter) survey(node syntax.Node) bool {
 			}
 		}
 	}
-	r.wantsPIDs = r.wantsPIDs || commandName(node) == "jobs"
 	return true
 }
 
@@ -345,5 +346,5 @@ func hasCommand(stmt *syntax.Stmt) bool { return stmt.Cmd != nil }
 func (r *rewriter) processSubstitution(node *syntax.ProcSubst) syntax.WordPart {
 	body := r.list(node.Stmts)
 	printPath := r.hook(func(s *shell, c call) int { return s.substituteProcess(c, body, node.Op == syntax.CmdIn) })
-	return &syntax.DblQuoted{Parts: []syntax.WordPart{&syntax.CmdSubst{Stmts: []*syntax.Stmt{printPath}}}}
+	return quoted(&syntax.CmdSubst{Stmts: []*syntax.Stmt{printPath}})
 }

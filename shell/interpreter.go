@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -242,19 +241,6 @@ func builtinStatus(err error) int {
 		return 1
 	}
 	return status
-}
-
-// exported returns the environment of a program that the script starts.
-func (s *shell) exported(variables expand.Environ) []string {
-	pairs := make(map[string]string, 64)
-	for name, variable := range variables.Each { // inner scopes come later
-		if variable.Exported && variable.IsSet() && variable.Kind == expand.String {
-			pairs[foldName(name)] = name + "=" + variable.Str
-		} else {
-			delete(pairs, foldName(name))
-		}
-	}
-	return s.apart.rejoin(slices.Sorted(maps.Values(pairs)))
 }
 
 // The interpreter keeps three facts to itself that subshells and loops need.

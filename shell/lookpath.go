@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
 )
 
@@ -44,41 +42,4 @@ func LookPath(dir string, env []string, name string) (string, error) {
 		}
 	}
 	return "", problem
-}
-
-// foldName returns a variable's name in the form in which the OS compares it.
-func foldName(name string) string {
-	if runtime.GOOS == "windows" {
-		return strings.ToUpper(name)
-	}
-	return name
-}
-
-func hasName(pair, name string) bool {
-	return len(pair) > len(name) && pair[len(name)] == '=' && foldName(pair[:len(name)]) == foldName(name)
-}
-
-// getenv returns the last value that env gives to name.
-func getenv(env []string, name string) string {
-	for _, pair := range slices.Backward(env) {
-		if hasName(pair, name) {
-			return pair[len(name)+1:]
-		}
-	}
-	return ""
-}
-
-// withWorkingDir returns env with a true PWD, and only the last of each name.
-func withWorkingDir(env []string, dir string) []string {
-	seen := make(map[string]bool, len(env)+1)
-	out := make([]string, 0, len(env)+2)
-	for _, pair := range slices.Backward(append(slices.Clip(env), "PWD="+dir)) {
-		name, _, _ := strings.Cut(pair, "=")
-		if name = foldName(name); !seen[name] {
-			seen[name] = true
-			out = append(out, pair)
-		}
-	}
-	slices.Reverse(out)
-	return out
 }

@@ -87,46 +87,6 @@ func (s *shell) adaptProgram(program *proc.Program) error {
 	return err
 }
 
-// batchCommandLine returns a line from which cmd.exe, and then the program
-// that the batch file passes %* to, get back exactly these arguments.
-func batchCommandLine(path string, args []string) (string, error) {
-	words := []string{batchQuote(path)}
-	for _, arg := range args {
-		if strings.ContainsAny(arg, "\r\n") {
-			return "", errors.New("an argument to a .cmd or .bat file cannot hold a line break")
-		}
-		plain := arg != "" && !strings.ContainsFunc(arg, func(r rune) bool {
-			return r < 0x80 && !isNameByte(byte(r)) && !strings.ContainsRune(`#$*+-./:?@\`, r)
-		})
-		if !plain {
-			arg = batchQuote(arg)
-		}
-		words = append(words, arg)
-	}
-	return `cmd.exe /e:on /v:off /d /s /c "` + strings.Join(words, " ") + `"`, nil
-}
-
-const percentVariable = "DEVCTL_PERCENT"
-
-func batchQuote(arg string) string {
-	quoted := []byte{'"'}
-	backslashes := 0
-	for _, b := range []byte(arg) {
-		switch b {
-		case '"': // doubled, since cmd.exe would take \" for the end of the quotes
-			quoted = append(quoted, strings.Repeat(`\`, backslashes)+`"`...)
-		case '%': // which quotes don't protect, but a variable's value is not expanded again
-			quoted = append(quoted, "%"+percentVariable...)
-		}
-		if quoted = append(quoted, b); b == '\\' {
-			backslashes++
-		} else {
-			backslashes = 0
-		}
-	}
-	return string(quoted) + strings.Repeat(`\`, backslashes) + `"`
-}
-
 func isBrokenPipe(err error) bool {
 	return errors.Is(err, windows.ERROR_NO_DATA) || errors.Is(err, windows.ERROR_BROKEN_PIPE) ||
 		errors.Is(err, windows.ERROR_PIPE_NOT_CONNECTED)
@@ -205,20 +165,4 @@ func (s *shell) substituteProcess(c call, body []*syntax.Stmt, bodyWrites bool) 
 	file.Close()
 	s.process.substitutions.files.Store(file.Name(), true)
 	return s.write(c, "<(...)", filepath.ToSlash(file.Name()))
-}
-
-// Windows has neither a umask nor resource limits, so setting them does nothing.
-
-func (s *shell) umask(c call) int {
-	if len(c.args) > 0 {
-		return 0
-	}
-	return s.write(c, "umask", "0022\n")
-}
-
-func (s *shell) ulimit(c call) int {
-	if len(c.args) > 0 && !strings.HasPrefix(c.args[len(c.args)-1], "-") {
-		return 0
-	}
-	return s.write(c, "ulimit", "unlimited\n")
 }

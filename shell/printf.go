@@ -2,6 +2,7 @@ package shell
 
 import (
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
@@ -114,4 +115,35 @@ func (f *formatter) checkNumber(arg string, err error) {
 	if err != nil && arg != "" {
 		f.err = fmt.Errorf("%q is not a number", arg)
 	}
+}
+
+// echo writes its line at once, so that those of parallel jobs don't mix.
+func (s *shell) echo(c call) int {
+	args, end, escapes := c.args, "\n", false
+	for ; len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == ""; args = args[1:] {
+		for _, flag := range args[0][1:] {
+			if flag == 'n' {
+				end = ""
+			} else {
+				escapes = flag == 'e'
+			}
+		}
+	}
+	text := strings.Join(args, " ")
+	if escapes {
+		text, _, _ = expand.Format(&expand.Config{}, "%b", []string{text})
+	}
+	return s.write(c, "echo", text+end)
+}
+
+// write prints the output of a builtin, and returns its status.
+func (s *shell) write(c call, builtin, text string) int {
+	_, err := io.WriteString(c.stdout, text)
+	switch {
+	case err == nil:
+		return 0
+	case s.ctx.Err() != nil:
+		return s.interrupted()
+	}
+	return s.fail(c, 1, "%s: cannot write: %v", builtin, rootCause(err))
 }

@@ -33,30 +33,6 @@ func (r interruptible) Read(buffer []byte) (int, error) {
 
 func (s *shell) reader(file *os.File) io.Reader { return interruptible{s.ctx, file} }
 
-// parseFlags splits a builtin's arguments. The letters in valued take a value.
-func parseFlags(args []string, plain, valued string) (flags map[byte]string, rest []string, err error) {
-	flags = map[byte]string{}
-	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && args[0] != "--" {
-		letters := args[0][1:]
-		for args = args[1:]; letters != ""; {
-			letter := letters[0]
-			switch letters = letters[1:]; {
-			case strings.IndexByte(plain, letter) >= 0:
-				flags[letter] = "on"
-			case strings.IndexByte(valued, letter) < 0:
-				return nil, nil, fmt.Errorf("unknown option -%c", letter)
-			case letters != "":
-				flags[letter], letters = letters, ""
-			case len(args) == 0:
-				return nil, nil, fmt.Errorf("-%c needs a value", letter)
-			default:
-				flags[letter], args = args[0], args[1:]
-			}
-		}
-	}
-	return flags, withoutDashes(args), nil
-}
-
 func delimiter(flags map[byte]string) byte {
 	if text, ok := flags['d']; ok {
 		return (text + "\x00")[0]

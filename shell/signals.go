@@ -57,22 +57,3 @@ func endsProcess(sig syscall.Signal) bool {
 	}
 	return true
 }
-
-// nameSignals is kill -l, which also takes exit statuses.
-func (s *shell) nameSignals(c call, which []string) int {
-	if len(which) == 0 {
-		for _, known := range signals() {
-			fmt.Fprintln(c.stdout, known.name)
-		}
-	}
-	for _, name := range which {
-		if n, err := strconv.Atoi(name); err == nil {
-			fmt.Fprintln(c.stdout, signalName(syscall.Signal(n%128)))
-		} else if sig, err := ParseSignal(name); err == nil {
-			fmt.Fprintln(c.stdout, int(sig))
-		} else {
-			return s.fail(c, 1, "kill: %v", err)
-		}
-	}
-	return 0
-}

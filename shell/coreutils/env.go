@@ -58,16 +58,3 @@ func (inv *invocation) getenv(name string) string {
 	}
 	return ""
 }
-
-func which(inv *invocation) {
-	if len(inv.operands) == 0 {
-		inv.status = 1
-	}
-	for _, name := range inv.operands {
-		if path, err := inv.LookPath(name); err == nil {
-			inv.print(path + "\n")
-		} else {
-			inv.status = 1
-		}
-	}
-}

@@ -75,7 +75,7 @@ func (r *Runner) runFiles(ctx context.Context, name string, files []string) (ski
 	outcomes := fan.Walk(ctx, graph.Walker{
 		Slots: r.slots, Weight: func(string) int64 { return r.taskWeight(node) },
 		Visit: func(ctx context.Context, file string, _ func()) error {
-			u := unit{node, name, fileNode(name, file), file}
+			u := unit{Node: node, node: name, name: fileNode(name, file), file: file}
 			state, detail, err := r.settle(ctx, u)
 			if err != nil {
 				return r.conclude(ctx, u.name, TaskNode, err)

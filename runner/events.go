@@ -1,9 +1,6 @@
 package runner
 
-import (
-	"bytes"
-	"time"
-)
+import "time"
 
 // State is where a node stands in a run.
 type State string
@@ -43,34 +40,4 @@ type Observer interface {
 
 func (r *Runner) emit(name string, kind Kind, state State, detail string) {
 	r.Observer.Event(Event{time.Now(), name, kind, state, detail})
-}
-
-// maxLine is where a line is broken, to keep memory bounded.
-const maxLine = 4 << 20
-
-// A lineWriter passes a task's output on in whole lines, so that those of
-// parallel tasks never mix.
-type lineWriter struct {
-	observer Observer
-	node     string
-	stderr   bool
-	partial  []byte
-}
-
-func (w *lineWriter) Write(p []byte) (int, error) {
-	if end := bytes.LastIndexByte(p, '\n') + 1; end > 0 {
-		w.partial = append(w.partial, p[:end]...)
-		w.observer.Output(w.node, w.stderr, w.partial)
-		w.partial = append(w.partial[:0], p[end:]...)
-	} else if w.partial = append(w.partial, p...); len(w.partial) >= maxLine {
-		w.flush()
-	}
-	return len(p), nil
-}
-
-func (w *lineWriter) flush() {
-	if len(w.partial) > 0 {
-		w.observer.Output(w.node, w.stderr, append(w.partial, '\n'))
-		w.partial = w.partial[:0]
-	}
 }

@@ -5,7 +5,6 @@ package runner
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"sync"
@@ -15,7 +14,6 @@ import (
 
 	"devctl/graph"
 	"devctl/runner/cache"
-	"devctl/runner/fresh"
 	"devctl/shell"
 )
 
@@ -139,14 +137,6 @@ type Runner struct {
 	failures []Failure
 }
 
-// A result is what a node's dependents see of it.
-type result struct {
-	hash    string
-	pending string // in a dry run: the task that would have run first, making hash a guess
-	// made holds the tasks whose outputs hash covers.
-	made []*fresh.Verdict
-}
-
 // Run visits the plan's nodes. The error is a *Report, what cancelled ctx, or both.
 func (r *Runner) Run(ctx context.Context) error {
 	walking, abort := context.WithCancelCause(ctx)
@@ -203,7 +193,7 @@ func (r *Runner) visit(ctx context.Context, name string, started func()) error {
 	case node.Each:
 		return r.fanOut(ctx, name)
 	}
-	return r.conclude(ctx, name, TaskNode, r.runTask(ctx, unit{r.Nodes[name], name, name, ""}))
+	return r.conclude(ctx, name, TaskNode, r.runTask(ctx, name))
 }
 
 var (
@@ -262,49 +252,4 @@ func (r *Runner) reach(ctx context.Context, name string, started func()) error {
 		r.emit(name, kind, Done, arrival.Detail)
 	}
 	return nil
-}
-
-// dependencyInputs gives what a node's fingerprint covers of its dependencies.
-func (r *Runner) dependencyInputs(name string) (inputs map[string]string, pending string) {
-	inputs = map[string]string{}
-	for _, edge := range r.Graph.Edges(name) {
-		if edge.Kind != graph.After {
-			result := r.result(edge.To)
-			if inputs["dependency "+edge.To] = result.hash; pending == "" {
-				pending = result.pending
-			}
-		}
-	}
-	return inputs, pending
-}
-
-// madeFor lists, once each, the tasks whose outputs a node's fingerprint covers.
-func (r *Runner) madeFor(name string) []*fresh.Verdict {
-	var made []*fresh.Verdict
-	seen := map[*fresh.Verdict]bool{}
-	for _, edge := range r.Graph.Edges(name) {
-		for _, verdict := range r.result(edge.To).made {
-			if edge.Kind != graph.After && !seen[verdict] {
-				made, seen[verdict] = append(made, verdict), true
-			}
-		}
-	}
-	return made
-}
-
-func (r *Runner) result(name string) result {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.results[name]
-}
-
-func (r *Runner) setResult(name string, value result) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.results[name] = value
-}
-
-func hash(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return fmt.Sprintf("%x", sum[:16])
 }

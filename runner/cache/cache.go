@@ -107,10 +107,8 @@ func (s Store) Restore(key, dir string, outputs []string, keep ...fresh.File) (h
 		return false, err
 	}
 	markUsed(path)
-	if err := install(dir, matcher, members); err != nil {
-		return false, fmt.Errorf("cannot restore from the cache: %w", err)
-	}
-	return true, nil
+	err = install(dir, matcher, members)
+	return err == nil, err
 }
 
 // markUsed sets the time that eviction goes by. A failure costs at worst a miss.

@@ -2,7 +2,7 @@ package resolve
 
 import (
 	"cmp"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"devctl/containers"
@@ -68,43 +68,49 @@ func (e *evaluation) argv(declared config.Command, env *Environment) ([]string, 
 
 func (e *evaluation) mounts(declared *config.Container) ([]containers.Mount, error) {
 	var mounts []containers.Mount
-	for shared, texts := range [][]config.Text{declared.Volumes, declared.SharedVolumes} {
-		for _, text := range texts {
-			filled, err := e.fill(text)
-			if err != nil {
-				return nil, err
-			}
-			mount, err := containers.ParseMount(filled, e.scope.Dir, shared == 1)
-			if err != nil {
-				return nil, err
-			}
-			if mount.Kind == containers.Volume {
-				e.addSeed(&mount)
-			}
-			mounts = append(mounts, mount)
+	for i, text := range slices.Concat(declared.Volumes, declared.SharedVolumes) {
+		filled, err := e.fill(text)
+		if err != nil {
+			return nil, err
 		}
+		shared := i >= len(declared.Volumes)
+		mount, err := containers.ParseMount(filled, e.scope.Dir, shared)
+		if err == nil && mount.Kind == containers.Volume {
+			err = e.placeVolume(&mount)
+		}
+		if err != nil {
+			return nil, err
+		}
+		mounts = append(mounts, mount)
 	}
 	return mounts, nil
 }
 
-// addSeed gives a volume the seed that any service declares for it, since
-// whichever mounts it first creates it. An include's volumes are its own.
-func (e *evaluation) addSeed(mount *containers.Mount) {
-	namespace := strings.ReplaceAll(e.scope.Prefix, ":", ".")
+// placeVolume gives a volume the seed that any service declares for it, since
+// whichever mounts it first creates it. An include's volumes are its own, so it
+// puts their names, as a source and as a seed, in the include's namespace.
+func (e *evaluation) placeVolume(mount *containers.Mount) error {
+	var siblings []config.Text
 	for _, name := range config.Keys(e.Config.Services) {
 		other := e.Config.Services[name]
 		if other.Container == nil || other.Place.Scope != e.scope {
 			continue
 		}
-		switch seed := other.Container.Seed[mount.Source]; {
-		case seed == "":
-		case strings.HasPrefix(seed, ".") || filepath.Base(seed) != seed:
-			mount.SeedFolder = e.scope.Abs(seed)
-		default:
-			mount.SeedVolume = seed
+		siblings = append(siblings, other.Container.Volumes...)
+		if seed := other.Container.Seed[mount.Source]; seed != "" {
+			if err := mount.SetSeed(seed, e.scope.Dir); err != nil {
+				return err
+			}
 		}
 	}
+	namespace := strings.ReplaceAll(e.scope.Prefix, ":", ".")
+	mountsSeed := func(text config.Text) bool { return strings.HasPrefix(text.Raw, mount.SeedVolume+":") }
+	// A seed of the volume's own name can only be another's.
+	if mount.SeedVolume != mount.Source && slices.ContainsFunc(siblings, mountsSeed) {
+		mount.SeedVolume = namespace + mount.SeedVolume
+	}
 	mount.Source = namespace + mount.Source
+	return nil
 }
 
 // sharesEngine reports whether another container is on the network of the one

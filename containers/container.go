@@ -12,8 +12,8 @@ import (
 	"devctl/containers/internal/api"
 )
 
-// ErrRemoved is the error for a container that the engine no longer has.
-var ErrRemoved = errors.New("the container was removed")
+// errRemoved is the error for a container that the engine no longer has.
+var errRemoved = errors.New("the container was removed")
 
 // Container is a handle on a container. Keep it: it remembers what doesn't change.
 type Container struct {
@@ -90,7 +90,7 @@ func (c *Container) inspect(ctx context.Context) (*containerInfo, error) {
 	info, err := api.Fetch[*containerInfo](ctx, c.engine.client, api.Get(c.path("/json")))
 	// Podman says 500 if it goes in the middle of the call.
 	if api.NotFound(err) || err != nil && mentions(err, "no such container", "already been removed") {
-		return nil, ErrRemoved
+		return nil, errRemoved
 	}
 	if err == nil && info.alive() {
 		c.started.Store(info)
@@ -109,7 +109,7 @@ func (c *Container) facts(ctx context.Context) (*containerInfo, error) {
 // Running reports whether the container's program is alive. A removed one's is not.
 func (c *Container) Running(ctx context.Context) (bool, error) {
 	info, err := c.inspect(ctx)
-	if errors.Is(err, ErrRemoved) {
+	if errors.Is(err, errRemoved) {
 		return false, nil
 	}
 	return err == nil && info.alive(), err
@@ -119,7 +119,7 @@ func (c *Container) Running(ctx context.Context) (bool, error) {
 // container that has already stopped is no error.
 func (c *Container) Signal(ctx context.Context, name string) error {
 	if name == "" {
-		if _, err := c.facts(ctx); errors.Is(err, ErrRemoved) {
+		if _, err := c.facts(ctx); errors.Is(err, errRemoved) {
 			return nil
 		} else if err != nil {
 			return err
@@ -151,7 +151,7 @@ func (c *Container) Remove(ctx context.Context) error {
 		return nil
 	}
 	if api.Status(err) != 0 {
-		if _, lookErr := c.inspect(ctx); errors.Is(lookErr, ErrRemoved) {
+		if _, lookErr := c.inspect(ctx); errors.Is(lookErr, errRemoved) {
 			return nil
 		}
 	}

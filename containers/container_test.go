@@ -123,7 +123,7 @@ func outOfMemory(r *rig) {
 	equal(r, status, 137)
 	// On cgroups v1, Podman itself doesn't know the cause.
 	known := r.real.Kind == Docker || r.real.CLI(r, "inspect", "--format", "{{.State.OOMKilled}}", c.ID()) == "true"
-	equal(r, errors.Is(err, ErrOutOfMemory), known)
+	equal(r, errors.Is(err, errOutOfMemory), known)
 }
 
 func listening(r *rig) {
@@ -254,7 +254,7 @@ func leftoversAndStrangers(r *rig) {
 	first := r.start(r.spec("db", idle))
 	second := r.start(r.spec("db", idle))
 	_, err := first.inspect(r.ctx)
-	equal(r, err, ErrRemoved)
+	equal(r, err, errRemoved)
 	found, err := r.engine.Find(r.ctx, r.owner, "db")
 	r.ok(err)
 	equal(r, found.ID(), second.ID())
@@ -315,11 +315,11 @@ func removedWhileFollowed(r *rig) {
 	r.sees(w, "up")
 	r.ok(r.engine.Container(c.ID()).Remove(r.ctx))
 	<-w.done
-	if !errors.Is(w.err, ErrRemoved) && (w.err != nil || w.status != 137) { // it may see the kill first
+	if !errors.Is(w.err, errRemoved) && (w.err != nil || w.status != 137) { // it may see the kill first
 		r.Errorf("got status %d and error %v", w.status, w.err)
 	}
 	_, err := c.Follow(r.ctx, io.Discard, io.Discard)
-	equal(r, err, ErrRemoved)
+	equal(r, err, errRemoved)
 }
 
 // The reader starts late, when every buffer on the way is full.

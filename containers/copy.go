@@ -84,9 +84,9 @@ func (e *Engine) copySources(ctx context.Context, from Owner) (map[string]string
 		if name == "" || !own.finished(volume) || sources[name] == from.nameOf(name) {
 			continue
 		}
-		users, err := api.Fetch[[]listedContainer](ctx, e.client, api.Get("/containers/json").With("filters", api.Filter("volume", volume)).Natively())
+		users, err := e.listContainers(ctx, "filters", api.Filter("volume", volume))
 		if err != nil {
-			return nil, fmt.Errorf("cannot list containers: %w", err)
+			return nil, err
 		}
 		if len(users) > 0 {
 			return nil, fmt.Errorf("volume %s of instance %s is in use by container %.12s, so a copy would be torn; stop it first", name, from.Instance, users[0].ID)

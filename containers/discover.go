@@ -53,8 +53,8 @@ func Connect(ctx context.Context, want string, env []string, runDir string) (*En
 		}
 		s.note("podman system service", err)
 	}
-	return nil, fmt.Errorf("%s; install or start %s, or set CONTAINER_HOST or DOCKER_HOST. Tried:\n  %s",
-		cmp.Or(want, "a container engine")+" is needed, and none answers", cmp.Or(want, "Podman or Docker"), strings.Join(s.tried, "\n  "))
+	return nil, fmt.Errorf("%s is needed, and none answers; install or start %s, or set CONTAINER_HOST or DOCKER_HOST. Tried:\n  %s",
+		cmp.Or(want, "a container engine"), cmp.Or(want, "Podman or Docker"), strings.Join(s.tried, "\n  "))
 }
 
 // A candidate is a place where an engine may be.

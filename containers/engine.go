@@ -10,6 +10,8 @@ package containers
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"devctl/containers/internal/api"
@@ -73,3 +75,18 @@ func (e *Engine) Address() Address { return e.address }
 
 // Close drops idle connections, which otherwise end in a few seconds.
 func (e *Engine) Close() { e.client.Close() }
+
+// mentions is for the failures that engines tell apart only in words.
+func mentions(err error, words ...string) bool {
+	text := strings.ToLower(err.Error())
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

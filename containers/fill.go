@@ -171,8 +171,7 @@ func (e *Engine) createHelper(ctx context.Context, name, bind string, l labels) 
 
 // removeHelpers removes the helpers of a volume, ours or a killed fill's.
 func (e *Engine) removeHelpers(ctx context.Context, volume string) error {
-	all, err := api.Fetch[[]listedContainer](ctx, e.client, api.Get("/containers/json").
-		With("all", "true", "filters", api.Filter("label", labelFills+"="+volume)).Natively())
+	all, err := e.listContainers(ctx, "all", "true", "filters", api.Filter("label", labelFills+"="+volume))
 	for _, c := range all {
 		if c.Labels[labelFills] == volume {
 			err = errors.Join(err, e.Container(c.ID).Remove(ctx))

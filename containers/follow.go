@@ -18,13 +18,13 @@ const (
 	exitLag = 500 * time.Millisecond
 )
 
-// ErrOutOfMemory comes from Follow together with the true exit status.
-var ErrOutOfMemory = errors.New("the container was killed for lack of memory")
+// errOutOfMemory comes from Follow together with the true exit status.
+var errOutOfMemory = errors.New("the container was killed for lack of memory")
 
 // Follow copies all of the container's output from the beginning, and returns
 // its exit status. If the engine restarts, it resumes at the byte where it was.
 // It waits for an engine that stays away only while the container is seen to run.
-// With any error but ErrOutOfMemory the status is unknown, and is -1.
+// With an error the status is unknown, and is -1, unless memory ran out.
 func (c *Container) Follow(ctx context.Context, stdout, stderr io.Writer) (status int, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -37,7 +37,7 @@ func (c *Container) Follow(ctx context.Context, stdout, stderr io.Writer) (statu
 	case info.State.Status == "created" || info.State.Status == "configured":
 		return -1, errors.New("the container engine was reset, and does not know how the container ended")
 	case info.State.OOMKilled && info.State.ExitCode != 0:
-		return info.State.ExitCode, ErrOutOfMemory
+		return info.State.ExitCode, errOutOfMemory
 	}
 	return info.State.ExitCode, nil
 }
@@ -66,7 +66,7 @@ type follower struct {
 
 func (f follower) follow(ctx context.Context) (*containerInfo, error) {
 	if live := f.attached.Swap(nil); live != nil && f.copy(ctx, live, live.tty) == nil {
-		if info, err := f.awaitExit(ctx); info != nil || errors.Is(err, ErrRemoved) {
+		if info, err := f.awaitExit(ctx); info != nil || errors.Is(err, errRemoved) {
 			return info, err
 		}
 	}
@@ -90,7 +90,7 @@ func (f follower) follow(ctx context.Context) (*containerInfo, error) {
 				}
 			}
 		}
-		if errors.Is(err, ErrRemoved) || err != nil && time.Since(heard) > f.engine.patience && !f.runsHere() {
+		if errors.Is(err, errRemoved) || err != nil && time.Since(heard) > f.engine.patience && !f.runsHere() {
 			return nil, err
 		}
 		if err := pause(ctx, retryDelay); err != nil {
@@ -130,13 +130,4 @@ func (f follower) copy(ctx context.Context, output io.ReadCloser, tty bool) erro
 	f.stdout.rewind()
 	f.stderr.rewind()
 	return api.Split(output, tty, f.stdout, f.stderr)
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -79,17 +79,6 @@ func (e *Engine) pull(ctx context.Context, image string, env []string, progress 
 	return err
 }
 
-// mentions is for the failures that engines tell apart only in words.
-func mentions(err error, words ...string) bool {
-	text := strings.ToLower(err.Error())
-	for _, word := range words {
-		if strings.Contains(text, word) {
-			return true
-		}
-	}
-	return false
-}
-
 // transfer runs a pull or an import, which may fail after a status of 200, and
 // sums up its layers' progress at most once a second.
 func (e *Engine) transfer(ctx context.Context, request api.Request, progress func(string)) error {

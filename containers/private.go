@@ -87,7 +87,8 @@ func (p *Private) serve(ctx context.Context, env environ.List) error {
 	for !p.listening() {
 		select {
 		case err := <-exited:
-			said, _ := os.ReadFile(log.Name())                                                      // the exit status will do without it
+			// The exit status will do without a log that can't be read.
+			said, _ := os.ReadFile(log.Name())
 			return fmt.Errorf("%s ended (%v): %s", p.Program, err, strings.TrimSpace(string(said))) //nolint:errorlint // err may be nil
 		case <-ctx.Done():
 			_ = cmd.Process.Kill()

@@ -83,18 +83,24 @@ type listedContainer struct {
 	Labels labels
 }
 
-// list returns the stack's containers, running or not, helpers included.
-func (e *Engine) list(ctx context.Context, owner Owner) ([]listedContainer, error) {
-	all, err := api.Fetch[[]listedContainer](ctx, e.client, api.Get("/containers/json").With("all", "true", "filters", owner.filter()).Natively())
+// listContainers takes a query of alternating names and values.
+func (e *Engine) listContainers(ctx context.Context, query ...string) ([]listedContainer, error) {
+	found, err := api.Fetch[[]listedContainer](ctx, e.client, api.Get("/containers/json").With(query...).Natively())
 	if err != nil {
 		return nil, fmt.Errorf("cannot list containers: %w", err)
 	}
-	return slices.DeleteFunc(all, func(c listedContainer) bool { return !owner.owns(c.Labels) }), nil
+	return found, nil
+}
+
+// ownContainers returns the stack's containers, running or not, helpers included.
+func (e *Engine) ownContainers(ctx context.Context, owner Owner) ([]listedContainer, error) {
+	all, err := e.listContainers(ctx, "all", "true", "filters", owner.filter())
+	return slices.DeleteFunc(all, func(c listedContainer) bool { return !owner.owns(c.Labels) }), err
 }
 
 // Find returns the container of a stack's service, running or not, or nil.
 func (e *Engine) Find(ctx context.Context, owner Owner, service string) (*Container, error) {
-	all, err := e.list(ctx, owner)
+	all, err := e.ownContainers(ctx, owner)
 	for _, c := range all {
 		if name, ok := c.Labels[labelService]; ok && name == service {
 			return e.Container(c.ID), nil
@@ -115,7 +121,7 @@ func (e *Engine) RemoveLeftover(ctx context.Context, owner Owner, service string
 // Down kills and removes a stack's containers and its network, and if volumes
 // is set its own volumes, as far as it can. It needs only StackID and Home.
 func (e *Engine) Down(ctx context.Context, owner Owner, volumes bool) error {
-	all, err := e.list(ctx, owner)
+	all, err := e.ownContainers(ctx, owner)
 	if err != nil {
 		return err
 	}

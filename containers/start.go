@@ -33,7 +33,6 @@ type hostConfig struct {
 	PortBindings     map[string][]portBinding
 	Binds            []string
 	Mounts           []bindMount
-	SecurityOpt      []string
 	LogConfig        logConfig
 }
 

@@ -211,8 +211,3 @@ func refusal(response *http.Response) error {
 	}
 	return &Error{response.StatusCode, cmp.Or(strings.TrimSpace(body.Message), response.Status)}
 }
-
-func drain(r io.Reader) error {
-	_, err := io.Copy(io.Discard, r)
-	return err
-}

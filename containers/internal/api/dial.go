@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -119,7 +120,7 @@ func (c *Client) use(transport *http.Transport, to Endpoint) {
 }
 
 func dialer(scheme, address, certDir string) (dialFunc, error) {
-	var dial func(ctx context.Context, network, address string) (net.Conn, error)
+	var dial dialFunc
 	switch {
 	case scheme == "npipe":
 		return func(ctx context.Context, _, _ string) (net.Conn, error) { return dialPipe(ctx, address) }, nil
@@ -172,7 +173,8 @@ func (c *Client) ping(ctx context.Context) (http.Header, error) {
 	if response.StatusCode != http.StatusOK {
 		return nil, refusal(response)
 	}
-	return response.Header, drain(response.Body)
+	_, err = io.Copy(io.Discard, response.Body)
+	return response.Header, err
 }
 
 // cause drops the "dial unix PATH: connect:" that the caller says better.

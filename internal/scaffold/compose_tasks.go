@@ -37,10 +37,10 @@ func (s *composed) image() string {
 				command = append(command, "--build-arg", s.assignment(arg))
 			}
 		case "dockerfile":
-			if file, ok := s.fixed(setting); ok && (path.IsAbs(file) || strings.Contains(context, ":")) {
-				command = append(command, "--file", shell.Quote(file))
+			if file, ok := s.fixed(setting); ok && (path.IsAbs(file) || strings.HasPrefix(file, "~/") || strings.Contains(context, ":")) {
+				command = append(command, "--file", quotePath(file))
 			} else if ok {
-				command = append(command, "--file", shell.Quote(path.Join(context, file)))
+				command = append(command, "--file", quotePath(path.Join(context, file)))
 			}
 		case "target", "network":
 			command = append(command, "--"+setting.key, s.script([]phrase{parsePhrase(setting.text)}))
@@ -51,12 +51,25 @@ func (s *composed) image() string {
 	builder := s.define(task, s.name+":build", build.origin)
 	s.nodes = slices.Insert(s.nodes[:len(s.nodes)-1], slices.Index(s.nodes, s.node), builder) // to stand above its service
 	builder.set("description", quote("Build the image of "+s.name))
-	builder.set("command", quote(strings.Join(append(command, shell.Quote(context)), " ")))
+	builder.set("command", quote(strings.Join(append(command, quotePath(context)), " ")))
 	if len(s.required) > 0 {
 		builder.set("requires.env", array(s.required))
 	}
 	s.needs = append(s.needs, need{node: builder})
 	return image
+}
+
+// quotePath spells a path, or a mount that begins with one, as a word in which ~
+// is still the home folder.
+func quotePath(text string) string {
+	rest, tilde := strings.CutPrefix(text, "~")
+	switch {
+	case tilde && strings.Trim(rest, "/") == "":
+		return "~"
+	case tilde && (rest[0] == '/' || rest[0] == ':'):
+		return "~/" + shell.Quote(strings.TrimPrefix(rest, "/"))
+	}
+	return shell.Quote(text)
 }
 
 // imageWord fits a name into an image's. It is never empty, or a service called nginx
@@ -103,10 +116,8 @@ func (s *composed) oneShot(image string) {
 			s.note(m.origin, "the volume %s is left out of %s: a task can't mount a stack's volume", m.source, s.name)
 		case m.source[0] == '.':
 			command = append(command, "--volume", `"$PWD"/`+shell.Quote(strings.TrimPrefix(m.String(), "./")))
-		case strings.HasPrefix(m.source, "~/"):
-			command = append(command, "--volume", "~/"+shell.Quote(m.String()[2:]))
 		default:
-			command = append(command, "--volume", shell.Quote(m.String()))
+			command = append(command, "--volume", quotePath(m.String()))
 		}
 	}
 	arguments := slices.Concat([]phrase{{{literal: image}}}, s.words(s.take("command")))

@@ -12,6 +12,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"devctl/internal/board"
+	"devctl/internal/cli/display"
 	"devctl/internal/config"
 	"devctl/runner"
 )
@@ -153,7 +154,7 @@ func (m *model) run(task board.Node, given map[string]string, remaining []string
 		m.prompt.insert(task.Params[param])
 		return nil
 	}
-	maps.DeleteFunc(given, func(param, value string) bool { return value == printable(task.Params[param]) })
+	maps.DeleteFunc(given, func(param, value string) bool { return value == display.OneLine(task.Params[param]) })
 	request := board.Request{Verb: board.Run, Name: task.Name, Params: given}
 	if task.Interactive {
 		return m.lend("run", request.Words()...)
@@ -163,7 +164,7 @@ func (m *model) run(task board.Node, given map[string]string, remaining []string
 
 func (m *model) begin(request board.Request) tea.Cmd {
 	if _, err := m.board.Begin(request); err != nil {
-		m.flash = message{printable(err.Error()), board.Bad}
+		m.flash = message{display.OneLine(err.Error()), board.Bad}
 	}
 	m.log.follow()
 	return nil
@@ -205,7 +206,7 @@ func (m *model) lend(command string, words ...string) tea.Cmd {
 	title := command + " " + words[0]
 	return tea.ExecProcess(cmd, func(err error) tea.Msg {
 		if err != nil {
-			return message{title + " failed: " + printable(cmp.Or(strings.TrimPrefix(complaint.String(), "devctl: "), err.Error())), board.Bad}
+			return message{title + " failed: " + display.OneLine(cmp.Or(strings.TrimPrefix(complaint.String(), "devctl: "), err.Error())), board.Bad}
 		}
 		return message{title + " ended", board.Good}
 	})

@@ -128,7 +128,7 @@ func (p *logPane) rows(index int) []string {
 	}
 	if p.source == "" {
 		style := display.StyleOf(line.Source)
-		prefix += paint(style, fit(printable(line.Source), p.labelWidth)+" │ ")
+		prefix += paint(style, fit(display.OneLine(line.Source), p.labelWidth)+" │ ")
 		indent += paint(style, fit("", p.labelWidth)+" │ ")
 	}
 	width := max(p.width-ansi.StringWidth(prefix), 2)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -70,16 +69,6 @@ func colourCode(base int, colour string) string {
 		return strconv.Itoa(base + 60 + n - 8)
 	}
 	return fmt.Sprintf("%d;5;%s", base+8, colour)
-}
-
-// printable puts text on one line, with no control characters.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }
 
 // fit cuts or pads text, which may be painted, to a width.

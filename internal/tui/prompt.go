@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
+
+	"devctl/internal/cli/display"
 )
 
 // A prompt is a question on the bottom line. Its functions may be nil.
@@ -53,7 +55,7 @@ func (p *prompt) press(key tea.KeyPressMsg) (cmd tea.Cmd, over bool) {
 	return nil, false
 }
 
-func (p *prompt) insert(text string) { p.replace(p.cursor, p.cursor, printable(text)) }
+func (p *prompt) insert(text string) { p.replace(p.cursor, p.cursor, display.OneLine(text)) }
 
 func (p *prompt) replace(from, to int, text string) {
 	runes := []rune(text)

@@ -113,12 +113,12 @@ func (t table) draw(r row, selected string) string {
 		if node.State == string(runner.Skipped) {
 			node.Start = time.Time{} // it took no time worth telling
 		}
-		rest = " " + fit(elapsed(node), len("59m59s")) + " " + dim(printable(node.Description))
+		rest = " " + fit(elapsed(node), len("59m59s")) + " " + dim(display.OneLine(node.Description))
 	default:
 		name, shape = "all", "≡"
 	}
 	pointer := "   "
-	if name = printable(name); node.Name == selected {
+	if name = display.OneLine(name); node.Name == selected {
 		pointer, name = paint(display.Cyan, " ▸ "), paint(display.Bold+";"+display.Cyan, name)
 	}
 	return ansi.Truncate(pointer+paint(style, shape)+" "+t.begin(name, paint(style, state))+rest, t.width, "…")

@@ -74,7 +74,7 @@ func (m *model) draw() tea.View {
 	lines = append(lines, make([]string, m.height)...)[:m.height-2]
 	bottom := m.hints()
 	if m.prompt != nil {
-		before := " " + paint(display.Bold, printable(m.prompt.label)) + string(m.prompt.text[:m.prompt.cursor])
+		before := " " + paint(display.Bold, display.OneLine(m.prompt.label)) + string(m.prompt.text[:m.prompt.cursor])
 		before = ansi.TruncateLeft(before, ansi.StringWidth(before)-m.width+1, "")
 		bottom, view.Cursor = before+string(m.prompt.text[m.prompt.cursor:]), tea.NewCursor(ansi.StringWidth(before), m.height-1)
 	}
@@ -106,7 +106,7 @@ func (m *model) body() (lines []string) {
 
 func (m *model) title() string {
 	instance := m.snapshot.Instance
-	facts := []string{"instance " + printable(instance.Name), fmt.Sprintf("slot %d", instance.Slot)}
+	facts := []string{"instance " + display.OneLine(instance.Name), fmt.Sprintf("slot %d", instance.Slot)}
 	if m.snapshot.Profile != "" {
 		facts = append(facts, "profile "+m.snapshot.Profile)
 	}
@@ -127,19 +127,19 @@ func (m *model) title() string {
 	if total > 0 {
 		tally += fmt.Sprintf("%d of %d up ", tones[board.Good], total)
 	}
-	name := paint(display.Bold+";"+inverse, " "+printable(cmp.Or(instance.Project, "devctl"))+" ")
+	name := paint(display.Bold+";"+inverse, " "+display.OneLine(cmp.Or(instance.Project, "devctl"))+" ")
 	return spread(name+" "+dim(strings.Join(facts, " · "))+" ", " ", tally, m.width)
 }
 
 // rule heads the log, and tells of the table's rows that are out of sight below.
 func (m *model) rule(hidden int) string {
 	node := m.node()
-	left := dim("── ") + paint(display.Bold, printable(cmp.Or(node.Name, "all"))) + " "
+	left := dim("── ") + paint(display.Bold, display.OneLine(cmp.Or(node.Name, "all"))) + " "
 	if node.Active && node.URL != "" {
 		left += paint(display.Cyan, node.URL) + " "
 	}
 	if node.Kind == runner.ServiceNode && node.Description != "" {
-		left += dim(printable(node.Description)) + " "
+		left += dim(display.OneLine(node.Description)) + " "
 	}
 	var notes []string
 	if hidden > 0 && !m.zoomed {
@@ -180,7 +180,7 @@ func detail(op board.Operation) string {
 	if op.Detail == "" {
 		return ""
 	}
-	return " · " + printable(op.Detail)
+	return " · " + display.OneLine(op.Detail)
 }
 
 // hints lists the keys that suit the selection, as far as they fit.

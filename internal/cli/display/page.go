@@ -15,13 +15,13 @@ type Cell struct {
 }
 
 // Of makes a Cell.
-func (s Style) Of(text string) Cell { return Cell{oneLine(text), s} }
+func (s Style) Of(text string) Cell { return Cell{OneLine(text), s} }
 
 // Text makes a Cell with no style.
 func Text(text string) Cell { return Plain.Of(text) }
 
-// oneLine keeps a description or a command line from moving the cursor.
-func oneLine(text string) string {
+// OneLine keeps a description or a command line from moving the cursor.
+func OneLine(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '

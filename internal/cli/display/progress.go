@@ -109,7 +109,7 @@ func (p *Progress) tell(a *activity) {
 
 func doing(e runner.Event) string {
 	verbs := map[runner.Kind]string{runner.ServiceNode: "starting", runner.RecipeNode: "fetching", stack.StopNode: "stopping"}
-	verb, detail := cmp.Or(verbs[e.Kind], "running"), oneLine(e.Detail)
+	verb, detail := cmp.Or(verbs[e.Kind], "running"), OneLine(e.Detail)
 	switch {
 	case detail == "":
 		return verb
@@ -122,7 +122,7 @@ func doing(e runner.Event) string {
 func (p *Progress) ended(e runner.Event, took string) {
 	var text string
 	mark, style := "✓", Green
-	detail := oneLine(e.Detail)
+	detail := OneLine(e.Detail)
 	switch e.State {
 	case runner.Done:
 		words := map[runner.Kind]string{runner.ServiceNode: "ready", runner.RecipeNode: "fetched", stack.StopNode: "stopped"}

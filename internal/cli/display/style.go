@@ -15,20 +15,19 @@ type Style string
 
 // The styles. They use the terminal's own palette, which suits its background.
 const (
-	Plain   Style = ""
-	Bold    Style = "1"
-	Dim     Style = "2"
-	Red     Style = "31"
-	Green   Style = "32"
-	Yellow  Style = "33"
-	Blue    Style = "34"
-	Magenta Style = "35"
-	Cyan    Style = "36"
+	Plain  Style = ""
+	Bold   Style = "1"
+	Dim    Style = "2"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
+	Cyan   Style = "36"
 )
 
 // StyleOf gives a name a colour, the same one every time, and never red.
 func StyleOf(name string) Style {
-	palette := [...]Style{Cyan, Magenta, Blue, Yellow, Green, "96", "95", "94"}
+	const blue, magenta, brightBlue, brightMagenta, brightCyan = "34", "35", "94", "95", "96"
+	palette := [...]Style{Cyan, magenta, blue, Yellow, Green, brightCyan, brightMagenta, brightBlue}
 	hash := fnv.New32a()
 	hash.Write([]byte(name))
 	return palette[hash.Sum32()%uint32(len(palette))]

@@ -55,27 +55,28 @@ func (p *Plan) Tasks() []string {
 // BuildBefore makes services wait for every task that doesn't itself need one of
 // them, so that a failed build stops a restart before anything has been stopped.
 func (p *Plan) BuildBefore(restarted []string) {
-	later := map[string]bool{}
 	var entries []string
 	for _, service := range restarted {
 		entries = append(entries, p.Entry(service))
 	}
-	// With `after` counted too, or these edges could close a cycle.
-	var ordered graph.Graph
+	// With `after` counted too, or the new edges could close a cycle.
+	var dependents graph.Graph
 	for _, name := range p.Graph.Names() {
-		ordered.Add(name)
+		dependents.Add(name)
 		for _, edge := range p.Graph.Edges(name) {
-			ordered.Add(edge.To, graph.Edge{To: name})
+			dependents.Add(edge.To, graph.Edge{To: name})
 		}
 	}
-	for _, name := range ordered.Reach(entries, nil) {
+	later := map[string]bool{}
+	for _, name := range dependents.Reach(entries, nil) {
 		later[name] = true
 	}
 	for _, task := range p.only(runner.TaskNode, slices.Clone(p.Graph.Names())) {
+		if later[task] {
+			continue
+		}
 		for _, entry := range entries {
-			if !later[task] {
-				p.Graph.Add(entry, graph.Edge{To: task, Kind: graph.After})
-			}
+			p.Graph.Add(entry, graph.Edge{To: task, Kind: graph.After})
 		}
 	}
 }

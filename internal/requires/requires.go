@@ -16,15 +16,15 @@ import (
 	"devctl/shell/coreutils"
 )
 
-// GoogleADC is the identity of Google's Application Default Credentials.
-const GoogleADC = "google-adc"
+// googleADC is the identity of Google's Application Default Credentials.
+const googleADC = "google-adc"
 
 // Needs is a node's requires table.
 type Needs struct {
 	Env      []string // variables that must be set and not empty
 	Commands []string // programs that must be on PATH
 	Files    []string // files or folders that must exist
-	Identity string   // "" or GoogleADC
+	Identity string   // "" or "google-adc"
 }
 
 // IsZero reports whether nothing is needed.
@@ -97,10 +97,10 @@ func (m machine) identityProblem(identity string) string {
 	switch identity {
 	case "":
 		return ""
-	case GoogleADC:
+	case googleADC:
 		return m.googleProblem()
 	}
-	return fmt.Sprintf("identity %q is unknown (use %q)", identity, GoogleADC)
+	return fmt.Sprintf("identity %q is unknown (use %q)", identity, googleADC)
 }
 
 func (m machine) getenv(name string) string {

@@ -26,7 +26,7 @@ func homeAt(home string) []string {
 
 func TestCheckNamesAllThatIsMissing(t *testing.T) {
 	dir, home := t.TempDir(), t.TempDir()
-	needs := Needs{Env: []string{"API", "BLANK"}, Commands: []string{"tool", "mkdir"}, Files: []string{"cert.pem", "~/.npmrc"}, Identity: GoogleADC}
+	needs := Needs{Env: []string{"API", "BLANK"}, Commands: []string{"tool", "mkdir"}, Files: []string{"cert.pem", "~/.npmrc"}, Identity: googleADC}
 	env := append(homeAt(home), "PATH="+filepath.Join(dir, "bin"), "BLANK=1", "BLANK=")
 
 	err := needs.Check(dir, env)
@@ -57,7 +57,7 @@ func TestGoogleCredentials(t *testing.T) {
 	write(t, home, ".config/gcloud/application_default_credentials.json", userCredentials)
 	check := func(variable, want string) {
 		t.Helper()
-		err := Needs{Identity: GoogleADC}.Check(dir, append(homeAt(home), variable))
+		err := Needs{Identity: googleADC}.Check(dir, append(homeAt(home), variable))
 		if (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret")) {
 			t.Errorf("with %s: got %v, want %q", variable, err, want)
 		}

@@ -25,8 +25,7 @@ type Spec struct {
 // clockSkew is how far ahead a file's time may be and still be believed.
 const clockSkew = time.Minute
 
-// ErrClosed is what Next returns after Close.
-var ErrClosed = errors.New("the watcher is closed")
+var errClosed = errors.New("the watcher is closed")
 
 // A Watcher gathers changes from Start to Close, whether or not Next is waiting.
 type Watcher struct {
@@ -87,7 +86,7 @@ func (w *Watcher) Next(ctx context.Context) (changed []string, err error) {
 	return nil, ctx.Err()
 }
 
-// Close releases the watches and ends a waiting Next. It may be repeated.
+// Close releases the watches and fails any Next. It may be repeated.
 func (w *Watcher) Close() error {
 	w.close()
 	<-w.done
@@ -132,7 +131,7 @@ func (w *Watcher) run(t *tree, debounce time.Duration) error {
 			}
 		case <-timer.C:
 		case <-w.closing:
-			return ErrClosed
+			return errClosed
 		}
 	}
 }

@@ -271,7 +271,7 @@ func TestErrors(t *testing.T) {
 	}
 	p.start("a", "")
 	go p.Close()
-	if _, err := p.Next(t.Context()); !errors.Is(err, ErrClosed) {
+	if _, err := p.Next(t.Context()); !errors.Is(err, errClosed) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"log"
 	"net/http"
@@ -13,13 +14,11 @@ import (
 
 func main() {
 	http.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		fmt.Fprint(w, "visit ")
-		relay(w, exec.Command("redis-cli", "-u", os.Getenv("REDIS_URL"), "INCR", "visits"))
-		relay(w, sql("SELECT text FROM notes ORDER BY id", ""))
+		count := exec.Command("redis-cli", "-u", os.Getenv("REDIS_URL"), "INCR", "visits")
+		relay(w, "visit ", count, sql("SELECT text FROM notes ORDER BY id", ""))
 	})
 	http.HandleFunc("POST /{$}", func(w http.ResponseWriter, r *http.Request) {
-		relay(w, sql("INSERT INTO notes (text) VALUES (:'note')", r.FormValue("note")))
+		relay(w, "", sql("INSERT INTO notes (text) VALUES (:'note')", r.FormValue("note")))
 	})
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), nil))
 }
@@ -31,9 +30,17 @@ func sql(statement, note string) *exec.Cmd {
 	return cmd
 }
 
-func relay(w http.ResponseWriter, cmd *exec.Cmd) {
-	cmd.Stdout, cmd.Stderr = w, os.Stderr
-	if err := cmd.Run(); err != nil {
-		http.Error(w, cmd.Args[0]+": "+err.Error(), http.StatusBadGateway)
+// relay answers with heading and what the commands print. It holds that back
+// until all have succeeded, since the first write settles the status.
+func relay(w http.ResponseWriter, heading string, commands ...*exec.Cmd) {
+	page := bytes.NewBufferString(heading)
+	for _, cmd := range commands {
+		cmd.Stdout, cmd.Stderr = page, os.Stderr
+		if err := cmd.Run(); err != nil {
+			http.Error(w, cmd.Args[0]+": "+err.Error(), http.StatusBadGateway)
+			return
+		}
 	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	fmt.Fprint(w, page)
 }

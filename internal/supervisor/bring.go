@@ -104,7 +104,7 @@ func staleness(b Bringing, now services.Snapshot) string {
 	if overrides := wanted.Caller.Overrides; len(overrides) > 0 && !maps.Equal(overrides, running.Caller.Overrides) {
 		changes = append(changes, "-e")
 	}
-	if a, b := wanted.Container, running.Container; a != nil && b != nil && a.ImageID != "" && b.ImageID != "" && a.ImageID != b.ImageID {
+	if next, last := wanted.Container, running.Container; next != nil && last != nil && next.ImageID != "" && last.ImageID != "" && next.ImageID != last.ImageID {
 		changes = append(changes, "its image")
 	}
 	return Changed(changes)

@@ -23,14 +23,18 @@ import (
 // Role is the argument, after "__", that makes the binary a supervisor.
 const Role = "supervisor"
 
-const (
-	// handoverWait is how long a supervisor that has stopped listening may take
-	// to exit, before its successor ends it.
-	handoverWait = 5 * time.Second
-)
+// handoverWait is how long a supervisor that has stopped listening may take to
+// exit, before its successor ends it.
+const handoverWait = 5 * time.Second
 
-func address(stack slots.Stack) string { return stack.Endpoint("supervisor") }
-func logPath(stack slots.Stack) string { return filepath.Join(stack.Dir(), "supervisor.log") }
+func address(stack slots.Stack) string  { return stack.Endpoint("supervisor") }
+func logPath(stack slots.Stack) string  { return filepath.Join(stack.Dir(), "supervisor.log") }
+func lockPath(stack slots.Stack) string { return filepath.Join(stack.Dir(), "supervisor.lock") }
+
+// arguments follow the Role. The home is among them only for findIncumbent.
+func arguments(stack slots.Stack) []string {
+	return []string{stack.ID, stack.Instance, stack.Root, stack.Home}
+}
 
 func lockSpawning(ctx context.Context, stack slots.Stack) (unlock func(), err error) {
 	if err := stack.Create(); err != nil {
@@ -70,10 +74,10 @@ func summon(ctx context.Context, stack slots.Stack) error {
 		return err
 	}
 	defer unlock()
-	if answers(stack) {
+	if answers(stack) || awaitIncumbent(ctx, stack) {
 		return nil
 	}
-	cmd, err := proc.Daemon(Role, stack.ID, stack.Instance, stack.Root)
+	cmd, err := proc.Daemon(Role, arguments(stack)...)
 	if err != nil {
 		return err
 	}
@@ -117,7 +121,7 @@ func Main(args []string) int {
 
 func supervise(args []string) error {
 	home, err := slots.Home()
-	if err != nil || len(args) != 3 {
+	if err != nil || len(args) < 3 {
 		return errors.New("only devctl itself starts a supervisor")
 	}
 	stack := slots.Stack{Home: home, ID: args[0], Instance: args[1], Root: args[2]}
@@ -131,21 +135,23 @@ func supervise(args []string) error {
 	if err := s.recover(); err != nil {
 		return err
 	}
-	listener, err := endpoint.Listen(address(stack))
+	s.mu.Lock()
+	err = s.listen()
+	s.mu.Unlock()
 	if err != nil {
 		return err
 	}
 	proc.Ready()
-	s.serve(listener)
+	s.serve()
 	return nil
 }
 
 // lockSingleton makes this the stack's only supervisor. One that holds the lock
-// and yet doesn't answer has lost its socket, and nobody could ever reach it.
+// and still doesn't answer is stuck, and nobody could ever reach it.
 func lockSingleton(stack slots.Stack) (unlock func(), err error) {
 	for range 2 {
 		ctx, cancel := context.WithTimeout(context.Background(), handoverWait)
-		unlock, err = statefile.Lock(ctx, filepath.Join(stack.Dir(), "supervisor.lock"), nil)
+		unlock, err = statefile.Lock(ctx, lockPath(stack), nil)
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
 			return unlock, err

@@ -65,7 +65,7 @@ func Profile(stack slots.Stack) (profile string, started bool) {
 
 // Known reports whether a supervisor has ever run for the stack.
 func Known(stack slots.Stack) bool {
-	_, err := os.Stat(filepath.Join(stack.Dir(), "supervisor.lock"))
+	_, err := os.Stat(lockPath(stack))
 	return err == nil
 }
 

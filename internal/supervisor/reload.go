@@ -102,8 +102,10 @@ func (s *supervisor) readConfig() (*resolve.Resolver, map[string][]string, error
 	return resolver, changes, nil
 }
 
+// watchConfig watches the footing too, since a user has few inotify instances.
 func (s *supervisor) watchConfig() error {
 	spec := resolve.ConfigWatch(s.stack.Root, s.settings.config, s.profile)
+	spec.Include = append(spec.Include, footingWatch(s.stack)...)
 	if s.settings.watcher != nil && reflect.DeepEqual(spec, s.settings.watched) {
 		return nil
 	}
@@ -115,15 +117,23 @@ func (s *supervisor) watchConfig() error {
 		go s.settings.watcher.Close()
 	}
 	s.settings.watcher, s.settings.watched = watcher, spec
-	go func() {
-		for {
-			if _, err := watcher.Next(context.Background()); err != nil {
-				return
-			}
-			s.mu.Lock()
-			s.reload()
-			s.mu.Unlock()
-		}
-	}()
+	go s.followChanges(watcher)
 	return nil
+}
+
+// followChanges returns once the watcher is closed.
+func (s *supervisor) followChanges(watcher *watch.Watcher) {
+	isConfig := func(path string) bool { return !slices.Contains(footing(s.stack), path) }
+	for {
+		changed, err := watcher.Next(context.Background())
+		if err != nil {
+			return
+		}
+		s.mu.Lock()
+		s.regainFooting()
+		if slices.ContainsFunc(changed, isConfig) {
+			s.reload()
+		}
+		s.mu.Unlock()
+	}
 }

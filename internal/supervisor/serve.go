@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"sync"
 	"time"
+
+	"devctl/slots/endpoint"
+	"devctl/slots/statefile"
 )
 
 const (
@@ -20,21 +22,44 @@ const (
 	farewellWait = time.Second
 )
 
-// serve answers clients until the supervisor has left.
-func (s *supervisor) serve(listener net.Listener) {
-	var conversations sync.WaitGroup
-	go s.keepHouse()
-	context.AfterFunc(s.life, func() { listener.Close() })
-	for s.life.Err() == nil {
-		if conn, err := listener.Accept(); err == nil {
-			conversations.Go(func() { s.converse(conn) })
-		} else if s.life.Err() == nil {
+// listen makes the supervisor's socket, in place of any earlier one.
+func (s *supervisor) listen() error {
+	if s.listener != nil {
+		s.listener.Close() // first, since it removes whatever has its path
+	}
+	listener, err := endpoint.Listen(address(s.stack))
+	if err != nil {
+		return err
+	}
+	s.listener = listener
+	s.conversations.Go(func() { s.accept(listener) })
+	_ = statefile.Write(bellPath(s.stack), nil) // a full disk must not keep `down` out
+	return nil
+}
+
+func (s *supervisor) accept(listener net.Listener) {
+	for {
+		switch conn, err := listener.Accept(); {
+		case err == nil:
+			s.conversations.Go(func() { s.converse(conn) })
+		case errors.Is(err, net.ErrClosed):
+			return
+		default:
 			time.Sleep(10 * time.Millisecond) // out of descriptors
 		}
 	}
+}
+
+// serve returns once the supervisor has left, and its last replies with it.
+func (s *supervisor) serve() {
+	go s.keepHouse()
+	<-s.life.Done()
+	s.mu.Lock()
+	s.listener.Close()
+	s.mu.Unlock()
 	over := make(chan struct{})
 	go func() {
-		conversations.Wait()
+		s.conversations.Wait()
 		close(over)
 	}()
 	select {
@@ -121,6 +146,9 @@ func (s *supervisor) answer(ctx context.Context, r request, progress func(Progre
 func (s *supervisor) admit(r request) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if lockIsGone(s.stack) { // or a start might succeed just before the watcher ends it
+		s.regainFooting()
+	}
 	if s.closing {
 		return false
 	}

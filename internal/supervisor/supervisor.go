@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -31,7 +32,10 @@ type supervisor struct {
 	exit    context.CancelFunc
 	changes atomic.Pointer[chan struct{}] // closed at the next change
 
+	conversations sync.WaitGroup
+
 	mu       sync.Mutex
+	listener net.Listener
 	members  map[string]*member
 	sessions map[string]*session
 	marks    map[string]Mark
@@ -50,6 +54,7 @@ type member struct {
 	host    *host.Host
 	earlier Record // for what an idle service that was never adopted can't tell
 
+	// Service and Record say what most of these mean.
 	pinned   bool
 	reason   string
 	stops    int // stops that have it on their list

@@ -52,13 +52,14 @@ func (s *Stack) Exec(ctx context.Context, request ExecRequest, signals *runner.S
 	} else if err := command.Check(); err != nil {
 		return Usagef("shell syntax error: %w", err)
 	}
-	view, err := s.client().View(ctx, name)
+	view, err := s.client().View(ctx)
 	if err == nil {
 		err = s.Create()
 	}
 	if err != nil {
 		return err
 	}
+	useRunningPorts(resolver, viewOf(view), nil)
 	running := view.Services[name]
 	env, err := resolver.Environment(ctx, resolve.Actual, resolve.Target{Name: name, Overrides: running.Overrides})
 	if err != nil {

@@ -11,8 +11,17 @@ import (
 	"devctl/internal/plan"
 	"devctl/internal/resolve"
 	"devctl/internal/suggest"
-	"devctl/internal/supervisor"
 )
+
+// readGoals reads the config, and then the goals that words name in it.
+func (s *Stack) readGoals(words []string) (*resolve.Resolver, [][]plan.Goal, error) {
+	resolver, err := s.resolver()
+	if err != nil {
+		return nil, nil, err
+	}
+	groups, err := parseGoals(resolver.Config, words)
+	return resolver, groups, err
+}
 
 // parseGoals reads names, each followed by its params as name=value. The matches
 // of a pattern such as '*:test' make one group.
@@ -151,8 +160,4 @@ func (s *Stack) knownServices(words, known []string, verb string) ([]string, err
 		}
 	}
 	return names, nil
-}
-
-func activeIn(view supervisor.View) []string {
-	return slices.DeleteFunc(config.Keys(view.Services), func(name string) bool { return !view.Services[name].State.Active() })
 }

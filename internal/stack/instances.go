@@ -127,6 +127,21 @@ func (e Entry) prune(ctx context.Context, volumes bool, console Console) error {
 	return remove(ctx, e.stack, volumes, console)
 }
 
+// remove takes a stack down, and deletes its state.
+func remove(ctx context.Context, stack slots.Stack, volumes bool, console Console) error {
+	if _, err := (&Stack{Stack: stack}).Down(ctx, volumes && hasEngines(stack), console); err != nil {
+		return err
+	}
+	if !volumes && hasEngines(stack) {
+		return nil // its records are the only way back to its volumes
+	}
+	if volumes || !hasFiles(stack.DataDir()) {
+		return stack.Forget()
+	}
+	// Should the checkout come back, the data is neither seeded again nor taken for whole.
+	return stack.Forget(stack.DataDir(), supervisor.OnceDir(stack), supervisor.CopyMarker(stack))
+}
+
 // isolatedLedger accounts for the tasks of an isolated run that have no lock, and
 // so no ledger of their own.
 func isolatedLedger(stack slots.Stack) string { return filepath.Join(stack.Dir(), "run.pids") }

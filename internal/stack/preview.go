@@ -40,11 +40,7 @@ type Blocker struct {
 // Plan shows what `run` or `up` would walk for some goals, or with none, what a
 // bare `up` would. It starts nothing and claims nothing.
 func (s *Stack) Plan(ctx context.Context, words []string) (*Preview, error) {
-	resolver, err := s.resolver()
-	if err != nil {
-		return nil, err
-	}
-	groups, err := parseGoals(resolver.Config, words)
+	resolver, groups, err := s.readGoals(words)
 	if err != nil {
 		return nil, err
 	}

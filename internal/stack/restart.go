@@ -13,7 +13,6 @@ import (
 	"devctl/internal/plan"
 	"devctl/internal/resolve"
 	"devctl/internal/supervisor"
-	"devctl/runner"
 	"devctl/services"
 	"devctl/shell"
 	"devctl/shell/proc"
@@ -67,18 +66,6 @@ func (r *restarting) settle(w *walk, view supervisor.View) {
 	}
 }
 
-// failedTask names a task that has failed so far, or is "".
-func (w *stopwatch) failedTask() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, timing := range w.timings {
-		if timing.Kind == runner.TaskNode && timing.State == runner.Failed {
-			return timing.Node
-		}
-	}
-	return ""
-}
-
 // Restart rebuilds, stops and starts services and their running dependents. If it
 // has to wait for a command, or the caller would die with one of them, it leaves
 // that to the supervisor, and returns those that are scheduled.
@@ -105,7 +92,7 @@ func (s *Stack) Restart(ctx context.Context, request RestartRequest, console Con
 			deferral.Inside, inside = name, slices.Contains(names, name)
 		}
 	}
-	if deferral.Drains, err = drains(resolver, view, names, request.After); err != nil {
+	if deferral.Drains, err = s.drains(resolver.Config, view, names, request.After); err != nil {
 		return outcome, nil, err
 	}
 	if inside || len(deferral.Drains) > 0 {
@@ -162,7 +149,7 @@ func restartEdges(cfg *config.Config) *graph.Graph {
 
 // drains gives the commands to wait for: after, or else those of the services
 // that are running.
-func drains(resolver *resolve.Resolver, view supervisor.View, names []string, after string) ([]supervisor.Drain, error) {
+func (s *Stack) drains(cfg *config.Config, view supervisor.View, names []string, after string) ([]supervisor.Drain, error) {
 	if after != "" {
 		command := shell.Command{Script: after}
 		if err := command.Check(); err != nil {
@@ -171,9 +158,14 @@ func drains(resolver *resolve.Resolver, view supervisor.View, names []string, af
 		dir, err := os.Getwd()
 		return []supervisor.Drain{{Command: command, Dir: dir}}, err
 	}
+	resolver, err := s.resolverFor(cfg) // the restart's own has to give the new ports
+	if err != nil {
+		return nil, err
+	}
+	useRunningPorts(resolver, viewOf(view), nil)
 	var found []supervisor.Drain
 	for _, name := range names {
-		service := resolver.Config.Services[name]
+		service := cfg.Services[name]
 		if service.Restart.Drain.IsZero() || !view.Services[name].State.Active() {
 			continue
 		}

@@ -53,11 +53,7 @@ func (s *Stack) Run(ctx context.Context, request RunRequest, console Console) (O
 }
 
 func (s *Stack) planRun(request RunRequest, console Console) (*walk, error) {
-	resolver, err := s.resolver()
-	if err != nil {
-		return nil, err
-	}
-	groups, err := parseGoals(resolver.Config, request.Goals)
+	resolver, groups, err := s.readGoals(request.Goals)
 	if err != nil {
 		return nil, err
 	}

@@ -131,6 +131,10 @@ func (s *Stack) resolver() (*resolve.Resolver, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.resolverFor(cfg)
+}
+
+func (s *Stack) resolverFor(cfg *config.Config) (*resolve.Resolver, error) {
 	resolver, err := resolve.New(cfg, s.Stack, s.profileFor(cfg), s.caller)
 	if err != nil {
 		return nil, UsageError{err}

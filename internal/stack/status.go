@@ -116,6 +116,21 @@ func (s *Stack) Status(ctx context.Context) (*Status, error) {
 	return s.status(resolver, broken, view, true), nil
 }
 
+// Reload has the supervisor read the config now, and returns the status after.
+func (s *Stack) Reload(ctx context.Context) (*Status, error) {
+	view, err := s.client().View(ctx)
+	if err == nil && (view.Supervisor.PID != 0 || len(activeIn(view)) > 0) {
+		err = s.client().Reload(ctx)
+	}
+	if err == nil {
+		_, err = s.Config()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.Status(ctx)
+}
+
 // status puts a view together with the config, or with why there is none. Being
 // thorough, it also compares the two, and looks for conflicts.
 func (s *Stack) status(resolver *resolve.Resolver, broken error, view supervisor.View, thorough bool) *Status {
@@ -209,4 +224,8 @@ func urlOf(ports map[string]int) string {
 		return fmt.Sprintf("http://localhost:%d", ports[config.Keys(ports)[0]])
 	}
 	return ""
+}
+
+func activeIn(view supervisor.View) []string {
+	return slices.DeleteFunc(config.Keys(view.Services), func(name string) bool { return !view.Services[name].State.Active() })
 }

@@ -6,7 +6,6 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/supervisor"
 	"devctl/services/keeper"
-	"devctl/slots"
 )
 
 // Stopped says what a stop did.
@@ -41,33 +40,3 @@ func (s *Stack) Down(ctx context.Context, volumes bool, console Console) (Stoppe
 
 // Used reports whether anything has ever run in the stack.
 func (s *Stack) Used() bool { return hasFiles(s.Dir()) }
-
-// remove takes a stack down, and deletes its state.
-func remove(ctx context.Context, stack slots.Stack, volumes bool, console Console) error {
-	if _, err := (&Stack{Stack: stack}).Down(ctx, volumes && hasEngines(stack), console); err != nil {
-		return err
-	}
-	if !volumes && hasEngines(stack) {
-		return nil // its records are the only way back to its volumes
-	}
-	if volumes || !hasFiles(stack.DataDir()) {
-		return stack.Forget()
-	}
-	// Should the checkout come back, the data is neither seeded again nor taken for whole.
-	return stack.Forget(stack.DataDir(), supervisor.OnceDir(stack), supervisor.CopyMarker(stack))
-}
-
-// Reload has the supervisor read the config now, and returns the status after.
-func (s *Stack) Reload(ctx context.Context) (*Status, error) {
-	view, err := s.client().View(ctx)
-	if err == nil && (view.Supervisor.PID != 0 || len(activeIn(view)) > 0) {
-		err = s.client().Reload(ctx)
-	}
-	if err == nil {
-		_, err = s.Config()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return s.Status(ctx)
-}

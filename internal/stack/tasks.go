@@ -24,7 +24,11 @@ func (w *walk) mode() resolve.Mode {
 func (w *walk) Task(ctx context.Context, name, file string) (*runner.Task, error) {
 	target := w.target(name)
 	target.File = file
-	task, err := w.resolver.Task(ctx, w.mode(), target)
+	resolver, err := w.taskResolver()
+	if err != nil {
+		return nil, err
+	}
+	task, err := resolver.Task(ctx, w.mode(), target)
 	if err != nil {
 		return nil, runner.Contained{Err: err} // a plugin or a recipe
 	}

@@ -58,6 +58,8 @@ type walk struct {
 	timer   *stopwatch
 	launch  map[string]*launch         // by service
 	serves  func() map[string][]string // for a task's node, the plan's services right after it
+
+	taskResolver func() (*resolve.Resolver, error) // not before open
 }
 
 func (s *Stack) newWalk(resolver *resolve.Resolver, goals [][]plan.Goal, command string, console Console) (*walk, error) {
@@ -81,6 +83,11 @@ func (s *Stack) newWalk(resolver *resolve.Resolver, goals [][]plan.Goal, command
 		}
 		view, _ := w.view()
 		return view.Services[service].State.Active()
+	}
+	w.taskResolver = sync.OnceValues(w.newTaskResolver)
+	if len(p.Services) == 0 {
+		useRunningPorts(resolver, w.view, nil)
+		w.taskResolver = func() (*resolve.Resolver, error) { return resolver, nil }
 	}
 	return w, nil
 }

@@ -23,11 +23,7 @@ type Explanation struct {
 
 // Why explains one node, given with its params. It changes nothing.
 func (s *Stack) Why(ctx context.Context, words []string) (*Explanation, error) {
-	resolver, err := s.resolver()
-	if err != nil {
-		return nil, err
-	}
-	groups, err := parseGoals(resolver.Config, words)
+	resolver, groups, err := s.readGoals(words)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,54 @@
+package stack
+
+import (
+	"context"
+	"slices"
+
+	"devctl/internal/resolve"
+	"devctl/internal/supervisor"
+	"devctl/slots"
+)
+
+// An Environment is what a task or service would be given.
+type Environment struct {
+	Variables []resolve.Variable
+	// Provisional is true if it has ports that no `up` has claimed yet.
+	Provisional bool
+}
+
+// Env resolves the variables of a node with its params, or with no words, those
+// of the checkout. Unless told to fetch, it asks no recipe and no plugin.
+func (s *Stack) Env(ctx context.Context, words []string, overrides map[string]string, fetch bool) (Environment, error) {
+	resolver, groups, err := s.readGoals(words)
+	if err != nil {
+		return Environment{}, err
+	}
+	target := resolve.Target{Overrides: overrides}
+	if goals := slices.Concat(groups...); len(goals) > 1 {
+		return Environment{}, Usagef("name one task or service")
+	} else if len(goals) == 1 {
+		target.Name, target.Params = goals[0].Name, goals[0].Params
+	}
+	if cfg := resolver.Config; cfg.Services[target.Name] == nil {
+		var needed []string // which a run would restart first
+		if target.Name != "" {
+			needed = cfg.Graph.Reach([]string{target.Name}, nil)
+		}
+		view := func() (supervisor.View, error) { return s.client().View(ctx) }
+		useRunningPorts(resolver, view, func(service string) bool { return slices.Contains(needed, service) })
+	}
+	var shown Environment
+	claim := resolver.Claim
+	resolver.Claim = func() (slots.Claim, error) {
+		ports, err := claim()
+		shown.Provisional = ports.Provisional
+		return ports, err
+	}
+	mode := resolve.Preview
+	if fetch {
+		mode = resolve.Actual
+	}
+	env, err := resolver.Environment(ctx, mode, target)
+	shown.Variables = env.Variables
+	return shown, err
+}

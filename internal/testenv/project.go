@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,9 +14,6 @@ import (
 	"testing"
 	"time"
 )
-
-// Patience bounds every wait of a test. It is long because only a failure uses it up.
-const Patience = 2 * time.Minute
 
 // A Project is a checkout with a DEVCTL_HOME and ports of its own, for the real
 // binary to work on. When the test ends its stacks are taken down, and any process
@@ -86,6 +84,28 @@ func (p *Project) Write(name, text string) {
 func (p *Project) Read(name string) string {
 	text, _ := os.ReadFile(filepath.Join(p.Dir, name))
 	return string(text)
+}
+
+// AwaitFile waits until a file of the checkout has some text in it.
+func (p *Project) AwaitFile(name, text string) {
+	p.t.Helper()
+	Eventually(p.t, fmt.Sprintf("%s has %q", name, text), func() bool { return strings.Contains(p.Read(name), text) })
+}
+
+// CopyExample fills the checkout from a folder of examples/.
+func (p *Project) CopyExample(name string) {
+	p.t.Helper()
+	Must(p.t, os.CopyFS(p.Dir, os.DirFS(filepath.Join(Root(), "examples", name))))
+}
+
+// Git runs git in the checkout, free of the user's settings.
+func (p *Project) Git(args ...string) {
+	p.t.Helper()
+	cmd := exec.Command(Program(p.t, "git"), append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	cmd.Dir, cmd.Env = p.Dir, append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		p.t.Fatalf("git %q: %v\n%s", args, err, output)
+	}
 }
 
 // Command returns devctl with some arguments, not yet started.
@@ -176,23 +196,4 @@ func (p *Project) Status(flags ...string) (status Status) {
 		p.t.Fatal(err)
 	}
 	return status
-}
-
-// Eventually waits for something that another process brings about.
-func Eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	if !Await(holds) {
-		t.Fatalf("waited in vain until %s", what)
-	}
-}
-
-// Await reports whether something comes to hold within Patience.
-func Await(holds func() bool) bool {
-	for pause, deadline := time.Millisecond, time.Now().Add(Patience); !holds(); pause = min(2*pause, 50*time.Millisecond) {
-		if time.Now().After(deadline) {
-			return false
-		}
-		time.Sleep(pause)
-	}
-	return true
 }

@@ -1,4 +1,5 @@
-// Package testenv lets a test say that it needs more than Go.
+// Package testenv is what tests share: a project for the real binary to work on,
+// checks and waits, and a way to say that a test needs more than Go.
 package testenv
 
 import (

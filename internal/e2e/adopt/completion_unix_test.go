@@ -3,7 +3,6 @@
 package adopt
 
 import (
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,9 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/creack/pty"
-
 	"devctl/internal/testenv"
+	"devctl/internal/testenv/terminal"
 )
 
 const completed = `
@@ -64,16 +62,11 @@ func TestCompletion(t *testing.T) {
 			p.OK("up", "--instance", "second")
 			p.OK("stop", "--instance", "second")
 
-			cmd.Dir, cmd.Env = p.Dir, slices.Concat(p.Env, []string{"TERM=xterm", "HOME=" + p.Dir, "INPUTRC=/dev/null", "HISTFILE=/dev/null"})
-			terminal, err := pty.Start(cmd)
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer func() { _ = cmd.Process.Kill(); _ = cmd.Wait(); terminal.Close() }()
-			go func() { _, _ = io.Copy(io.Discard, terminal) }()
+			cmd.Dir, cmd.Env = p.Dir, slices.Concat(p.Env, []string{"HOME=" + p.Dir, "INPUTRC=/dev/null", "HISTFILE=/dev/null"})
+			tty := terminal.Start(t, cmd)
 			lines := 0
 			enter := func(keys string) string {
-				_, _ = terminal.WriteString(keys + "\n")
+				tty.Press(keys + "\n")
 				lines++
 				testenv.Eventually(t, "the shell ran "+keys, func() bool { return strings.Count(p.Read("typed"), "\n") == lines })
 				return strings.Split(p.Read("typed"), "\n")[lines-1]

@@ -54,10 +54,10 @@ func TestAComposeProjectComesUp(t *testing.T) {
 		p.Write("web/Dockerfile", "ARG BASE\nFROM $BASE\n"+`CMD ["httpd", "-f", "-p", "8080", "-h", "/site"]`)
 		p.Write("devctl.local.toml", `tasks.show = { command = "fixture get ${services.web.url}/shared/migrated", dependencies = ["web"] }`)
 
-		has(t, p.OK("init", "--engine", engine.Kind), "2 tasks, 3 services")
-		has(t, p.OK("doctor"), engine.Kind+" answers")
+		testenv.Has(t, p.OK("init", "--engine", engine.Kind), "2 tasks, 3 services")
+		testenv.Has(t, p.OK("doctor"), engine.Kind+" answers")
 		p.OK("up")
-		has(t, p.OK("run", "show"), "good day for $5\na b it's dev")
+		testenv.Has(t, p.OK("run", "show"), "good day for $5\na b it's dev")
 		if state := p.Status().Service("admin").State; state != "stopped" {
 			t.Errorf("admin, which is in a profile, is %s", state)
 		}
@@ -74,5 +74,5 @@ func TestAScriptOfPackageJSONGetsItsArguments(t *testing.T) {
 	p.Env = append(p.Env, "npm_config_update_notifier=false", "npm_config_cache="+t.TempDir())
 	p.Write("package.json", `{"scripts": {"pretest": "echo before", "test": "fixture args"}}`)
 	p.OK("init")
-	has(t, p.OK("run", "test", "--", "--watch", "two words"), "\nbefore\n", "\"--watch\"\n\"two words\"\n")
+	testenv.Has(t, p.OK("run", "test", "--", "--watch", "two words"), "\nbefore\n", "\"--watch\"\n\"two words\"\n")
 }

@@ -58,11 +58,9 @@ func TestChaos(t *testing.T) {
 	// It has a service's program, folder and name, but devctl didn't start it.
 	bystander := exec.Command(filepath.Join(testenv.Bin(t), "fixture"), "idle")
 	bystander.Dir, bystander.Env = c.Dir, []string{"DEVCTL_SERVICE=worker", "JOURNAL=bystander"}
-	if err := bystander.Start(); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, bystander.Start())
 	defer func() { _ = bystander.Process.Kill(); _ = bystander.Wait() }()
-	awaitFile(t, c.Project, "bystander", "start")
+	c.AwaitFile("bystander", "start")
 
 	for round := range *chaosRounds {
 		c.story = append(c.story, fmt.Sprintf("round %d:", round))

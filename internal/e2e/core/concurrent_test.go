@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -88,7 +89,7 @@ func TestTwentyStacksNeverMeet(t *testing.T) {
 	}
 	p.OK(in(7, "down")...)
 	for i, port := range main {
-		if reached := get(port, "/") == fmt.Sprintf("api of s%d", i); reached == (i == 7) {
+		if reached := testenv.Get(port, "/") == fmt.Sprintf("api of s%d", i); reached == (i == 7) {
 			t.Errorf("after s7 went down, s%d answers: %t", i, reached)
 		}
 	}
@@ -98,7 +99,7 @@ func TestPruneCollectsAKilledIsolatedRun(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewProject(t, twoPorts)
 	client, wait := p.Start("run", "--isolated", "hang")
-	awaitFile(t, p, "hanging", "\n")
+	p.AwaitFile("hanging", "\n")
 	if got := p.OK("instances", "prune"); !strings.Contains(got, "no stale") {
 		t.Errorf("a run in progress was pruned: %s", got)
 	}
@@ -110,6 +111,24 @@ func TestPruneCollectsAKilledIsolatedRun(t *testing.T) {
 	}
 	if got := p.OK("instances", "--json"); got != "[]\n" {
 		t.Errorf("left: %s", got)
+	}
+}
+
+func TestAnInterruptedIsolatedRunLeavesNothing(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it sends a signal")
+	}
+	t.Parallel()
+	p := testenv.NewProject(t, twoPorts)
+	client, wait := p.Start("run", "--isolated", "hang")
+	p.AwaitFile("hanging", "\n")
+	testenv.Must(t, client.Signal(os.Interrupt))
+	if result := wait(); result.Code != 130 || testenv.Listening(p.Port+100) {
+		t.Errorf("want status 130, and api stopped: %v", result)
+	}
+	state, _ := filepath.Glob(filepath.Join(p.Home, "stacks", "*"))
+	if listed := p.OK("instances", "--json"); listed != "[]\n" || len(state) > 0 {
+		t.Errorf("left: %s %q", listed, state)
 	}
 }
 
@@ -132,28 +151,26 @@ func TestAStaleServiceWaitsForTheTaskThatUsesIt(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewProject(t, twoPorts)
 	_, waitForTask := p.Start("run", "hang")
-	awaitFile(t, p, "hanging", "\n")
-	before := get(p.Port, "/pid")
+	p.AwaitFile("hanging", "\n")
+	before := testenv.Get(p.Port, "/pid")
 	p.Write("devctl.local.toml", `services.api.env.NEW = "1"`)
 
 	up := p.Command("up")
 	progress, err := os.Create(filepath.Join(p.Dir, "progress"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	defer progress.Close()
 	if up.Stderr = progress; up.Start() != nil {
 		t.Fatal("cannot start up")
 	}
-	awaitFile(t, p, "progress", "waiting for hang")
-	if now := get(p.Port, "/pid"); now != before {
+	p.AwaitFile("progress", "waiting for hang")
+	if now := testenv.Get(p.Port, "/pid"); now != before {
 		t.Errorf("the service was restarted under the task: %s, then %s", before, now)
 	}
 	p.Write("release", "")
 	if result := waitForTask(); result.Code != 0 {
 		t.Error(result)
 	}
-	if err := up.Wait(); err != nil || get(p.Port, "/env/NEW") != "1" {
+	if err := up.Wait(); err != nil || testenv.Get(p.Port, "/env/NEW") != "1" {
 		t.Errorf("up: %v\n%s", err, p.Read("progress"))
 	}
 }

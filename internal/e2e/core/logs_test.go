@@ -20,7 +20,7 @@ func TestNoLogByteIsLost(t *testing.T) {
 command = "fixture lines 1000000 40; fixture lines 1 20000000; printf end; echo done > done; fixture await never"
 `)
 	p.OK("up")
-	awaitFile(t, p, "done", "done")
+	p.AwaitFile("done", "done")
 	p.OK("down")
 
 	want, got := sha256.New(), sha256.New()
@@ -44,9 +44,7 @@ func TestFollowingSurvivesRestarts(t *testing.T) {
 	p.OK("up")
 	follow := p.Command("logs", "-f", "--json", "--grep", "^line")
 	out, err := os.Create(filepath.Join(p.Dir, "followed"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	defer out.Close()
 	if follow.Stdout = out; follow.Start() != nil {
 		t.Fatal("cannot follow")
@@ -61,16 +59,14 @@ func TestFollowingSurvivesRestarts(t *testing.T) {
 		func() {},
 	}
 	for i, upset := range upsets {
-		get(p.Port, fmt.Sprint("/say/line", i))
+		testenv.Get(p.Port, fmt.Sprint("/say/line", i))
 		upset()
 	}
-	awaitFile(t, p, "followed", "line4\"}\n")
+	p.AwaitFile("followed", "line4\"}\n")
 	var lines, cursors []string
 	for scanner := bufio.NewScanner(strings.NewReader(p.Read("followed"))); scanner.Scan(); {
 		var record struct{ Cursor, Line string }
-		if err := json.Unmarshal(scanner.Bytes(), &record); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, json.Unmarshal(scanner.Bytes(), &record))
 		lines, cursors = append(lines, record.Line), append(cursors, record.Cursor)
 	}
 	if got := strings.Join(lines, " "); got != "line0 line1 line2 line3 line4" {

@@ -3,79 +3,15 @@
 package core
 
 import (
-	"os"
-	"os/exec"
 	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/creack/pty"
-
 	"devctl/internal/testenv"
+	"devctl/internal/testenv/terminal"
 )
-
-// A terminal is devctl on a pty.
-type terminal struct {
-	t       *testing.T
-	cmd     *exec.Cmd
-	master  *os.File
-	drained chan struct{}
-	mu      sync.Mutex
-	shown   []byte
-}
-
-func onTerminal(t *testing.T, p *testenv.Project, args ...string) *terminal {
-	term := &terminal{t: t, cmd: p.Command(args...), drained: make(chan struct{})}
-	term.cmd.Env = append(term.cmd.Env, "TERM=xterm")
-	var err error
-	if term.master, err = pty.StartWithSize(term.cmd, &pty.Winsize{Rows: 24, Cols: 80}); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = term.cmd.Process.Kill(); term.master.Close() })
-	go func() {
-		defer close(term.drained)
-		for buffer := make([]byte, 4096); ; {
-			n, err := term.master.Read(buffer)
-			term.mu.Lock()
-			term.shown = append(term.shown, buffer[:n]...)
-			term.mu.Unlock()
-			if err != nil {
-				return
-			}
-		}
-	}()
-	return term
-}
-
-func (term *terminal) text() string {
-	term.mu.Lock()
-	defer term.mu.Unlock()
-	return regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]`).ReplaceAllString(string(term.shown), "")
-}
-
-func (term *terminal) expect(pattern string) {
-	term.t.Helper()
-	if re := regexp.MustCompile(pattern); !testenv.Await(func() bool { return re.MatchString(term.text()) }) {
-		term.t.Fatalf("%q never showed in:\n%s", pattern, term.text())
-	}
-}
-
-func (term *terminal) send(keys string) {
-	if _, err := term.master.WriteString(keys); err != nil {
-		term.t.Fatal(err)
-	}
-}
-
-func (term *terminal) exits(code int) {
-	term.t.Helper()
-	defer time.AfterFunc(testenv.Patience, func() { _ = term.cmd.Process.Kill() }).Stop()
-	if _ = term.cmd.Wait(); term.cmd.ProcessState.ExitCode() != code {
-		term.t.Fatalf("%v, want exit status %d:\n%s", term.cmd.ProcessState, code, term.text())
-	}
-}
 
 const interruptible = `
 [env]
@@ -99,11 +35,11 @@ parallel = { dependencies = ["a", "b"], command = "echo further >> journal" }
 func TestASignalReachesTheCommandOnce(t *testing.T) {
 	t.Parallel()
 	signals := map[string]struct {
-		send func(*terminal)
+		send func(*terminal.Terminal)
 		code int
 	}{
-		"int":  {func(term *terminal) { term.send("\x03") }, 130},
-		"term": {func(term *terminal) { _ = term.cmd.Process.Signal(syscall.SIGTERM) }, 143},
+		"int":  {func(term *terminal.Terminal) { term.Press(terminal.CtrlC) }, 130},
+		"term": {func(term *terminal.Terminal) { term.Signal(syscall.SIGTERM) }, 143},
 	}
 	for name, signal := range signals {
 		for goal, commands := range map[string][]string{"alone": {"alone"}, "parallel": {"a", "b"}} {
@@ -111,18 +47,18 @@ func TestASignalReachesTheCommandOnce(t *testing.T) {
 				t.Run(name+"/"+goal+map[bool]string{true: "/stubborn"}[stubborn], func(t *testing.T) {
 					t.Parallel()
 					p := testenv.NewProject(t, interruptible)
-					term := onTerminal(t, p, "run", "-j2", goal, "-e", "FLAGS="+map[bool]string{true: "-stubborn"}[stubborn])
+					term := terminal.Start(t, p.Command("run", "-j2", goal, "-e", "FLAGS="+map[bool]string{true: "-stubborn"}[stubborn]))
 					for _, command := range commands {
-						awaitFile(t, p, "journal", "start "+command+"\n")
+						p.AwaitFile("journal", "start "+command+"\n")
 					}
 					signal.send(term)
 					for _, command := range commands {
-						awaitFile(t, p, "journal", name+" "+command+"\n")
+						p.AwaitFile("journal", name+" "+command+"\n")
 					}
 					if stubborn {
-						_ = term.cmd.Process.Signal(syscall.SIGINT) // the second kills
+						term.Signal(syscall.SIGINT) // the second kills
 					}
-					term.exits(signal.code)
+					term.Exits(signal.code)
 
 					journal := p.Read("journal")
 					for _, command := range commands {
@@ -148,32 +84,32 @@ busy = "echo busy; test ! -t 1"
 both = { dependencies = ["busy", "prompt"] }
 prompt = { interactive = true, command = 'printf "name: "; read -r name; echo "hello $name"' }
 `)
-	term := onTerminal(t, p, "run", "ask")
-	term.expect("password: ")
-	term.send("sesame\n")
-	term.expect(`got sesame +\r✓ ask done`)
-	term.exits(0)
+	term := terminal.Start(t, p.Command("run", "ask"))
+	term.Shows("^password:")
+	term.Press("sesame\n")
+	term.Shows(`^got sesame *\n✓ ask done`)
+	term.Exits(0)
 
-	term = onTerminal(t, p, "run", "both", "-j2")
-	term.expect("name: ")
-	term.send("you\n")
-	term.expect(`(?m)^hello you`)
-	term.expect(`busy \| busy`)
-	term.exits(0)
+	term = terminal.Start(t, p.Command("run", "both", "-j2"))
+	term.Shows("^name:")
+	term.Press("you\n")
+	term.Shows(`^hello you`)
+	term.Shows(`busy \| busy`)
+	term.Exits(0)
 }
 
 func TestUpShowsLiveProgress(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewProject(t, `services.api = { command = "fixture serve -gate gate", ports = { http = @P0@ } }`)
-	term := onTerminal(t, p, "up", "--foreground")
-	term.expect(`[⠀-⣿] api starting \(nothing listens on port \d+\) \d+\.\ds`)
+	term := terminal.Start(t, p.Command("up", "--foreground"))
+	term.Shows(`[⠀-⣿] api starting \(nothing listens on port \d+\) \d+\.\ds`)
 	p.Write("gate", "")
-	term.expect(`✓ api ready in`)
-	term.expect(p.Expand(`api +running +http://localhost:@P0@`))
-	get(p.Port, "/say/followed")
-	term.expect(`api \| followed`)
-	term.send("\x03")
-	term.exits(130)
+	term.Shows(`✓ api ready in`)
+	term.Shows(p.Expand(`api +running +http://localhost:@P0@`))
+	testenv.Get(p.Port, "/say/followed")
+	term.Shows(`api \| followed`)
+	term.Press(terminal.CtrlC)
+	term.Exits(130)
 	if testenv.Listening(p.Port) {
 		t.Error("Ctrl-C left the service up")
 	}

@@ -28,35 +28,33 @@ func guestbook(t *testing.T) *testenv.Project {
 			testenv.Missing(t, "a PostgreSQL server")
 		}
 	}
-	return example(t, "postgres-redis", guestbookPorts)
+	p := testenv.NewProject(t, "")
+	p.CopyExample("postgres-redis")
+	p.Write("devctl.local.toml", guestbookPorts)
+	return p
 }
 
 func TestGuestbookInTwoWorktrees(t *testing.T) {
 	p := guestbook(t)
 	other := filepath.Join(filepath.Dir(p.Dir), "other")
-	for _, args := range [][]string{
-		{"init", "-q"}, {"add", "."}, {"-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "first"}, {"worktree", "add", "-q", other},
-	} {
-		if output, err := exec.Command(testenv.Program(t, "git"), append([]string{"-C", p.Dir}, args...)...).CombinedOutput(); err != nil {
-			t.Fatalf("git %q: %v\n%s", args, err, output)
-		}
-	}
+	p.Git("init")
+	p.Git("add", ".")
+	p.Git("commit", "-m", "first")
+	p.Git("worktree", "add", other)
 	p.OK("run", "build") // alone, so that a cold compiler cache is filled once
 	together(t, p, 2, func(i int) []string { return []string{"up", "-C", []string{p.Dir, other}[i]} })
 	response, err := http.PostForm(p.Expand("http://127.0.0.1:@P2+100@"), url.Values{"note": {"in the worktree"}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	response.Body.Close()
-	if got := get(p.Port+102, "/"); got != "visit 1\nin the worktree" {
+	if got := testenv.Get(p.Port+102, "/"); got != "visit 1\nin the worktree" {
 		t.Errorf("the worktree has %q", got)
 	}
-	if got := get(p.Port+2, "/"); got != "visit 1" {
+	if got := testenv.Get(p.Port+2, "/"); got != "visit 1" {
 		t.Errorf("the main checkout has %q", got)
 	}
 	p.OK("down", "-C", other)
 	p.OK("up", "-C", other)
-	if got := get(p.Port+102, "/"); got != "visit 2\nin the worktree" {
+	if got := testenv.Get(p.Port+102, "/"); got != "visit 2\nin the worktree" {
 		t.Errorf("after down and up, the worktree has %q", got)
 	}
 	p.OK("run", "test")
@@ -68,9 +66,7 @@ func asNobody(t *testing.T, p *testenv.Project, cmd *exec.Cmd) (string, error) {
 		testenv.Missing(t, "root, to act as another user")
 	}
 	for _, dir := range []string{testenv.Bin(t), filepath.Dir(p.Dir), filepath.Dir(filepath.Dir(p.Dir))} {
-		if err := os.Chmod(dir, 0o755); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, os.Chmod(dir, 0o755))
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	output, err := cmd.CombinedOutput()
@@ -118,9 +114,7 @@ func TestAnotherUserCannotReachAStack(t *testing.T) {
 
 func TestAFullDiskNeedsNoCleanup(t *testing.T) {
 	p := testenv.NewProject(t, "")
-	if err := os.Mkdir(p.Home, 0o700); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, os.Mkdir(p.Home, 0o700))
 	if err := syscall.Mount("tmpfs", p.Home, "tmpfs", 0, "size=1m,mode=700"); err != nil {
 		testenv.Missing(t, "the right to mount a small disk")
 	}
@@ -133,7 +127,7 @@ b = { command = "fixture serve", ports = { http = @P1@ } }`)
 	if err := os.WriteFile(filler, make([]byte, 2<<20), 0o600); err == nil {
 		t.Fatal("the disk is not full")
 	}
-	if got := get(p.Port, "/say/"+strings.Repeat("x", 20000)); got != "said" {
+	if got := testenv.Get(p.Port, "/say/"+strings.Repeat("x", 20000)); got != "said" {
 		t.Errorf("the service can't print: %s", got)
 	}
 	if result := p.Run("up", "b"); result.Code != 1 || !strings.Contains(result.Stderr, "no space left") || testenv.Listening(p.Port+1) {
@@ -142,9 +136,7 @@ b = { command = "fixture serve", ports = { http = @P1@ } }`)
 	if p.Run("stop", "a"); testenv.Listening(p.Port) {
 		t.Error("stop needs room on the disk")
 	}
-	if err := os.Remove(filler); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, os.Remove(filler))
 	p.OK("up")
 	p.OK("down")
 }

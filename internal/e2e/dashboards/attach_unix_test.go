@@ -8,7 +8,10 @@ import (
 	"testing"
 
 	"devctl/internal/testenv"
+	"devctl/internal/testenv/terminal"
 )
+
+const detach = "\x1d" // Ctrl-]
 
 // prompter answers each line, and has a few commands.
 const prompter = `
@@ -33,30 +36,30 @@ func TestAttachTypesAndDetaches(t *testing.T) {
 	p := testenv.NewProject(t, prompter)
 	p.OK("up")
 	pid := p.Status().Service("repl").PID
-	first := onTerminal(t, p, "attach", "repl")
-	first.shows(`^ask>`) // which was printed before
-	first.press("héllo" + enter + "size" + enter)
-	first.shows(`got héllo *$`, `24 80`) // with no answer to the old question about the cursor
-	first.resize(100, 30)
+	first := terminal.Start(t, p.Command("attach", "repl"))
+	first.Shows(`^ask>`) // which was printed before
+	first.Press("héllo" + terminal.Enter + "size" + terminal.Enter)
+	first.Shows(`got héllo *$`, `24 80`) // with no answer to the old question about the cursor
+	first.Resize(100, 30)
 	testenv.Eventually(t, "the service sees the new size", func() bool {
-		first.press("size" + enter)
-		return strings.Contains(first.screen(), "30 100")
+		first.Press("size" + terminal.Enter)
+		return strings.Contains(first.Screen(), "30 100")
 	})
 
 	p.Kill(p.Status().Supervisor.PID)
-	second := onTerminal(t, p, "attach", "repl")
-	second.shows(`attached to repl|ask>`)
-	second.press("both" + enter)
-	first.shows(`got both`)
-	second.shows(`got both`)
-	second.press("\x1b[93;5u") // Ctrl-], with kitty's keys
-	second.exits(0)
+	second := terminal.Start(t, p.Command("attach", "repl"))
+	second.Shows(`attached to repl|ask>`)
+	second.Press("both" + terminal.Enter)
+	first.Shows(`got both`)
+	second.Shows(`got both`)
+	second.Press("\x1b[93;5u") // Ctrl-], with kitty's keys
+	second.Exits(0)
 
-	first.press("full" + enter)
-	first.shows(`full screen`)
-	first.press(detach)
-	first.exits(0)
-	first.shows(`detached; repl is still running`)
+	first.Press("full" + terminal.Enter)
+	first.Shows(`full screen`)
+	first.Press(detach)
+	first.Exits(0)
+	first.Shows(`detached; repl is still running`)
 	if now := p.Status().Service("repl"); now.PID != pid || now.State != "running" {
 		t.Errorf("after detaching from pid %d: %+v", pid, now)
 	}
@@ -68,18 +71,18 @@ func TestAttachTypesAndDetaches(t *testing.T) {
 func TestAttachEndsWithTheService(t *testing.T) {
 	t.Parallel()
 	for name, ending := range map[string]struct{ keys, last string }{
-		"exit":      {"bye" + enter, `last words`},
-		"interrupt": {ctrlC, `ask>`},
+		"exit":      {"bye" + terminal.Enter, `last words`},
+		"interrupt": {terminal.CtrlC, `ask>`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := testenv.NewProject(t, prompter)
 			p.OK("up")
-			tty := onTerminal(t, p, "attach", "repl")
-			tty.shows(`^ask>`)
-			tty.press(ending.keys)
-			tty.exits(0)
-			tty.shows(ending.last, `repl has ended`)
+			tty := terminal.Start(t, p.Command("attach", "repl"))
+			tty.Shows(`^ask>`)
+			tty.Press(ending.keys)
+			tty.Exits(0)
+			tty.Shows(ending.last, `repl has ended`)
 		})
 	}
 }
@@ -93,12 +96,12 @@ command = 'echo "on $TERM"; while read -r line; do echo "got $line"; done'
 `)
 	p.Env = slices.DeleteFunc(p.Env, func(pair string) bool { return strings.HasPrefix(pair, "TERM=") })
 	p.OK("up")
-	tty := onTerminal(t, p, "attach", "loop")
-	tty.shows(`on xterm-256color`)
-	tty.press("hi" + enter)
-	tty.shows(`got hi`)
-	tty.press(ctrlC)
-	tty.exits(0)
+	tty := terminal.Start(t, p.Command("attach", "loop"))
+	tty.Shows(`on xterm-256color`)
+	tty.Press("hi" + terminal.Enter)
+	tty.Shows(`got hi`)
+	tty.Press(terminal.CtrlC)
+	tty.Exits(0)
 }
 
 func TestAttachSaysWhyItCannot(t *testing.T) {

@@ -44,15 +44,15 @@ func newBrowser(t *testing.T) *browser {
 	}
 	b := &browser{t: t}
 	theirCommands, commands, err := os.Pipe()
-	b.check(err)
+	testenv.Must(b.t, err)
 	replies, theirReplies, err := os.Pipe()
-	b.check(err)
+	testenv.Must(b.t, err)
 	b.commands, b.replies, b.reader = commands, replies, bufio.NewReader(replies)
 	cmd := exec.Command(chromium, append(flags, "about:blank")...)
 	var said strings.Builder // Wait waits for this too, and so for all of its processes
 	cmd.ExtraFiles, cmd.Stderr, cmd.WaitDelay = []*os.File{theirCommands, theirReplies}, &said, testenv.Patience
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	b.check(cmd.Start())
+	testenv.Must(b.t, cmd.Start())
 	theirCommands.Close()
 	theirReplies.Close()
 	t.Cleanup(func() {
@@ -65,21 +65,14 @@ func newBrowser(t *testing.T) *browser {
 	})
 
 	var opened struct{ TargetID, SessionID string }
-	b.check(json.Unmarshal(b.call("Target.createTarget", params{"url": "about:blank"}), &opened))
-	b.check(json.Unmarshal(b.call("Target.attachToTarget", params{"targetId": opened.TargetID, "flatten": true}), &opened))
+	testenv.Must(b.t, json.Unmarshal(b.call("Target.createTarget", params{"url": "about:blank"}), &opened))
+	testenv.Must(b.t, json.Unmarshal(b.call("Target.attachToTarget", params{"targetId": opened.TargetID, "flatten": true}), &opened))
 	b.session = opened.SessionID
 	for _, domain := range []string{"Runtime", "Log", "Network"} {
 		b.call(domain+".enable", nil)
 	}
 	b.call("Emulation.setDeviceMetricsOverride", params{"width": 1280, "height": 900, "deviceScaleFactor": 1, "mobile": false})
 	return b
-}
-
-func (b *browser) check(err error) {
-	b.t.Helper()
-	if err != nil {
-		b.t.Fatal(err)
-	}
 }
 
 func (b *browser) call(method string, with params) json.RawMessage {
@@ -90,13 +83,13 @@ func (b *browser) call(method string, with params) json.RawMessage {
 		command["sessionId"] = b.session
 	}
 	encoded, err := json.Marshal(command)
-	b.check(err)
+	testenv.Must(b.t, err)
 	_, err = b.commands.Write(append(encoded, 0))
-	b.check(err)
-	b.check(b.replies.SetReadDeadline(time.Now().Add(testenv.Patience)))
+	testenv.Must(b.t, err)
+	testenv.Must(b.t, b.replies.SetReadDeadline(time.Now().Add(testenv.Patience)))
 	for {
 		text, err := b.reader.ReadString(0)
-		b.check(err)
+		testenv.Must(b.t, err)
 		var message struct {
 			ID            int
 			Method        string
@@ -106,7 +99,7 @@ func (b *browser) call(method string, with params) json.RawMessage {
 				Entry   struct{ Source string }
 			}
 		}
-		b.check(json.Unmarshal([]byte(text[:len(text)-1]), &message))
+		testenv.Must(b.t, json.Unmarshal([]byte(text[:len(text)-1]), &message))
 		switch {
 		case message.ID == b.lastID && message.Error != nil:
 			b.t.Fatalf("%s: %s", method, message.Error)
@@ -146,7 +139,7 @@ func (b *browser) eval(expression string) string {
 	b.t.Helper()
 	var reply struct{ Result struct{ Value string } }
 	guarded := "(() => { try { return String(" + expression + ") } catch { return 'undefined' } })()"
-	b.check(json.Unmarshal(b.call("Runtime.evaluate", params{"expression": guarded}), &reply))
+	testenv.Must(b.t, json.Unmarshal(b.call("Runtime.evaluate", params{"expression": guarded}), &reply))
 	return reply.Result.Value
 }
 
@@ -177,7 +170,7 @@ func (b *browser) click(selector string) {
 		const r = e.getBoundingClientRect(), middle = [r.x + r.width / 2, r.y + r.height / 2];
 		return !e.disabled && e.contains(document.elementFromPoint(...middle)) && middle;
 	})(`+element(selector)+")", `^\d`), "%f,%f", &x, &y)
-	b.check(err)
+	testenv.Must(b.t, err)
 	for _, kind := range []string{"mousePressed", "mouseReleased"} {
 		b.call("Input.dispatchMouseEvent", params{"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1})
 	}

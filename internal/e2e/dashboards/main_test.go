@@ -3,7 +3,6 @@
 package dashboards
 
 import (
-	"strings"
 	"testing"
 
 	"devctl/internal/testenv"
@@ -65,11 +64,6 @@ func newLeakyProject(t *testing.T) *testenv.Project {
 	p.Write(".env", "DB_PASSWORD=hunter2-dotenv\n")
 	p.Write("token", "hunter2-recipe")
 	return p
-}
-
-func awaitFile(t *testing.T, p *testenv.Project, name, text string) {
-	t.Helper()
-	testenv.Eventually(t, name+" has "+text, func() bool { return strings.Contains(p.Read(name), text) })
 }
 
 func wantState(t *testing.T, p *testenv.Project, service, want string) {

@@ -68,7 +68,7 @@ func testControls(t *testing.T, b *browser) {
 	b.click("#theme")
 	b.await(background, `^rgb\(\d\d,`)
 
-	b.check(s.cmd.Process.Signal(os.Interrupt))
+	testenv.Must(b.t, s.cmd.Process.Signal(os.Interrupt))
 	b.shows("#problems", `not answering`)
 	if _ = s.cmd.Wait(); s.cmd.ProcessState.ExitCode() != 130 {
 		t.Errorf("after Ctrl-C: %v", s.cmd.ProcessState)

@@ -26,9 +26,7 @@ func serve(t *testing.T, p *testenv.Project, flags ...string) *server {
 	if err == nil {
 		err = s.cmd.Start()
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	t.Cleanup(func() {
 		_ = s.cmd.Process.Kill()
 		_ = s.cmd.Wait()
@@ -37,9 +35,7 @@ func serve(t *testing.T, p *testenv.Project, flags ...string) *server {
 	if err = json.NewDecoder(stdout).Decode(&printed); err == nil {
 		s.url, err = url.Parse(printed.URL)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return s
 }
 
@@ -47,9 +43,7 @@ func serve(t *testing.T, p *testenv.Project, flags ...string) *server {
 func (s *server) ask(method, path, body string, headers map[string]string) (status int, answer string) {
 	s.t.Helper()
 	request, err := http.NewRequest(method, "http://"+s.url.Host+path, strings.NewReader(body))
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	testenv.Must(s.t, err)
 	request.Header.Set("Authorization", "Bearer "+s.url.Query().Get("token"))
 	for name, value := range headers {
 		if request.Header.Set(name, value); value == "" {
@@ -58,9 +52,7 @@ func (s *server) ask(method, path, body string, headers map[string]string) (stat
 	}
 	request.Host, request.Close = headers["Host"], true
 	response, err := new(http.Transport).RoundTrip(request)
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	testenv.Must(s.t, err)
 	defer response.Body.Close()
 	text, _ := io.ReadAll(response.Body)
 	return response.StatusCode, string(text)

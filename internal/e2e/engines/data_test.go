@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"devctl/internal/testenv"
 )
 
 func instances(r *rig) {
@@ -18,9 +20,9 @@ container = { image = "box", volumes = ["data:/data", "./conf:/conf:ro"], shared
 `)
 	r.ok("up")
 	r.ok("up --instance b")
-	same(r.T, get(r.Port, "/"), "db of default")
-	same(r.T, get(r.Port+100, "/"), "db of b")
-	same(r.T, get(r.Port+100, "/env/PORT"), r.Expand("@P0@"))
+	same(r.T, testenv.Get(r.Port, "/"), "db of default")
+	same(r.T, testenv.Get(r.Port+100, "/"), "db of b")
+	same(r.T, testenv.Get(r.Port+100, "/env/PORT"), r.Expand("@P0@"))
 
 	same(r.T, r.sh("db", "touch /data/a /shared/s; touch /conf/new 2>/dev/null || cat /conf/motd"), "hello")
 	same(r.T, r.sh("db --instance b", "touch /data/b; echo /data/* /shared/*; fixture get http://db:$PORT"), "/data/b /shared/s\ndb of b")
@@ -29,13 +31,13 @@ container = { image = "box", volumes = ["data:/data", "./conf:/conf:ro"], shared
 	r.ok("down --volumes --instance b")
 	left := strings.Fields(inventory(r.T, r.engine))
 	same(r.T, len(left), 1)
-	has(r.T, left[0], "devctl-shop-default-", "-data")
+	testenv.Has(r.T, left[0], "devctl-shop-default-", "-data")
 	r.ok("up")
 	same(r.T, r.sh("db", "echo /data/* /shared/*"), "/data/a /shared/s")
 
 	// A checkout that is deleted takes no volume with it, and yet they can be found.
 	r.ok("down")
-	must(r.T, os.RemoveAll(r.Dir))
+	testenv.Must(r.T, os.RemoveAll(r.Dir))
 	r.Dir = r.Home
 	r.ok("instances prune")
 	same(r.T, inventory(r.T, r.engine), left[0])
@@ -60,8 +62,8 @@ container = { image = "box", volumes = ["files:/files", "copy:/copy"] }
 
 	r.Write("seed/base/rows", "first")
 	for name, mode := range map[string]os.FileMode{"seed": 0o750, "seed/base": 0o700, "seed/base/rows": 0o640} {
-		must(r.T, os.Chown(filepath.Join(r.Dir, name), 70, 71))
-		must(r.T, os.Chmod(filepath.Join(r.Dir, name), mode))
+		testenv.Must(r.T, os.Chown(filepath.Join(r.Dir, name), 70, 71))
+		testenv.Must(r.T, os.Chmod(filepath.Join(r.Dir, name), mode))
 	}
 	r.says(1, "up", "cannot seed volume copy", "has a volume of that name")
 	r.engine.CLI(r, "run", "--rm", "--network", "none", "--volume", "golden:/g", "box", "sh", "-c", "echo gold > /g/bar; chown 80:81 /g/bar; chmod 600 /g/bar")
@@ -85,7 +87,7 @@ command = "fixture idle"
 container = { image = "box", volumes = ["data:/data"], seed.data = "./seed" }
 `)
 	r.layTrap().killDuringFill("up")
-	has(r.T, inventory(r.T, r.engine), "-data")
+	testenv.Has(r.T, inventory(r.T, r.engine), "-data")
 	r.ok("up", "seeding volume data")
 	same(r.T, r.sh("db", "wc -c < /data/rows"), strconv.Itoa(size))
 }
@@ -129,7 +131,7 @@ container = { image = "box", volumes = ["data:/data", "wal:/wal"] }
 	// With only its volumes left, b still has data to lose.
 	r.ok("down --instance b")
 	for _, folder := range []string{"data", "once"} {
-		must(r.T, os.RemoveAll(filepath.Join(r.Home, "stacks", r.Status("--instance", "b").Instance.ID, folder)))
+		testenv.Must(r.T, os.RemoveAll(filepath.Join(r.Home, "stacks", r.Status("--instance", "b").Instance.ID, folder)))
 	}
 	r.says(1, "up --instance b --from default", "won't overwrite")
 

@@ -51,9 +51,9 @@ ports = { http = @P1@ }
 command = "echo clean"
 `)
 	r.says(1, "up", "none answers", filepath.Join(sockets, "podman.sock"), filepath.Join(sockets, "docker.sock"), "api")
-	same(t, get(r.Port+1, "/"), "web of default")
+	same(t, testenv.Get(r.Port+1, "/"), "web of default")
 	same(t, r.Status().Service("api").State, "stopped")
-	has(t, r.Project.Run("plan", "--json").Stdout, "none answers")
+	testenv.Has(t, r.Project.Run("plan", "--json").Stdout, "none answers")
 
 	r.Env = append(r.Env, "DOCKER_HOST=tcp://"+impostor.Listener.Addr().String())
 	for _, command := range []string{"run lint", "restart web", "status", "validate", "down --volumes"} {
@@ -68,7 +68,7 @@ func TestBothEngines(t *testing.T) {
 	podman, docker := startEngine(t, "podman"), startEngine(t, "docker")
 	r := newRig(t, docker)
 	sockets := filepath.Dir(r.Home)
-	must(t, os.Symlink(docker.Socket, filepath.Join(sockets, "docker.sock")))
+	testenv.Must(t, os.Symlink(docker.Socket, filepath.Join(sockets, "docker.sock")))
 	r.Env = append(append(r.Env, podman.Unserved()...), containers.SocketsVariable+"="+sockets)
 	r.config(server + `
 container.volumes = ["data:/data"]
@@ -83,7 +83,7 @@ container = { image = "box", engine = "podman" }
 	r.ok("down")
 
 	// Neither a Podman that answers first nor a Docker that is away gives db an empty volume.
-	must(t, os.Symlink(podman.Socket, filepath.Join(sockets, "podman.sock")))
+	testenv.Must(t, os.Symlink(podman.Socket, filepath.Join(sockets, "podman.sock")))
 	r.ok("up db")
 	same(t, r.sh("db", "ls /data"), "rows")
 	r.ok("down")

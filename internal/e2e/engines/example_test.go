@@ -10,22 +10,22 @@ import (
 
 // example runs examples/containers with nothing on the PATH but Go and one engine's command.
 func example(r *rig) {
-	must(r.T, os.CopyFS(r.Dir, os.DirFS(filepath.Join(testenv.Root(), "examples", "containers"))))
+	r.CopyExample("containers")
 	r.Write("devctl.local.toml", "services.web.ports.http = @P0@")
 	tools := r.TempDir()
 	for _, program := range []string{"go", r.engine.Kind} {
-		must(r.T, os.Symlink(testenv.Program(r, program), filepath.Join(tools, program)))
+		testenv.Must(r.T, os.Symlink(testenv.Program(r, program), filepath.Join(tools, program)))
 	}
 	r.Env = append(r.Env, "PATH="+tools)
 
 	r.ok("run test", "visit 101")
 	r.ok("up")
-	same(r.T, get(r.Port, "/"), "visit 102 of default")
+	same(r.T, testenv.Get(r.Port, "/"), "visit 102 of default")
 	r.ok("stop")
 	r.ok("up --instance b --from default")
-	same(r.T, get(r.Port+100, "/"), "visit 103 of b")
+	same(r.T, testenv.Get(r.Port+100, "/"), "visit 103 of b")
 
 	r.Write("cmd/visits/main.go", strings.Replace(r.Read("cmd/visits/main.go"), "visit %s", "call %s", 1))
 	r.ok("up --instance b", "its image")
-	same(r.T, get(r.Port+100, "/"), "call 104 of b")
+	same(r.T, testenv.Get(r.Port+100, "/"), "call 104 of b")
 }

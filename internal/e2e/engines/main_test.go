@@ -3,9 +3,6 @@
 package engines
 
 import (
-	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,7 +56,7 @@ func TestEngines(t *testing.T) {
 // startEngine returns an engine with the image "box", which holds busybox and fixture.
 func startEngine(t *testing.T, kind string) *enginetest.Engine {
 	engine := enginetest.Start(t, kind)
-	must(t, os.CopyFS(filepath.Join(engine.Root(), "app"), os.DirFS(fixtureAlone(t))))
+	testenv.Must(t, os.CopyFS(filepath.Join(engine.Root(), "app"), os.DirFS(fixtureAlone(t))))
 	engine.Import(t, "box", engine.Root(), "ENV PATH=/bin:/app")
 	return engine
 }
@@ -67,9 +64,9 @@ func startEngine(t *testing.T, kind string) *enginetest.Engine {
 // fixtureAlone returns a folder that holds only fixture.
 func fixtureAlone(t *testing.T) string {
 	program, err := os.ReadFile(filepath.Join(testenv.Bin(t), "fixture"))
-	must(t, err)
+	testenv.Must(t, err)
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "fixture"), program, 0o755))
+	testenv.Must(t, os.WriteFile(filepath.Join(dir, "fixture"), program, 0o755))
 	return dir
 }
 
@@ -110,7 +107,7 @@ func (r *rig) says(code int, command string, parts ...string) string {
 	if result.Code != code {
 		r.Fatalf("devctl %s: %v\nwant exit code %d", command, result, code)
 	}
-	has(r.T, result.Stdout+result.Stderr, parts...)
+	testenv.Has(r.T, result.Stdout+result.Stderr, parts...)
 	return result.Stdout + result.Stderr
 }
 
@@ -161,46 +158,9 @@ func (r *rig) killRole(role string) {
 	r.Kill(found[0].PID)
 }
 
-// get returns the body at a loopback port, or the error's text.
-func get(port int, path string) string {
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: testenv.Patience}
-	response, err := client.Get(fmt.Sprintf("http://127.0.0.1:%d%s", port, path))
-	if err != nil {
-		return err.Error()
-	}
-	defer response.Body.Close()
-	body, _ := io.ReadAll(response.Body)
-	return strings.TrimSpace(string(body))
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func same[T comparable](t *testing.T, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Fatalf("got %#v, want %#v", got, want)
-	}
-}
-
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is not in:\n%s", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Fatalf("%q is in:\n%s", part, text)
-		}
 	}
 }

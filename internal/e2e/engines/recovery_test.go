@@ -24,22 +24,22 @@ func crashes(r *rig) {
 	restarted := func(times int) {
 		r.Helper()
 		r.await("db", "has restarted", func(s testenv.ServiceStatus) bool { return isRunning(s) && s.Restarts == times })
-		same(r.T, get(r.Port, "/"), "db of default")
+		same(r.T, testenv.Get(r.Port, "/"), "db of default")
 		same(r.T, len(strings.Fields(r.containerOf("db"))), 1)
 	}
 	r.ok("up")
-	get(r.Port, "/exit/3")
+	testenv.Get(r.Port, "/exit/3")
 	restarted(1)
 	r.ok("logs db", "exited with status 3")
 
 	id := r.containerOf("db")
-	get(r.Port, "/say/before")
+	testenv.Get(r.Port, "/say/before")
 	r.killRole("supervisor")
-	get(r.Port, "/say/during")
+	testenv.Get(r.Port, "/say/during")
 	same(r.T, r.Status().Service("db").State, "running")
 	r.ok("up", "already up")
 	same(r.T, r.containerOf("db"), id)
-	get(r.Port, "/say/after")
+	testenv.Get(r.Port, "/say/after")
 	r.awaitLog("db", "after")
 	same(r.T, r.OK("logs", "db", "--raw"), "start db\nstart db\nbefore\nduring\nafter\n")
 

@@ -53,39 +53,39 @@ container = { image = "server", ports = { http = 8080, admin = 9090 }, user = "1
 `)
 	r.ok("up")
 	status, id := r.Status(), r.containerOf("db")
-	has(r.T, r.cli("ps --format {{.Names}} --filter label=devctl.stack="+status.Instance.ID), "devctl-shop-default-", "-db")
+	testenv.Has(r.T, r.cli("ps --format {{.Names}} --filter label=devctl.stack="+status.Instance.ID), "devctl-shop-default-", "-db")
 	published := r.cli("port " + id)
-	has(r.T, published, r.Expand("8080/tcp -> 127.0.0.1:@P0@"), "9090/tcp -> 127.0.0.1:"+strconv.Itoa(status.Service("db").Ports["admin"]))
+	testenv.Has(r.T, published, r.Expand("8080/tcp -> 127.0.0.1:@P0@"), "9090/tcp -> 127.0.0.1:"+strconv.Itoa(status.Service("db").Ports["admin"]))
 	same(r.T, strings.Count(published, "->"), 2)
 
 	inspected := r.cli("inspect " + id)
-	has(r.T, inspected, `"PORT=8080"`, `"ADMIN_PORT=9090"`, `"SHARED=for-all"`, `"ASKED=on-purpose"`, `"DOTENV=from-file"`, `"PATH=/bin:/app"`, `"Memory": 268435456`)
-	lacks(r.T, inspected, "caller-only", "PASSED", "STORE=", "DEVCTL_ROOT", r.Dir, r.Home)
-	lacks(r.T, r.ok("env db", "PORT=8080"), "caller-only")
-	same(r.T, get(r.Port, "/env/ODD"), "a b\n'$c'")
+	testenv.Has(r.T, inspected, `"PORT=8080"`, `"ADMIN_PORT=9090"`, `"SHARED=for-all"`, `"ASKED=on-purpose"`, `"DOTENV=from-file"`, `"PATH=/bin:/app"`, `"Memory": 268435456`)
+	testenv.Lacks(r.T, inspected, "caller-only", "PASSED", "STORE=", "DEVCTL_ROOT", r.Dir, r.Home)
+	testenv.Lacks(r.T, r.ok("env db", "PORT=8080"), "caller-only")
+	same(r.T, testenv.Get(r.Port, "/env/ODD"), "a b\n'$c'")
 
 	same(r.T, r.sh("db", "echo $(id -u):$(id -g) $PWD"), "1234:99 /tmp")
 	same(r.T, r.OK("exec", "db", "--", `fixture args "$PORT" '$PORT'`), "\"8080\"\n\"$PORT\"\n")
 	same(r.T, r.Project.Run("exec", "db", "--", "sh", "-c", "echo out; echo err >&2; exit 9"), testenv.Result{Code: 9, Stdout: "out\n", Stderr: "err\n"})
-	has(r.T, r.Project.Run("exec", "db", "--", "true | true").Stderr, `["sh", "-c"`)
+	testenv.Has(r.T, r.Project.Run("exec", "db", "--", "true | true").Stderr, `["sh", "-c"`)
 	same(r.T, r.Project.Run("exec", "db", "--", "no-such-program").Code != 0, true)
 	cat := r.Command("exec", "db", "--", "cat")
 	cat.Stdin = strings.NewReader("\x00\xffpiped")
 	piped, err := cat.Output()
-	must(r.T, err)
+	testenv.Must(r.T, err)
 	same(r.T, string(piped), "\x00\xffpiped")
 
-	get(r.Port, "/sick")
-	has(r.T, r.await("db", "is unhealthy", func(s testenv.ServiceStatus) bool { return s.Health == "unhealthy" }).LastError, "503")
-	get(r.Port, "/well")
+	testenv.Get(r.Port, "/sick")
+	testenv.Has(r.T, r.await("db", "is unhealthy", func(s testenv.ServiceStatus) bool { return s.Health == "unhealthy" }).LastError, "503")
+	testenv.Get(r.Port, "/well")
 	r.await("db", "is healthy", func(s testenv.ServiceStatus) bool { return s.Health == "healthy" })
 
 	r.ok("up", "already up")
 	r.engine.Import(r, "server", r.engine.Root(), "ENV PATH=/bin:/app", "ENV BUILD=2", `CMD ["fixture", "serve", "-host", "0.0.0.0"]`)
 	r.ok("why db", "its image changed")
 	r.ok("up", "its image changed")
-	same(r.T, get(r.Port, "/env/BUILD"), "2")
-	has(r.T, r.OK("logs", "db", "--raw"), "hup db\nstart db\n")
+	same(r.T, testenv.Get(r.Port, "/env/BUILD"), "2")
+	testenv.Has(r.T, r.OK("logs", "db", "--raw"), "hup db\nstart db\n")
 }
 
 func network(r *rig) {
@@ -117,7 +117,7 @@ container.image = "box"
 `)
 	r.says(1, "up", "${services.web.url} has no address that works from a container")
 	same(r.T, r.containerOf("lost"), "")
-	same(r.T, get(r.Port+1, "/env/API"), r.Expand("http://localhost:@P0@"))
+	same(r.T, testenv.Get(r.Port+1, "/env/API"), r.Expand("http://localhost:@P0@"))
 	same(r.T, r.sh("api", "echo $DB; fixture get $DB; fixture get http://api:$PORT"), "http://billing--db:5432\nbilling:db of default\napi of default")
 }
 
@@ -161,7 +161,7 @@ container = { image = "unbuilt", pull = "never" }
 	same(r.T, r.Status().Service("slow").State, "starting")
 	r.sh("slow", "touch /tmp/go")
 	same(r.T, wait().Code, 0)
-	same(r.T, get(r.Port, "/"), "slow of default")
+	same(r.T, testenv.Get(r.Port, "/"), "slow of default")
 
 	_, wait = r.Start("up", "shy")
 	testenv.Eventually(r.T, "status says what shy is doing wrong", func() bool {
@@ -177,7 +177,7 @@ func pull(r *rig) {
 	const timeout = 3 * time.Second
 	outlastTimeout := sync.OnceFunc(func() { time.Sleep(timeout) })
 	root := r.TempDir()
-	must(r.T, os.CopyFS(root, os.DirFS(r.engine.Root()+"/bin")))
+	testenv.Must(r.T, os.CopyFS(root, os.DirFS(r.engine.Root()+"/bin")))
 	registry := enginetest.ServeRegistry(r, root, func(request *http.Request) {
 		if strings.Contains(request.URL.Path, "/blobs/") {
 			outlastTimeout()
@@ -193,6 +193,6 @@ container.image = "` + registry.Host + `/team/app"
 
 	r.Write("login/config.json", registry.AuthFile())
 	r.Env = append(r.Env, "DOCKER_CONFIG="+filepath.Join(r.Dir, "login"), "REGISTRY_AUTH_FILE="+filepath.Join(r.Dir, "login", "config.json"))
-	lacks(r.T, r.ok("up", "pulling "+registry.Host+"/team/app"), enginetest.RegistryPassword)
+	testenv.Lacks(r.T, r.ok("up", "pulling "+registry.Host+"/team/app"), enginetest.RegistryPassword)
 	r.ok("up", "already up")
 }

@@ -67,7 +67,7 @@ func (t *trap) killDuringFill(command string) {
 	t.armed.Store(true)
 	client, wait := t.Start(strings.Fields(command)...)
 	testenv.Eventually(t.T, "a volume is being filled", t.sprung.Load)
-	must(t.T, client.Kill())
+	testenv.Must(t.T, client.Kill())
 	wait()
 	for _, process := range t.Processes() {
 		t.Kill(process.PID)

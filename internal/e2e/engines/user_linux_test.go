@@ -3,6 +3,7 @@ package engines
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"devctl/internal/testenv"
@@ -14,38 +15,45 @@ func anotherUser(r *rig) {
 	const nobody = 65534
 	r.config(server + "shutdown.grace_seconds = 0.2")
 	base := filepath.Dir(r.Home)
-	must(r.T, os.Chown(base, nobody, nobody))
+	testenv.Must(r.T, os.Chown(base, nobody, nobody))
 	admit := func() {
 		r.engine.Serve(r)
-		must(r.T, os.Chown(r.engine.Socket, nobody, nobody))
+		testenv.Must(r.T, os.Chown(r.engine.Socket, nobody, nobody))
 	}
 	for _, dir := range []string{filepath.Dir(base), testenv.Bin(r), filepath.Dir(r.engine.Socket)} {
-		must(r.T, os.Chmod(dir, 0o711))
+		testenv.Must(r.T, os.Chmod(dir, 0o711))
 	}
 	says := func(code int, command string, parts ...string) {
 		r.Helper()
-		cmd := r.Command(command)
+		cmd := r.Command(strings.Fields(command)...)
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 		output, err := cmd.CombinedOutput()
 		if cmd.ProcessState.ExitCode() != code {
 			r.Fatalf("devctl %s: %v, want exit code %d\n%s", command, err, code, output)
 		}
-		has(r.T, string(output), parts...)
+		testenv.Has(r.T, string(output), parts...)
 	}
 	r.Cleanup(func() {
 		admit()
 		says(0, "down")
-		must(r.T, os.RemoveAll(r.Home))
+		testenv.Must(r.T, os.RemoveAll(r.Home))
 	})
 	admit()
 	says(0, "up")
-	same(r.T, get(r.Port, "/"), "db of default")
+	same(r.T, testenv.Get(r.Port, "/"), "db of default")
 
 	r.engine.Kill()
 	r.killRole("keeper")
 	says(1, "stop", "cannot stop db", "still runs")
 	says(1, "down", "still runs")
+	checkout := r.Dir
+	r.Dir = checkout + ".moved"
+	testenv.Must(r.T, os.Rename(checkout, r.Dir))
+	says(1, "instances prune", "still runs", "keeps its slot")
+	says(0, "instances --json", `"slot": 0`)
+	testenv.Must(r.T, os.Rename(r.Dir, checkout))
+	r.Dir = checkout
 	admit()
 	says(0, "up")
-	same(r.T, get(r.Port, "/"), "db of default")
+	same(r.T, testenv.Get(r.Port, "/"), "db of default")
 }

@@ -2,7 +2,6 @@ package tasks
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"testing"
@@ -11,19 +10,6 @@ import (
 	"devctl/internal/testenv"
 	"devctl/runner/cache"
 )
-
-// git returns a function that runs git in the project, free of the user's settings.
-func git(t *testing.T, p *testenv.Project) func(args ...string) {
-	program := testenv.Program(t, "git")
-	return func(args ...string) {
-		t.Helper()
-		cmd := exec.Command(program, append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
-		cmd.Dir, cmd.Env = p.Dir, append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
-		if output, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("git %q: %v\n%s", args, err, output)
-		}
-	}
-}
 
 func TestCacheServesBranchesAndWorktrees(t *testing.T) {
 	t.Parallel()
@@ -37,19 +23,18 @@ outputs = ["dist"]
 cache = true
 command = "echo building; rm -rf dist; cp -r src dist; chmod +x dist/a"
 `)
-	git := git(t, p)
 	p.Write(".gitignore", "dist\n")
 	p.Write("src/a", "main")
-	git("init", "-b", "main")
-	git("add", ".")
-	git("commit", "-m", "main")
+	p.Git("init", "-b", "main")
+	p.Git("add", ".")
+	p.Git("commit", "-m", "main")
 	expect(t, p, "^build: running", "run", "build")
 
-	git("switch", "-c", "feature")
+	p.Git("switch", "-c", "feature")
 	p.Write("src/a", "feature")
 	p.Write("src/sub/b", "only here")
-	git("add", ".")
-	git("commit", "-m", "feature")
+	p.Git("add", ".")
+	p.Git("commit", "-m", "feature")
 	expect(t, p, "^build: running", "run", "build")
 
 	restores := func(dir, a, b string) {
@@ -63,9 +48,9 @@ command = "echo building; rm -rf dist; cp -r src dist; chmod +x dist/a"
 		}
 		expect(t, p, "^build: up to date", "run", "build", "-C", dir)
 	}
-	git("switch", "main")
+	p.Git("switch", "main")
 	restores(".", "main", "")
-	git("worktree", "add", "../other", "feature")
+	p.Git("worktree", "add", "../other", "feature")
 	restores("../other", "feature", "only here")
 	expect(t, p, `^build: running \(--force\)`, "run", "build", "--force")
 }
@@ -86,9 +71,9 @@ func TestADamagedEntryIsAMiss(t *testing.T) {
 	p.OK("run", "build")
 	entry := entries(t, p)[0]
 	data, err := os.ReadFile(entry)
-	must(t, err)
+	testenv.Must(t, err)
 	data[len(data)/3] ^= 1
-	must(t, os.WriteFile(entry, data, 0o600))
+	testenv.Must(t, os.WriteFile(entry, data, 0o600))
 
 	for _, want := range []string{"^build: running", "restored from the cache"} {
 		remove(t, p, "out")
@@ -111,15 +96,17 @@ func TestAFullCacheEvictsTheLeastRecentlyUsed(t *testing.T) {
 	}
 	build("used again", "^build: running")
 	build("forgotten", "^build: running")
-	ago := func(path string, age time.Duration) { must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age))) }
+	ago := func(path string, age time.Duration) {
+		testenv.Must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
+	}
 	for _, entry := range entries(t, p) {
 		ago(entry, 2*time.Hour)
 	}
 	huge := filepath.Join(filepath.Dir(entries(t, p)[0]), "huge")
-	must(t, os.WriteFile(huge, nil, 0o600))
-	must(t, os.Truncate(huge, cache.DefaultLimit))
+	testenv.Must(t, os.WriteFile(huge, nil, 0o600))
+	testenv.Must(t, os.Truncate(huge, cache.DefaultLimit))
 	ago(huge, time.Hour)
-	must(t, os.Remove(filepath.Join(p.Home, "cache", "v1", "size"))) // so that the store is counted
+	testenv.Must(t, os.Remove(filepath.Join(p.Home, "cache", "v1", "size"))) // so that the store is counted
 
 	build("used again", "restored from the cache")
 	build("new", "^build: running")

@@ -1,8 +1,6 @@
 package tasks
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,7 +12,7 @@ func TestCProjectExample(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewProject(t, "")
 	p.Env = append(p.Env, "CC=", "CFLAGS=")
-	must(t, os.CopyFS(p.Dir, os.DirFS(filepath.Join(testenv.Root(), "examples", "c-project"))))
+	p.CopyExample("c-project")
 	p.OK("run", "clean")
 	greets := func(greeting string, compiled int) {
 		t.Helper()

@@ -26,13 +26,13 @@ func TestTimesNeitherCauseNorHideARebuild(t *testing.T) {
 	in, then := filepath.Join(p.Dir, "in"), time.Now().Add(-time.Hour).Truncate(time.Second)
 	p.Write("in", "first")
 	p.OK("run", "build")
-	must(t, os.Chtimes(in, then, then))
+	testenv.Must(t, os.Chtimes(in, then, then))
 	expect(t, p, "^build: up to date", "run", "build")
 
 	for i := range 5 {
 		text := fmt.Sprint("edit", i) // of the same size, in place, with its time set back
-		must(t, os.WriteFile(in, []byte(text), 0o644))
-		must(t, os.Chtimes(in, then, then))
+		testenv.Must(t, os.WriteFile(in, []byte(text), 0o644))
+		testenv.Must(t, os.Chtimes(in, then, then))
 		if p.OK("run", "build"); p.Read("out") != text {
 			t.Fatalf("out is %q after an edit to %q", p.Read("out"), text)
 		}
@@ -45,7 +45,7 @@ func TestAskingChangesNothing(t *testing.T) {
 	p := testenv.NewProject(t, copying)
 	snapshot := func() map[string]string {
 		files := map[string]string{}
-		must(t, filepath.Walk(filepath.Dir(p.Dir), func(path string, info fs.FileInfo, err error) error {
+		testenv.Must(t, filepath.Walk(filepath.Dir(p.Dir), func(path string, info fs.FileInfo, err error) error {
 			if err == nil {
 				files[path] = fmt.Sprint(info.Size(), info.ModTime())
 			}

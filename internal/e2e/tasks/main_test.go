@@ -13,13 +13,6 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // expect runs devctl, which must succeed with progress that matches pattern.
 func expect(t *testing.T, p *testenv.Project, pattern string, args ...string) testenv.Result {
 	t.Helper()
@@ -32,5 +25,5 @@ func expect(t *testing.T, p *testenv.Project, pattern string, args ...string) te
 
 func remove(t *testing.T, p *testenv.Project, name string) {
 	t.Helper()
-	must(t, os.RemoveAll(filepath.Join(p.Dir, name)))
+	testenv.Must(t, os.RemoveAll(filepath.Join(p.Dir, name)))
 }

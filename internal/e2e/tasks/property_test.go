@@ -92,8 +92,8 @@ func (w *world) save(path, text string) {
 		w.Write(path, text)
 		return
 	}
-	must(w.t, os.WriteFile(full, []byte(text), 0o644))
-	must(w.t, os.Chtimes(full, info.ModTime(), info.ModTime()))
+	testenv.Must(w.t, os.WriteFile(full, []byte(text), 0o644))
+	testenv.Must(w.t, os.Chtimes(full, info.ModTime(), info.ModTime()))
 }
 
 func (w *world) edit() {
@@ -133,7 +133,7 @@ func (w *world) disturb() {
 			args := []string{"run", "link", "mode=" + w.pick("debug", "release"), w.pick("-j1", "-j3", "--force")}
 			w.note("start %q", args)
 			cmd := w.Command(args...) // without pipes, whose ends a killed run's children would hold
-			must(w.t, cmd.Start())
+			testenv.Must(w.t, cmd.Start())
 			running = append(running, cmd)
 		case choice == 2:
 			victim := w.random.IntN(len(running))

@@ -23,10 +23,10 @@ type watcher struct {
 func startWatching(t *testing.T, p *testenv.Project, args ...string) *watcher {
 	w := &watcher{t: t, cmd: p.Command(append([]string{"run", "--watch"}, args...)...), log: filepath.Join(t.TempDir(), "log")}
 	file, err := os.Create(w.log)
-	must(t, err)
+	testenv.Must(t, err)
 	defer file.Close()
 	w.cmd.Stdout, w.cmd.Stderr = file, file
-	must(t, w.cmd.Start())
+	testenv.Must(t, w.cmd.Start())
 	t.Cleanup(func() { _, _ = w.cmd.Process.Kill(), w.cmd.Wait() })
 	return w
 }
@@ -113,7 +113,7 @@ command = 'echo "tested $(fixture get ${services.api.url}/env/VERSION)"'
 	if runtime.GOOS == "windows" {
 		return
 	}
-	must(t, w.cmd.Process.Signal(os.Interrupt))
+	testenv.Must(t, w.cmd.Process.Signal(os.Interrupt))
 	if _ = w.cmd.Wait(); w.cmd.ProcessState.ExitCode() != 130 || p.Status().Service("db").State != "stopped" {
 		t.Fatalf("after Ctrl-C: %v, and %+v", w.cmd.ProcessState, p.Status())
 	}
@@ -163,14 +163,13 @@ command = 'cat "$header" ${each.path} > ${each.dir}/${each.stem}'
 func TestWatchSeesABranchSwitch(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewProject(t, `tasks.show = "cat src/*/name"`)
-	git := git(t, p)
-	git("init")
+	p.Git("init")
 	for _, branch := range []string{"first", "second"} {
-		git("switch", "-c", branch)
+		p.Git("switch", "-c", branch)
 		remove(t, p, "src")
 		p.Write("src/"+branch+"/name", "on "+branch+"\n")
-		git("add", ".")
-		git("commit", "-m", branch)
+		p.Git("add", ".")
+		p.Git("commit", "-m", branch)
 	}
 	w := startWatching(t, p, "show")
 	w.round("on second")
@@ -178,7 +177,7 @@ func TestWatchSeesABranchSwitch(t *testing.T) {
 		for !strings.Contains(w.round(), text) { // a slow switch may take two rounds
 		}
 	}
-	git("switch", "first")
+	p.Git("switch", "first")
 	until("on first")
 	p.Write("src/first/name", "edited\n")
 	until("edited")

@@ -3,7 +3,6 @@
 package team
 
 import (
-	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -16,35 +15,10 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%.3000s", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in:\n%.3000s", part, text)
-		}
 	}
 }
 
@@ -67,42 +41,15 @@ func states(t *testing.T, p *testenv.Project, pairs ...string) {
 	}
 }
 
-type reply struct {
-	status int // 0 if there was no answer
-	body   string
-}
-
 // get asks for a URL on a connection of its own, with headers given as names and
 // values in turn. Any goroutine may call it.
-func get(url string, headers ...string) reply {
-	return send(http.MethodGet, url, nil, headers...)
-}
-
-func send(method, url string, body io.Reader, headers ...string) reply {
-	request, err := http.NewRequest(method, url, body)
-	if err != nil {
-		return reply{body: err.Error()}
-	}
-	for i := 0; i < len(headers); i += 2 {
-		request.Header.Set(headers[i], headers[i+1])
-	}
-	request.Host = request.Header.Get("Host")
-	client := http.Client{Timeout: testenv.Patience, Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Do(request)
-	if err != nil {
-		return reply{body: err.Error()}
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	if err != nil {
-		return reply{body: err.Error()}
-	}
-	return reply{response.StatusCode, strings.TrimSpace(string(text))}
+func get(url string, headers ...string) testenv.Reply {
+	return testenv.Send(http.MethodGet, url, nil, headers...)
 }
 
 // variableOf asks a fixture for one of its variables.
 func variableOf(p *testenv.Project, port, name string) string {
-	return get(p.Expand("http://127.0.0.1:" + port + "/env/" + name)).body
+	return get(p.Expand("http://127.0.0.1:" + port + "/env/" + name)).Body
 }
 
 // notInHome checks that no file under DEVCTL_HOME holds a secret, apart from the

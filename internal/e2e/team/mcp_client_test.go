@@ -32,7 +32,7 @@ func connect(t *testing.T, transport mcp.Transport, revision string) *agent {
 	})
 	var err error
 	a.ClientSession, err = client.Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { a.Close() })
 	return a
 }
@@ -54,11 +54,11 @@ func listen(t *testing.T, p *testenv.Project, flags ...string) door {
 	t.Helper()
 	d := door{cmd: p.Command(append([]string{"mcp", "--http", "--json"}, flags...)...)}
 	stdout, err := d.cmd.StdoutPipe()
-	must(t, err)
+	testenv.Must(t, err)
 	d.cmd.Stderr = os.Stderr
-	must(t, d.cmd.Start())
+	testenv.Must(t, d.cmd.Start())
 	t.Cleanup(d.kill)
-	must(t, json.NewDecoder(stdout).Decode(&d))
+	testenv.Must(t, json.NewDecoder(stdout).Decode(&d))
 	return d
 }
 
@@ -120,11 +120,11 @@ func (a *agent) call(tool, arguments string) answer {
 	ctx, cancel := context.WithTimeout(a.t.Context(), 2*testenv.Patience)
 	defer cancel()
 	result, err := a.CallTool(ctx, toolCall(tool, arguments))
-	must(a.t, err)
+	testenv.Must(a.t, err)
 	got := answer{text: result.Content[0].(*mcp.TextContent).Text, failed: result.IsError}
 	if result.StructuredContent != nil {
 		structured, err := json.Marshal(result.StructuredContent)
-		must(a.t, errors.Join(err, json.Unmarshal(structured, &got)))
+		testenv.Must(a.t, errors.Join(err, json.Unmarshal(structured, &got)))
 	}
 	return got
 }
@@ -151,7 +151,7 @@ func (a *agent) tools() string {
 	a.t.Helper()
 	var names []string
 	for tool, err := range a.Tools(a.t.Context(), nil) {
-		must(a.t, err)
+		testenv.Must(a.t, err)
 		names = append(names, tool.Name)
 	}
 	return strings.Join(slices.Sorted(slices.Values(names)), " ")

@@ -48,11 +48,11 @@ func TestAnAgentOperatesAStack(t *testing.T) {
 	a := overStdio(t, p)
 	equal(t, "the tools", a.tools(), everyTool)
 
-	contains(t, a.ok("list", `{}`).text, `"The shop's API"`, `"suite":"unit"`, `"storage"`)
-	contains(t, a.ok("plan", `{"names":["test"]}`).text, `"waves":[["db"],["api"],["test"]]`)
-	contains(t, a.ok("plan", `{"profile":"storage"}`).text, `"waves":[["db"]]`)
-	contains(t, a.ok("why", `{"name":"api"}`).text, "nothing blocks it")
-	contains(t, a.ok("status", `{}`).text, `"supervisor":null`)
+	testenv.Has(t, a.ok("list", `{}`).text, `"The shop's API"`, `"suite":"unit"`, `"storage"`)
+	testenv.Has(t, a.ok("plan", `{"names":["test"]}`).text, `"waves":[["db"],["api"],["test"]]`)
+	testenv.Has(t, a.ok("plan", `{"profile":"storage"}`).text, `"waves":[["db"]]`)
+	testenv.Has(t, a.ok("why", `{"name":"api"}`).text, "nothing blocks it")
+	testenv.Has(t, a.ok("status", `{}`).text, `"supervisor":null`)
 	equal(t, "lines before any start", len(a.ok("logs", `{}`).Lines), 0)
 	equal(t, "a stop of nothing", a.ok("stop", `{}`).text, `{"stopped":[],"left_running":[]}`)
 
@@ -61,7 +61,7 @@ func TestAnAgentOperatesAStack(t *testing.T) {
 	states(t, p, "api", "stopped", "db", "stopped")
 	testenv.Eventually(t, "progress tells of the task", func() bool { return len(a.progress) > 0 && <-a.progress == ran.Nodes[len(ran.Nodes)-1].Node+": done" })
 
-	contains(t, a.ok("up", `{}`).text, p.Expand(`"url":"http://localhost:@P1@"`))
+	testenv.Has(t, a.ok("up", `{}`).text, p.Expand(`"url":"http://localhost:@P1@"`))
 	before := p.Status()
 	a.ok("restart", `{"services":["db"],"only":true}`)
 	after := p.Status()
@@ -70,16 +70,16 @@ func TestAnAgentOperatesAStack(t *testing.T) {
 	}
 
 	p.Write("devctl.local.toml", "[services.api]\nenv = { MODE = 'new' }")
-	contains(t, a.ok("reload", `{}`).text, `"restart_required":true,"changed":["env.MODE"]`)
+	testenv.Has(t, a.ok("reload", `{}`).text, `"restart_required":true,"changed":["env.MODE"]`)
 	a.ok("up", `{"services":["api"]}`)
 	equal(t, "MODE", variableOf(p, "@P1@", "MODE"), "new")
 	p.Write("devctl.local.toml", "[services.api]\ncomand = 'x'")
-	contains(t, a.fails("reload", `{}`).text, "devctl.local.toml:2:1")
-	contains(t, a.ok("status", `{}`).text, `"config_error":"devctl.local.toml:2:1`)
+	testenv.Has(t, a.fails("reload", `{}`).text, "devctl.local.toml:2:1")
+	testenv.Has(t, a.ok("status", `{}`).text, `"config_error":"devctl.local.toml:2:1`)
 	p.Write("devctl.local.toml", "")
 
 	equal(t, "the stop", a.ok("stop", `{"services":["db"]}`).text, `{"stopped":["db"],"left_running":["api"]}`)
-	must(t, a.Close())
+	testenv.Must(t, a.Close())
 	states(t, p, "api", "running", "db", "stopped")
 }
 
@@ -90,9 +90,9 @@ func TestAnAgentIsToldWhatWentWrong(t *testing.T) {
 	broken := a.fails("run", `{"task":"broken"}`)
 	equal(t, "the exit code", broken.ExitCode, 3)
 	equal(t, "the node", broken.node("broken"), node{"broken", "failed", "<why> it broke\n", false})
-	contains(t, broken.text, "<why> it broke")
+	testenv.Has(t, broken.text, "<why> it broke")
 	equal(t, "what a task that reads stdin prints", a.ok("run", `{"task":"greedy"}`).node("greedy").Output, "fed\n")
-	contains(t, a.fails("run", `{"task":"slow","timeout_seconds":0.001}`).Error, "timed out after 1ms")
+	testenv.Has(t, a.fails("run", `{"task":"slow","timeout_seconds":0.001}`).Error, "timed out after 1ms")
 
 	for _, mistake := range [][3]string{
 		{"run", `{"task":"tset"}`, `did you mean \"test\"`},
@@ -109,13 +109,13 @@ func TestAnAgentIsToldWhatWentWrong(t *testing.T) {
 		{"logs", `{"cursor":"yesterday"}`, "is not a cursor"},
 		{"logs", `{"services":["apo"]}`, `did you mean "api"`},
 	} {
-		contains(t, a.fails(mistake[0], mistake[1]).text, mistake[2])
+		testenv.Has(t, a.fails(mistake[0], mistake[1]).text, mistake[2])
 	}
 	states(t, p, "db", "stopped")
 
-	contains(t, fails(t, p, 2, "mcp", "--port", "80"), "--port goes with --http")
-	contains(t, fails(t, p, 2, "mcp", "--http", "--port", "70000"), "from 1 to 65535")
-	contains(t, fails(t, p, 2, "mcp", "-C", t.TempDir()), "devctl.toml")
+	testenv.Has(t, fails(t, p, 2, "mcp", "--port", "80"), "--port goes with --http")
+	testenv.Has(t, fails(t, p, 2, "mcp", "--http", "--port", "70000"), "from 1 to 65535")
+	testenv.Has(t, fails(t, p, 2, "mcp", "-C", t.TempDir()), "devctl.toml")
 }
 
 func TestExecNeedsItsFlag(t *testing.T) {
@@ -129,7 +129,7 @@ func TestExecNeedsItsFlag(t *testing.T) {
 	equal(t, "argv's output", a.ok("exec", `{"service":"api","command":["fixture","args","$PORT"]}`).Stdout, "\"$PORT\"\n")
 	script := a.fails("exec", `{"service":"api","command":["cat; echo $PORT; echo bad >&2; exit 4"]}`)
 	equal(t, "the script's result", fmt.Sprint(script.ExitCode, script.Stdout, script.Stderr), p.Expand("4@P1@\nbad\n"))
-	contains(t, a.fails("exec", `{"service":"api","command":["fixture await never"],"timeout_seconds":0.05}`).Error, "timed out")
+	testenv.Has(t, a.fails("exec", `{"service":"api","command":["fixture await never"],"timeout_seconds":0.05}`).Error, "timed out")
 }
 
 func TestOutputIsBoundedAndFailuresComeFirst(t *testing.T) {
@@ -189,11 +189,11 @@ ports = { http = @P1@ }
 
 	last := a.ok("logs", `{"services":["a"],"lines":1000,"grep":"xxx"}`)
 	equal(t, "the lines given and omitted", len(last.Lines)+last.Omitted, 1000)
-	contains(t, last.Lines[len(last.Lines)-1].Line, "1499 x")
+	testenv.Has(t, last.Lines[len(last.Lines)-1].Line, "1499 x")
 
 	equal(t, "lines after a vain wait", len(a.ok("logs", `{"grep":"news","wait_seconds":0.05,"cursor":"`+cursor+`"}`).Lines), 0)
 	go get(p.Expand("http://127.0.0.1:@P1@/say/news"))
-	contains(t, a.ok("logs", `{"grep":"news","wait_seconds":50,"cursor":"`+cursor+`"}`).text, `"service":"b","stream":"stdout","line":"news"`)
+	testenv.Has(t, a.ok("logs", `{"grep":"news","wait_seconds":50,"cursor":"`+cursor+`"}`).text, `"service":"b","stream":"stdout","line":"news"`)
 }
 
 // interrupt starts the slow task, and checks that it leaves nothing behind once
@@ -225,7 +225,7 @@ func TestCancellingACallEndsItsTask(t *testing.T) {
 			p := testenv.NewProject(t, shop)
 			a := open(t, p)
 			interrupt(t, p, a, func(cancel func()) {
-				contains(t, a.ok("status", `{}`).text, "devctl run slow")
+				testenv.Has(t, a.ok("status", `{}`).text, "devctl run slow")
 				cancel()
 			})
 			a.ok("list", `{}`)

@@ -28,12 +28,12 @@ func TestAServerThatEndsCleansUpFirst(t *testing.T) {
 			cmd := p.Command("mcp")
 			stdin, err1 := cmd.StdinPipe()
 			stdout, err2 := cmd.StdoutPipe()
-			must(t, errors.Join(err1, err2, cmd.Start()))
+			testenv.Must(t, errors.Join(err1, err2, cmd.Start()))
 			interrupt(t, p, connect(t, &mcp.IOTransport{Reader: stdout, Writer: stdin}, ""), func(func()) {
 				if name == "TERM" {
-					must(t, cmd.Process.Signal(syscall.SIGTERM))
+					testenv.Must(t, cmd.Process.Signal(syscall.SIGTERM))
 				} else {
-					must(t, errors.Join(stdin.Close(), stdout.Close()))
+					testenv.Must(t, errors.Join(stdin.Close(), stdout.Close()))
 				}
 				_ = cmd.Wait()
 				equal(t, "the exit code", cmd.ProcessState.ExitCode(), code)
@@ -50,18 +50,18 @@ func TestHTTPIsTheStacksOwnAndNeedsItsToken(t *testing.T) {
 	if first.URL == other.URL || first.Token == other.Token || !strings.HasPrefix(first.URL, "http://127.0.0.1:") {
 		t.Errorf("two stacks have %v and %v", first, other)
 	}
-	contains(t, other.connect(t, "").ok("status", `{}`).text, `"instance":{"name":"b"`)
+	testenv.Has(t, other.connect(t, "").ok("status", `{}`).text, `"instance":{"name":"b"`)
 	for revision, spoken := range map[string]string{"": "2026-07-28", "2025-03-26": "2025-03-26"} {
 		a := first.connect(t, revision)
 		equal(t, "the revision", a.InitializeResult().ProtocolVersion, spoken)
 		equal(t, "the tools", a.tools(), everyTool)
-		must(t, a.Close())
+		testenv.Must(t, a.Close())
 	}
 
 	post := func(d door, headers ...string) int {
 		const hello = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
 		headers = append(headers, "Content-Type", "application/json", "Accept", "application/json, text/event-stream")
-		return send(http.MethodPost, d.URL, strings.NewReader(hello), headers...).status
+		return testenv.Send(http.MethodPost, d.URL, strings.NewReader(hello), headers...).Status
 	}
 	bearer := "Bearer " + first.Token
 	equal(t, "with the token", post(first, "Authorization", bearer), 200)
@@ -70,7 +70,7 @@ func TestHTTPIsTheStacksOwnAndNeedsItsToken(t *testing.T) {
 	equal(t, "from a page", post(first, "Authorization", bearer, "Origin", "http://site.example"), 403)
 	equal(t, "by another name", post(first, "Authorization", bearer, "Host", "site.example"), 403)
 
-	contains(t, fails(t, p, 1, "mcp", "--http", "--new-token"), "another `devctl mcp --http`")
+	testenv.Has(t, fails(t, p, 1, "mcp", "--http", "--new-token"), "another `devctl mcp --http`")
 	first.kill()
 	moved := listen(t, p, "--port", p.Expand("@P8@"))
 	equal(t, "the URL", moved.URL, p.Expand("http://127.0.0.1:@P8@/mcp"))
@@ -88,7 +88,7 @@ func TestTheTypeScriptSDKsClient(t *testing.T) {
 		testenv.Missing(t, "the TypeScript MCP SDK; set DEVCTL_TEST_MCP_SDK to a folder in which npm has installed @modelcontextprotocol/sdk")
 	}
 	script, err := filepath.Abs("testdata/client.cjs")
-	must(t, err)
+	testenv.Must(t, err)
 	for _, transport := range []string{"stdio", "http"} {
 		t.Run(transport, func(t *testing.T) {
 			t.Parallel()

@@ -2,8 +2,6 @@ package team
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,12 +11,12 @@ import (
 func TestTheExamplePluginWorks(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewProject(t, "")
-	must(t, os.CopyFS(p.Dir, os.DirFS(filepath.Join(testenv.Root(), "examples", "plugin"))))
+	p.CopyExample("plugin")
 	equal(t, "the task's output", p.OK("run", "greet"), "hello from greet in default\n")
 	p.OK("up")
 	web := p.Status().Service("web")
 	equal(t, "web's health", web.Health, "healthy")
-	equal(t, "its page", get(fmt.Sprint("http://127.0.0.1:", web.Ports["http"])).body, "hello from web in default")
+	equal(t, "its page", get(fmt.Sprint("http://127.0.0.1:", web.Ports["http"])).Body, "hello from web in default")
 }
 
 func TestABadPluginBlocksOnlyItsUsers(t *testing.T) {
@@ -39,15 +37,15 @@ d = { command = "fixture idle", health = { plugin = "hangs", timeout_seconds = 0
 e = { command = "fixture idle", env_from = ["hangs"] }
 `)
 	said := fails(t, p, 1, "up")
-	contains(t, said, "plugin crashes exited with status 7: the vault is sealed", "plugin babbles", "plugin newer", "plugin hangs gave no answer within 10s", "cannot start d")
+	testenv.Has(t, said, "plugin crashes exited with status 7: the vault is sealed", "plugin babbles", "plugin newer", "plugin hangs gave no answer within 10s", "cannot start d")
 	for _, service := range p.Status().Services {
 		equal(t, service.Name+" runs", service.State == "running", service.Name == "free")
 	}
-	contains(t, p.OK("logs", "a"), "the vault is sealed")
-	contains(t, p.OK("logs", "d"), "plugin hangs")
+	testenv.Has(t, p.OK("logs", "a"), "the vault is sealed")
+	testenv.Has(t, p.OK("logs", "d"), "plugin hangs")
 
 	p.Write("devctl.local.toml", "services.a.env_from = ['crashs']\nservices.d.health.plugin = 'other'")
-	contains(t, fails(t, p, 2, "validate"), `did you mean "crashes"`, `"other"`)
+	testenv.Has(t, fails(t, p, 2, "validate"), `did you mean "crashes"`, `"other"`)
 }
 
 func TestAChangeToAPluginsFilesIsNoticed(t *testing.T) {
@@ -60,7 +58,7 @@ services.api = { command = "fixture serve", ports = { http = @P0@ }, env_from = 
 `)
 	p.Write("tools/reply.json", reply)
 	p.OK("up")
-	contains(t, p.Read("asked.json"), `"version":1,"action":"variables"`, `"name":"api","kind":"service"`, p.Expand(`"ports":{"http":@P0@}`))
+	testenv.Has(t, p.Read("asked.json"), `"version":1,"action":"variables"`, `"name":"api","kind":"service"`, p.Expand(`"ports":{"http":@P0@}`))
 	equal(t, "the variables", variableOf(p, "@P0@", "V")+" "+variableOf(p, "@P0@", "SHARED"), "one config")
 
 	p.Write("tools/reply.json", strings.Replace(reply, "one", "two", 1))

@@ -67,8 +67,8 @@ command = "echo signed:${recipes.key.id}"
 env = { SIGNED = "${recipes.signed.body}" }
 command = "echo $SIGNED"
 `)
-	contains(t, strings.Join(strings.Fields(p.OK("plan", "show", "--json")), ""), `"waves":[["idp"],["key"],["signed"],["show"]]`)
-	contains(t, fails(t, p, 1, "env", "show"), "recipe key", "--explain")
+	testenv.Has(t, strings.Join(strings.Fields(p.OK("plan", "show", "--json")), ""), `"waves":[["idp"],["key"],["signed"],["show"]]`)
+	testenv.Has(t, fails(t, p, 1, "env", "show"), "recipe key", "--explain")
 	equal(t, "the task's output", p.OK("run", "show"), "signed:first-value\n")
 	states(t, p, "idp", "stopped")
 }
@@ -148,8 +148,8 @@ uses-partial = { command = "fixture idle", env = { T = "${recipes.partial.id}" }
 	idp.HandleFunc("/slow", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 
 	said := fails(t, p, 1, "up")
-	contains(t, said, "cannot fetch denied", "401", "invalid_client", "id_token", "1 MiB", "timeout_seconds", "refused", "status 9: not logged in")
-	lacks(t, said, "in-the-query", "in-the-body", "minted-")
+	testenv.Has(t, said, "cannot fetch denied", "401", "invalid_client", "id_token", "1 MiB", "timeout_seconds", "refused", "status 9: not logged in")
+	testenv.Lacks(t, said, "in-the-query", "in-the-body", "minted-")
 	for _, service := range p.Status().Services {
 		equal(t, service.Name+" runs", service.State == "running", service.Name == "free")
 	}
@@ -183,11 +183,11 @@ split = "echo ${recipes.header.body}"
 		_, _ = io.WriteString(w, body.J)
 	})
 	equal(t, "what arrived", p.OK("run", "show"), strings.Repeat(value+"|", 6))
-	contains(t, fails(t, p, 1, "run", "split"), "line break")
+	testenv.Has(t, fails(t, p, 1, "run", "split"), "line break")
 }
 
 // askForToken is what the service at a port does to get a recipe's outputs.
-func askForToken(p *testenv.Project, port, recipe string) reply {
+func askForToken(p *testenv.Project, port, recipe string) testenv.Reply {
 	return get(variableOf(p, port, "DEVCTL_TOKEN_URL")+"/"+recipe, "Authorization", "Bearer "+variableOf(p, port, "DEVCTL_TOKEN_SECRET"))
 }
 
@@ -202,30 +202,30 @@ plain = { command = "fixture serve", ports = { http = @P2@ } }
 	p.OK("up")
 	before := p.Status()
 	url, secret := variableOf(p, "@P0@", "DEVCTL_TOKEN_URL"), variableOf(p, "@P0@", "DEVCTL_TOKEN_SECRET")
-	contains(t, url, "http://127.0.0.1:")
+	testenv.Has(t, url, "http://127.0.0.1:")
 	equal(t, "what a service without a recipe gets", variableOf(p, "@P2@", "DEVCTL_TOKEN_URL")+variableOf(p, "@P2@", "DEVCTL_TOKEN_SECRET"), "")
 
 	next := fmt.Sprintf(`"token":"minted-%d"`, idp.minted.Load()+1)
-	contains(t, askForToken(p, "@P0@", "fleeting").body, next)
+	testenv.Has(t, askForToken(p, "@P0@", "fleeting").Body, next)
 	var asking sync.WaitGroup
 	for range 8 {
 		asking.Go(func() {
-			contains(t, askForToken(p, "@P1@", "lasting").body, `"token":"`+variableOf(p, "@P1@", "T")+`"`)
+			testenv.Has(t, askForToken(p, "@P1@", "lasting").Body, `"token":"`+variableOf(p, "@P1@", "T")+`"`)
 		})
 	}
 	asking.Wait()
-	equal(t, "for another's recipe", askForToken(p, "@P0@", "lasting").status, 403)
-	equal(t, "with no secret", get(url+"/fleeting").status, 401)
-	equal(t, "with a wrong one", get(url+"/fleeting", "Authorization", "Bearer x"+secret).status, 401)
+	equal(t, "for another's recipe", askForToken(p, "@P0@", "lasting").Status, 403)
+	equal(t, "with no secret", get(url+"/fleeting").Status, 401)
+	equal(t, "with a wrong one", get(url+"/fleeting", "Authorization", "Bearer x"+secret).Status, 401)
 
 	if runtime.GOOS == "linux" {
 		p.Kill(before.Supervisor.PID)
 		p.OK("up")
-		equal(t, "from a new supervisor", askForToken(p, "@P0@", "fleeting").status, 200)
+		equal(t, "from a new supervisor", askForToken(p, "@P0@", "fleeting").Status, 200)
 	}
 	equal(t, "a's pid", p.Status().Service("a").PID, before.Service("a").PID)
 	p.OK("stop", "a")
-	equal(t, "with a stopped service's secret", get(url+"/fleeting", "Authorization", "Bearer "+secret).status, 401)
+	equal(t, "with a stopped service's secret", get(url+"/fleeting", "Authorization", "Bearer "+secret).Status, 401)
 	notInHome(t, p, secret)
 }
 
@@ -245,7 +245,7 @@ shutdown.signal = "KILL"
 	p.Env = append(p.Env, engine.Env...)
 	p.OK("up")
 	printed := p.OK("logs", "--raw")
-	contains(t, printed, "has 42", "DEVCTL_SERVICE")
-	lacks(t, printed, "DEVCTL_TOKEN")
+	testenv.Has(t, printed, "has 42", "DEVCTL_SERVICE")
+	testenv.Lacks(t, printed, "DEVCTL_TOKEN")
 	notInHome(t, p, "issued-42")
 }

@@ -79,8 +79,8 @@ func TestSecretsReachNoFileAndNoMessage(t *testing.T) {
 	t.Parallel()
 	p := secretiveProject(t)
 	said := fails(t, p, 1, "up")
-	contains(t, said, "public ******** ******** ********")
-	lacks(t, said, "s3cr3t")
+	testenv.Has(t, said, "public ******** ******** ********")
+	testenv.Lacks(t, said, "s3cr3t")
 	equal(t, "what the service was given", variableOf(p, "@P0@", "T")+variableOf(p, "@P0@", "LEASE"), "recipe-s3cr3tplugin-s3cr3t")
 
 	p.Write("token.txt", "renewed-s3cr3t\n")
@@ -91,13 +91,13 @@ func TestSecretsReachNoFileAndNoMessage(t *testing.T) {
 		{"env", "quiet", "--explain"}, {"env", "quiet", "--explain", "--json"}, {"logs", "quiet", "sick", "checked", "hooked"},
 		{"up", "quiet", "--instance", "b"},
 	} {
-		lacks(t, p.Run(args...).String(), "s3cr3t")
+		testenv.Lacks(t, p.Run(args...).String(), "s3cr3t")
 	}
 	notInHome(t, p, "s3cr3t", "loud", "absent")
 
 	explained := p.OK("env", "quiet", "--explain")
-	contains(t, explained, "COLOUR=turquoise", "API_KEY='********'", "DERIVED='********'", "T='********'", "LEASE='********'  # plugin vault")
-	contains(t, p.OK("env", "quiet", "--explain", "--reveal"), "T=renewed-s3cr3t", "LEASE=plugin-s3cr3t", "API_KEY=changed-s3cr3t")
+	testenv.Has(t, explained, "COLOUR=turquoise", "API_KEY='********'", "DERIVED='********'", "T='********'", "LEASE='********'  # plugin vault")
+	testenv.Has(t, p.OK("env", "quiet", "--explain", "--reveal"), "T=renewed-s3cr3t", "LEASE=plugin-s3cr3t", "API_KEY=changed-s3cr3t")
 	p.OK("down")
 	notInHome(t, p, "s3cr3t", "loud", "absent")
 }
@@ -106,20 +106,20 @@ func TestMCPMasksSecretsUnlessRevealed(t *testing.T) {
 	t.Parallel()
 	const masked, plain = "public ******** ******** ********", "public recipe-s3cr3t plugin-s3cr3t dotenv-s3cr3t"
 	p := secretiveProject(t)
-	contains(t, overStdio(t, p).fails("run", `{"task":"tell"}`).text, masked)
-	contains(t, overStdio(t, p, "--reveal").fails("run", `{"task":"tell"}`).text, plain)
+	testenv.Has(t, overStdio(t, p).fails("run", `{"task":"tell"}`).text, masked)
+	testenv.Has(t, overStdio(t, p, "--reveal").fails("run", `{"task":"tell"}`).text, plain)
 	p.Env = append(p.Env, "SHELL_TOKEN=caller-s3cr3t")
 	equal(t, "exec's output", overStdio(t, p, "--allow-exec").ok("exec", `{"service":"quiet","command":["echo public $T $LEASE $SHELL_TOKEN"]}`).Stdout, masked+"\n")
 
 	fails(t, p, 1, "up", "quiet", "loud")
 	a := overStdio(t, p)
-	contains(t, a.ok("logs", `{}`).text, masked)
-	contains(t, overStdio(t, p, "--reveal").ok("logs", `{}`).text, plain)
-	lacks(t, a.ok("status", `{}`).text+a.ok("plan", `{}`).text+a.ok("why", `{"name":"loud"}`).text+a.fails("up", `{"services":["loud"]}`).text, "s3cr3t")
+	testenv.Has(t, a.ok("logs", `{}`).text, masked)
+	testenv.Has(t, overStdio(t, p, "--reveal").ok("logs", `{}`).text, plain)
+	testenv.Lacks(t, a.ok("status", `{}`).text+a.ok("plan", `{}`).text+a.ok("why", `{"name":"loud"}`).text+a.fails("up", `{"services":["loud"]}`).text, "s3cr3t")
 
 	p.OK("down")
-	contains(t, a.ok("logs", `{}`).text, masked)
-	lacks(t, overStdio(t, p).ok("logs", `{}`).text, "dotenv-s3cr3t")
+	testenv.Has(t, a.ok("logs", `{}`).text, masked)
+	testenv.Lacks(t, overStdio(t, p).ok("logs", `{}`).text, "dotenv-s3cr3t")
 }
 
 func TestMCPMasksATokenFetchedAfterTheStart(t *testing.T) {
@@ -132,7 +132,7 @@ env = { T = "${recipes.fleeting.token}" }
 `)
 	p.OK("up")
 	idp.minted.Store(99)
-	contains(t, askForToken(p, "@P0@", "fleeting").body, "minted-100")
+	testenv.Has(t, askForToken(p, "@P0@", "fleeting").Body, "minted-100")
 	get(p.Expand("http://127.0.0.1:@P0@/say/got:minted-100"))
-	contains(t, overStdio(t, p).ok("logs", `{"grep":"got:","wait_seconds":50}`).text, `"got:********"`)
+	testenv.Has(t, overStdio(t, p).ok("logs", `{"grep":"got:","wait_seconds":50}`).text, `"got:********"`)
 }

@@ -7,6 +7,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/windows"
+
+	"devctl/internal/testenv"
 )
 
 const consoleRole = "console"
@@ -16,13 +18,13 @@ const consoleRole = "console"
 func (p project) inConsole(args ...string) (press func(), wait func() int) {
 	p.t.Helper()
 	self, err := os.Executable()
-	must(p.t, err)
+	testenv.Must(p.t, err)
 	console := exec.Command(self, append([]string{consoleRole}, p.Command(args...).Args...)...)
 	console.Dir, console.Env = p.Dir, p.Env
 	console.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
 	keyboard, err := console.StdinPipe()
-	must(p.t, err)
-	must(p.t, console.Start())
+	testenv.Must(p.t, err)
+	testenv.Must(p.t, console.Start())
 	return func() { keyboard.Close() }, func() int {
 		_ = console.Wait() // the code says how it ended
 		return console.ProcessState.ExitCode()

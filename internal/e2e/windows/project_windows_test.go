@@ -1,8 +1,6 @@
 package windows
 
 import (
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,7 +34,7 @@ func newProject(t *testing.T, config string) project {
 	t.Helper()
 	t.Parallel()
 	p, dir := project{t: t}, filepath.Join(t.TempDir(), "my café")
-	must(t, os.Mkdir(dir, 0o755))
+	testenv.Must(t, os.Mkdir(dir, 0o755))
 	t.Cleanup(func() { p.endLeftovers() })
 	p.Project = testenv.NewProject(spacious{t, dir}, config)
 	path := []string{testenv.Bin(t), filepath.Join(os.Getenv("SystemRoot"), "System32")}
@@ -47,17 +45,10 @@ func newProject(t *testing.T, config string) project {
 	return p
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // processes lists those that run with the project's DEVCTL_HOME.
 func (p project) processes() (found []proc.ID) {
 	pids, err := process.Pids()
-	must(p.t, err)
+	testenv.Must(p.t, err)
 	for _, pid := range pids {
 		id, _ := proc.Identify(int(pid))
 		if env, _ := (&process.Process{Pid: pid}).Environ(); slices.Contains(env, "DEVCTL_HOME="+p.Home) && id.Alive() {
@@ -79,8 +70,8 @@ func (p project) endLeftovers() {
 
 func (p project) kill(id proc.ID) {
 	p.t.Helper()
-	must(p.t, id.Kill())
-	must(p.t, id.Wait(p.t.Context()))
+	testenv.Must(p.t, id.Kill())
+	testenv.Must(p.t, id.Wait(p.t.Context()))
 }
 
 // identify returns one of the project's processes.
@@ -117,15 +108,4 @@ func (p project) prints(code int, stdout string, args ...string) testenv.Result 
 		p.t.Errorf("devctl %q: want exit code %d and %q, got %v", args, code, stdout, result)
 	}
 	return result
-}
-
-// get returns what the service on the first port answers, or "".
-func (p project) get(path string) string {
-	response, err := http.Get("http://127.0.0.1:" + strconv.Itoa(p.Port) + path)
-	if err != nil {
-		return ""
-	}
-	defer response.Body.Close()
-	body, _ := io.ReadAll(response.Body)
-	return string(body)
 }

@@ -12,7 +12,7 @@ import (
 
 func newShop(t *testing.T) project {
 	p := newProject(t, "")
-	must(t, os.CopyFS(p.Dir, os.DirFS(filepath.Join(testenv.Root(), "examples", "shop"))))
+	p.CopyExample("shop")
 	local := "services.api.ports.http = @P0@\n"
 	if bin := os.Getenv(testenv.Prebuilt); bin != "" {
 		p.Env = append(p.Env, "PREBUILT="+bin)

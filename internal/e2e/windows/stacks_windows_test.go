@@ -30,7 +30,7 @@ command = "fixture get http://127.0.0.1:${services.api.port}"
 
 	p.Write("copy/devctl.toml", p.Read("devctl.toml"))
 	p.OK("run", "-C", "copy", "test")
-	must(t, os.RemoveAll(filepath.Join(p.Dir, "copy")))
+	testenv.Must(t, os.RemoveAll(filepath.Join(p.Dir, "copy")))
 	p.OK("instances", "prune", "--volumes")
 	empty("instances prune")
 }
@@ -42,7 +42,7 @@ command = "fixture serve"
 ports = { http = { port = @P0@, shift = false } }
 `)
 	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(p.Port))
-	must(t, err)
+	testenv.Must(t, err)
 	defer listener.Close()
 	if result := p.Run("up"); result.Code != 1 || p.Read("journal") != "" {
 		t.Errorf("%v\n%s", result, p.Read("journal"))

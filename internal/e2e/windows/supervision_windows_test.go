@@ -145,13 +145,13 @@ func TestStrangerWithARecordedPIDIsLeftAlone(t *testing.T) {
 		p.kill(id)
 	}
 	stranger := exec.Command(filepath.Join(testenv.Bin(t), "fixture"), "idle")
-	must(t, stranger.Start())
+	testenv.Must(t, stranger.Start())
 	id, err := proc.Identify(stranger.Process.Pid)
-	must(t, err)
+	testenv.Must(t, err)
 	defer func() { p.kill(id); _ = stranger.Wait() }()
 
 	replaced, pid := 0, regexp.MustCompile(`"pid": ?[1-9]\d*`)
-	must(t, filepath.WalkDir(p.Home, func(path string, _ fs.DirEntry, err error) error {
+	testenv.Must(t, filepath.WalkDir(p.Home, func(path string, _ fs.DirEntry, err error) error {
 		if text, _ := os.ReadFile(path); pid.Match(text) {
 			replaced += len(pid.FindAll(text, -1))
 			return os.WriteFile(path, pid.ReplaceAll(text, []byte(`"pid":`+strconv.Itoa(id.PID))), 0o600)

@@ -44,7 +44,7 @@ func TestFreshnessAndCache(t *testing.T) {
 	builds(2, "two")
 	p.Write("src/x y/a.txt", "one")
 	builds(2, "one")
-	must(t, os.RemoveAll(filepath.Join(p.Dir, "out dir")))
+	testenv.Must(t, os.RemoveAll(filepath.Join(p.Dir, "out dir")))
 	builds(2, "one")
 }
 
@@ -68,7 +68,7 @@ watch = { enabled = true, debounce_ms = 10 }
 `)
 	serves := func(text string) {
 		t.Helper()
-		testenv.Eventually(t, "it serves "+text, func() bool { return p.get("/env/BUILT") == text+"\n" })
+		testenv.Eventually(t, "it serves "+text, func() bool { return testenv.Get(p.Port, "/env/BUILT") == text })
 	}
 	p.Write("src/x y/a.txt", "one")
 	p.OK("up")

@@ -14,9 +14,7 @@ func TestUnderWine(t *testing.T) {
 	testenv.Wine(t)
 	bin, shop := t.TempDir(), filepath.Join(testenv.Root(), "examples", "shop")
 	testenv.Bin(t) // so that a change to the sources voids a cached result
-	if err := testenv.Build(bin, testenv.ForWindows(), ".", testenv.Fixture); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, testenv.Build(bin, testenv.ForWindows(), ".", testenv.Fixture))
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", bin, "./cmd/shop")
 	build.Dir = shop
 	build.Env = append(build.Environ(), testenv.ForWindows()...)

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -63,6 +64,9 @@ func dispatch(args []string) error {
 		return err
 	}
 	ctx, signals := runner.CatchSignals()
+	if !line.command.eager && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	return line.command.action(&call{flags: flags, env: line.every("env"), ctx: ctx, signals: signals, names: line.names, rest: line.rest})
 }
 

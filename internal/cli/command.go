@@ -30,6 +30,9 @@ type command struct {
 	takesRest bool       // arguments after --
 	completes vocabulary // what its names are
 	action    func(*call) error
+	// eager lets the action begin before signals are caught. It must look at its
+	// context before it starts anything.
+	eager bool
 }
 
 const unlimited = -1

@@ -114,7 +114,7 @@ func candidates(before []string, typed string) (words []string) {
 	}
 	all := commands()
 	l, _ := parseLine(all, before) // a line being typed is often wrong; what was read is enough
-	dir := flagValue(l.flags, "directory")
+	dir := l.directory()
 	if rest, found := strings.CutPrefix(dir, "~/"); found { // shells expand nothing for a completion
 		home, _ := os.UserHomeDir()
 		dir = filepath.Join(home, rest)

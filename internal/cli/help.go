@@ -77,7 +77,7 @@ func exampleRows(examples []string) (rows []display.Row) {
 
 // explainUnknown allows for a user of Make, who types a task where the command goes.
 func explainUnknown(all []*command, l line, word string) error {
-	dir := flagValue(l.flags, "directory")
+	dir := l.directory()
 	if slices.Contains(tasks(dir), word) {
 		return stack.Usagef("%s is a task, not a command; run it with `devctl run %[1]s`", word)
 	}
@@ -96,14 +96,4 @@ func commandNames(all []*command) (names []string) {
 		names = append(names, c.name)
 	}
 	return append(names, "help")
-}
-
-// flagValue reads a flag from a line's.
-func flagValue(flags []string, name string) (value string) {
-	for _, flag := range flags {
-		if given, ok := strings.CutPrefix(flag, "--"+name+"="); ok {
-			value = given
-		}
-	}
-	return value
 }

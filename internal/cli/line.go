@@ -179,6 +179,14 @@ func (l *line) every(name string) (values []string) {
 	return values
 }
 
+// directory is the value of -C, in a line that may be incomplete.
+func (l *line) directory() string {
+	if given := l.every("directory"); len(given) > 0 {
+		return given[len(given)-1]
+	}
+	return ""
+}
+
 // checkValue words what package flag would call a "parse error".
 func checkValue(flag cli.Flag, value string) error {
 	name := flag.Names()[0]

@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -12,7 +10,6 @@ import (
 
 	"devctl/internal/mcp"
 	"devctl/internal/stack"
-	"devctl/runner"
 )
 
 func mcpCommand() *command {
@@ -40,16 +37,12 @@ func mcpCommand() *command {
 func serveMCP(c *call) error {
 	options := mcp.Options{Stack: c.options(), Version: version(), AllowExec: c.flags.Bool("allow-exec"), Reveal: c.flags.Bool("reveal"), Signals: c.signals}
 	// Left to Go, a client that has gone would end this process before tasks' cleanups.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	c.signals.Survive(syscall.SIGPIPE)
 	serve := serveMCPOnStdio
 	if c.flags.Bool("http") {
 		serve = serveMCPOnHTTP
 	}
-	err := serve(c, options)
-	if _, interrupted := errors.AsType[runner.Interrupt](err); interrupted {
-		return shownError{err}
-	}
-	return err
+	return silently(serve(c, options))
 }
 
 func serveMCPOnStdio(c *call, options mcp.Options) error {

@@ -40,7 +40,7 @@ func runCommand() *command {
 			&cli.BoolFlag{Name: "timings", Usage: "draw a waterfall, with the critical path"},
 		},
 		json: true, most: unlimited, takesRest: true, completes: tasks,
-		action: onStack(run),
+		action: onStack(run), eager: true,
 	}
 }
 

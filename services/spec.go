@@ -12,6 +12,7 @@ import (
 	"devctl/containers"
 	"devctl/internal/plugins"
 	"devctl/internal/recipes"
+	"devctl/internal/secrets"
 	"devctl/internal/watch"
 	"devctl/shell"
 )
@@ -42,6 +43,11 @@ type Spec struct {
 	Watch   *watch.Spec
 	Grant   *recipes.Grant
 	Caller  Caller
+}
+
+// Redact masks the Secrets in a message.
+func (s *Spec) Redact(message string) string {
+	return secrets.NewRedactor(s.Secrets...).Redact(message)
 }
 
 // Caller is what a client brought to a launch, kept so that the supervisor can

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"devctl/internal/config"
+	"devctl/internal/secrets"
+	"devctl/runner/glob"
 )
 
 // DotenvSecrets lists the values with secret-looking names in the dotenv files of
@@ -18,4 +20,18 @@ func (r *Resolver) DotenvSecrets() []string {
 		values = append(values, e.secrets...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
+
+// Redact returns a function that masks the secret variables and others in a
+// message, even where a pattern has escaped them. It costs nothing until it is called.
+func (env *Environment) Redact(others ...string) func(message string) string {
+	return func(message string) string {
+		values := slices.Clone(others)
+		for _, v := range env.Variables {
+			if v.Secret() {
+				values = append(values, v.Value, glob.Escape(v.Value))
+			}
+		}
+		return secrets.NewRedactor(values...).Redact(message)
+	}
 }

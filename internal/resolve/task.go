@@ -38,6 +38,7 @@ func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.
 	}
 	task.Unfetched = mode == Preview && len(declared.EnvFrom)+len(e.recipes) > 0
 	task.Inputs = func() map[string]string { return e.inputs(task, env) }
+	task.Redact = env.Redact(e.secrets...)
 	return task, nil
 }
 

@@ -69,6 +69,7 @@ func (s *Stack) Exec(ctx context.Context, request ExecRequest, signals *runner.S
 		return execInContainer(ctx, request, running.Process, command, env.Pairs)
 	}
 	job := shell.Job{Name: name, Command: command, Dir: resolver.Config.Node(name).WorkDir(), Env: env.Pairs, Stdout: request.Stdout, Stderr: request.Stderr}
+	job.Redact = env.Redact()
 	if request.Stdout == nil {
 		runner.Connect(&job)
 	}

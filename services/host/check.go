@@ -15,7 +15,6 @@ import (
 	"sync"
 
 	"devctl/containers"
-	"devctl/internal/secrets"
 	"devctl/services"
 	"devctl/services/keeper"
 	"devctl/services/logs"
@@ -53,7 +52,7 @@ func (p *process) Check(ctx context.Context) error {
 	}
 	if err != nil {
 		// It may quote the check's output, and it ends up in the state file.
-		return errors.New(secrets.NewRedactor(spec.Secrets...).Redact(err.Error()))
+		return errors.New(spec.Redact(err.Error()))
 	}
 	// Asked afterwards, so that a pass can't have come from a successor.
 	record := p.Record()

@@ -130,7 +130,7 @@ func (h *Host) RunHook(ctx context.Context, spec *services.Spec, name services.H
 	defer cancel()
 	ledger := h.ledger(string(name))
 	status, err := shell.Run(ctx, shell.Job{
-		Name: spec.Name + "#" + string(name), Command: hook.Command, Dir: spec.Dir,
+		Name: spec.Name + "#" + string(name), Command: hook.Command, Dir: spec.Dir, Redact: spec.Redact,
 		Env: append(slices.Clip(hook.Env), ledger.Env()), Stdout: stdout, Stderr: stderr, Started: ledger.Add,
 	})
 	if err != nil {

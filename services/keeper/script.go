@@ -49,7 +49,7 @@ func (s *script) run(stop <-chan struct{}, started func(Progress)) (services.Exi
 	}
 	programs := make(chan proc.ID, 1)
 	job := shell.Job{
-		Name: s.spec.Name, Command: s.spec.Command, Dir: s.spec.Dir,
+		Name: s.spec.Name, Command: s.spec.Command, Dir: s.spec.Dir, Redact: s.spec.Redact,
 		Env: append(slices.Clip(s.spec.Env), s.ledger.Env()),
 		Started: func(id proc.ID) {
 			s.ledger.Add(id)
@@ -177,7 +177,7 @@ func (s *script) end(process *shell.Process, tree *proc.Container, done <-chan s
 func runShutdownCommand(ctx context.Context, spec *services.Spec, log *logs.Writer, ledger *proc.Ledger) bool {
 	stdout, stderr := log.Stream(logs.Stdout), log.Stream(logs.Stderr)
 	status, err := shell.Run(ctx, shell.Job{
-		Name: spec.Name, Command: spec.Shutdown.Command, Dir: spec.Dir,
+		Name: spec.Name, Command: spec.Shutdown.Command, Dir: spec.Dir, Redact: spec.Redact,
 		Env: append(slices.Clip(spec.Env), ledger.Env()), Stdout: stdout, Stderr: stderr, Started: ledger.Add,
 	})
 	stdout.Close()

@@ -31,7 +31,13 @@ env_from = ["vault"]
 command = 'echo "public ${recipes.auth.body} $LEASE $API_KEY"; exit 1'
 
 [tasks.missing]
-command = ["no-such-program", "${recipes.auth.body}"]
+command = ["${recipes.auth.body}"]
+
+[tasks.unmatched]
+env = { ODD_TOKEN = "s3cr3t,[x]" }
+sources = ["$ODD_TOKEN/*"]
+outputs = ["$API_KEY/*"]
+command = "true"
 
 [services.quiet]
 dependencies = ["build"]
@@ -64,7 +70,7 @@ command = ["./${recipes.auth.body}"]
 
 [services.hooked]
 command = "fixture idle"
-hooks.pre_start = ["no-such-program", "${recipes.auth.body}"]
+hooks.pre_start = ["${recipes.auth.body}"]
 `
 
 func secretiveProject(t *testing.T) *testenv.Project {
@@ -88,18 +94,18 @@ func TestSecretsReachNoFileAndNoMessage(t *testing.T) {
 	for _, args := range [][]string{
 		{"restart", "quiet"}, {"status"}, {"status", "--json"}, {"reload"}, {"plan"}, {"plan", "--json"}, {"instances", "--json"},
 		{"why", "quiet"}, {"why", "loud"}, {"why", "sick"}, {"why", "build"}, {"run", "missing"}, {"run", "-n", "build"}, {"validate"},
-		{"env", "quiet", "--explain"}, {"env", "quiet", "--explain", "--json"}, {"logs", "quiet", "sick", "checked", "hooked"},
-		{"up", "quiet", "--instance", "b"},
+		{"env", "quiet", "--explain"}, {"env", "quiet", "--explain", "--json"}, {"logs", "quiet", "sick", "checked", "hooked", "absent"},
+		{"run", "unmatched"}, {"exec", "quiet", "--", "$API_KEY"}, {"up", "quiet", "--instance", "b"},
 	} {
 		testenv.Lacks(t, p.Run(args...).String(), "s3cr3t")
 	}
-	notInHome(t, p, "s3cr3t", "loud", "absent")
+	notInHome(t, p, "s3cr3t", "loud")
 
 	explained := p.OK("env", "quiet", "--explain")
 	testenv.Has(t, explained, "COLOUR=turquoise", "API_KEY='********'", "DERIVED='********'", "T='********'", "LEASE='********'  # plugin vault")
 	testenv.Has(t, p.OK("env", "quiet", "--explain", "--reveal"), "T=renewed-s3cr3t", "LEASE=plugin-s3cr3t", "API_KEY=changed-s3cr3t")
 	p.OK("down")
-	notInHome(t, p, "s3cr3t", "loud", "absent")
+	notInHome(t, p, "s3cr3t", "loud")
 }
 
 func TestMCPMasksSecretsUnlessRevealed(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,8 +27,13 @@ type Scope struct {
 	depth    int
 }
 
-// Abs makes a path from this scope's files absolute.
+// Abs makes a path from this scope's files absolute. It may begin with ~.
 func (s *Scope) Abs(path string) string {
+	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, path[1:])
+		}
+	}
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}

@@ -147,7 +147,7 @@ type Health struct {
 	Command               Command       `key:"command" doc:"Must exit 0. For a container it runs inside."`
 	Log                   string        `key:"log" doc:"A regexp that a line of output must match."`
 	Plugin                string        `key:"plugin" doc:"A plugin that makes the check."`
-	Interval              time.Duration `key:"interval_seconds" default:"2" doc:"Between checks once it is ready; until then they are much closer."`
+	Interval              time.Duration `key:"interval_seconds" default:"2" doc:"Between checks once it is ready, on average; until then they are much closer."`
 	Timeout               time.Duration `key:"timeout_seconds" default:"2" doc:"For one check."`
 	UnhealthyThreshold    int           `key:"unhealthy_threshold" default:"3" min:"1" doc:"Failed checks in a row that make it unhealthy."`
 	HealthyResetThreshold int           `key:"healthy_reset_threshold" default:"10" min:"1" doc:"Good checks in a row that refill the restart budget."`

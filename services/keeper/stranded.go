@@ -77,7 +77,7 @@ func EndStranded(stack slots.Stack) (err error) {
 	folders, _ := os.ReadDir(filepath.Join(stack.Dir(), servicesDir))
 	for _, folder := range folders {
 		left, loadErr := statefile.Load[trace](filepath.Join(stack.Dir(), servicesDir, folder.Name(), traceName), traceVersion)
-		if loadErr != nil || !left.Program.Alive() || (Site{stack, left.Service}).Answers() {
+		if loadErr != nil || !left.Program.Alive() || (Site{stack, left.Service}).isKept() {
 			continue
 		}
 		if _, endErr := left.end(); endErr != nil {
@@ -85,4 +85,10 @@ func EndStranded(stack slots.Stack) (err error) {
 		}
 	}
 	return err
+}
+
+// isKept asks both the socket and the record, since a user may have deleted either.
+func (s Site) isKept() bool {
+	record, _ := s.Record()
+	return record.Exit == nil && record.Keeper.Alive() || s.Answers()
 }

@@ -25,7 +25,7 @@ func execCommand() *command {
 	}
 }
 
-// silently leaves a command to speak for its own exit status.
+// silently keeps the exit code of a command or a signal, which need no message.
 func silently(err error) error {
 	_, exited := errors.AsType[runner.ExitError](err)
 	if _, interrupted := errors.AsType[runner.Interrupt](err); exited || interrupted {

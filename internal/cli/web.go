@@ -11,7 +11,6 @@ import (
 	"devctl/internal/board"
 	"devctl/internal/stack"
 	"devctl/internal/web"
-	"devctl/runner"
 )
 
 func webCommand() *command {
@@ -55,9 +54,5 @@ func serveWeb(c *call, s *stack.Stack) error {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "Open that address in a browser. Ctrl-C ends the page, and leaves the stack up.")
-	err = server.Serve(c.ctx)
-	if _, interrupted := errors.AsType[runner.Interrupt](err); interrupted {
-		return shownError{err}
-	}
-	return err
+	return silently(server.Serve(c.ctx))
 }

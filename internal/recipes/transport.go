@@ -1,13 +1,13 @@
 package recipes
 
 import (
-	"context"
 	"errors"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
+
+	"devctl/slots/ports"
 )
 
 // NewTransport returns a transport for requests that carry credentials. It
@@ -16,36 +16,15 @@ import (
 func NewTransport() *http.Transport {
 	return &http.Transport{
 		Proxy: func(request *http.Request) (*url.URL, error) {
-			if isLocalhost(request.URL.Hostname()) {
+			if ports.IsLocalhost(request.URL.Hostname()) {
 				return nil, nil
 			}
 			return http.ProxyFromEnvironment(request) // which exempts loopback addresses
 		},
-		DialContext:         dial,
+		DialContext:         ports.Dial,
 		TLSHandshakeTimeout: 10 * time.Second,
 		IdleConnTimeout:     90 * time.Second,
 	}
-}
-
-func isLocalhost(host string) bool {
-	return strings.HasSuffix("."+strings.TrimSuffix(strings.ToLower(host), "."), ".localhost")
-}
-
-// dial tries both loopback addresses for localhost, since a server may listen
-// on either.
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: 30 * time.Second}
-	host, port, err := net.SplitHostPort(address)
-	if err != nil || !isLocalhost(host) {
-		return dialer.DialContext(ctx, network, address)
-	}
-	conn, err := dialer.DialContext(ctx, network, net.JoinHostPort("127.0.0.1", port))
-	if err != nil {
-		if conn, err := dialer.DialContext(ctx, network, net.JoinHostPort("::1", port)); err == nil {
-			return conn, nil
-		}
-	}
-	return conn, err
 }
 
 // TransportCause words an error from net/http without what that quotes: the

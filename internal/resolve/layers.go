@@ -184,7 +184,7 @@ func (e *evaluation) addDotenvFiles() error {
 func (e *evaluation) parseDotenv(file config.Dotenv) (map[string]string, error) {
 	// The parser asks lookup before it looks at the file's own lines, so an
 	// earlier file's value must stand back for a name that this one sets.
-	own, _ := file.Values(func(name string) (string, bool) { return "?", true })
+	own := file.Own()
 	earlier := func(name string) (string, bool) {
 		if _, overridden := own[name]; !overridden && e.definitions[fold(name)] != nil {
 			return e.definitions[fold(name)].value, true

@@ -14,6 +14,7 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/recipes"
 	"devctl/services"
+	"devctl/slots/ports"
 )
 
 const (
@@ -165,7 +166,7 @@ func (e *evaluation) ownPort(target config.Text, host, port string) string {
 
 func isLoopback(host string) bool {
 	ip := net.ParseIP(host)
-	return host == "" || host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified()
+	return host == "" || ports.IsLocalhost(host) || ip.IsLoopback() || ip.IsUnspecified()
 }
 
 // fillGrant lets a host service ask for fresh values of the recipes it uses.

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"devctl/containers"
@@ -73,7 +72,7 @@ func (p *process) probe(ctx context.Context, check services.Check) error {
 	case check.URL != "":
 		return get(ctx, check.URL)
 	case check.Address != "":
-		conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", check.Address)
+		conn, err := ports.Dial(ctx, "tcp", check.Address)
 		if err != nil {
 			return fmt.Errorf("%s accepts no connection", check.Address)
 		}
@@ -137,25 +136,9 @@ func (p *process) searchLog(ctx context.Context, pattern string) (err error) {
 var prober = sync.OnceValue(func() *http.Client {
 	return &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport:     &http.Transport{DisableKeepAlives: true, DialContext: dialLoopbacks, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
+		Transport:     &http.Transport{DisableKeepAlives: true, DialContext: ports.Dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
 	}
 })
-
-// dialLoopbacks takes localhost to mean both loopbacks, whatever the hosts file says.
-func dialLoopbacks(ctx context.Context, network, address string) (net.Conn, error) {
-	var dialer net.Dialer
-	host, port, _ := net.SplitHostPort(address)
-	if host != "localhost" && !strings.HasSuffix(host, ".localhost") {
-		return dialer.DialContext(ctx, network, address)
-	}
-	conn, err := dialer.DialContext(ctx, network, net.JoinHostPort("127.0.0.1", port))
-	if err != nil {
-		if conn, err := dialer.DialContext(ctx, network, net.JoinHostPort("::1", port)); err == nil {
-			return conn, nil
-		}
-	}
-	return conn, err
-}
 
 func get(ctx context.Context, target string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)

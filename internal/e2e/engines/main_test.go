@@ -33,6 +33,7 @@ func TestEngines(t *testing.T) {
 		{"from", from},
 		{"crashes", crashes},
 		{"strangers", strangers},
+		{"lost sockets", lostSockets},
 		{"outage", outage},
 		{"another user", anotherUser},
 		{"discovery", discovery},

@@ -75,6 +75,23 @@ func strangers(r *rig) {
 	r.cli("rm --force " + id)
 }
 
+// lostSockets leaves keepers that can't be reached, whose containers are not stranded for that.
+func lostSockets(r *rig) {
+	r.config(server + `
+[services.cache]
+command = "SERVE"
+ports = { http = "auto" }
+container.image = "box"
+`)
+	r.ok("up")
+	id := r.containerOf("db")
+	same(r.T, os.RemoveAll(filepath.Join(r.Home, "run")), nil)
+	r.ok("stop cache")
+	same(r.T, r.containerOf("cache"), "")
+	same(r.T, r.containerOf("db"), id)
+	same(r.T, testenv.Get(r.Port, "/"), "db of default")
+}
+
 func outage(r *rig) {
 	r.Cleanup(func() { r.engine.Serve(r) })
 	r.Write("steps/0", "")

@@ -41,6 +41,7 @@ func newProject(t *testing.T, config string) project {
 	if compiler, err := exec.LookPath("go"); err == nil {
 		path = append(path, filepath.Dir(compiler))
 	}
+	// The journal is for events that come in turn: of two appends at once, Wine may lose one.
 	p.Env = append(p.Env, "PATH="+strings.Join(path, ";"), "JOURNAL="+filepath.Join(p.Dir, "journal"))
 	return p
 }

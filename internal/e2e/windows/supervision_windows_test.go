@@ -63,9 +63,10 @@ shutdown.grace_seconds = 3
 	tree := []proc.ID{p.fixture("orphan.pid"), p.fixture("job.pid"), p.fixture("main.pid")}
 	p.OK("stop")
 	p.gone(tree...)
+	logs := p.OK("logs", "--raw")
 	for _, name := range []string{"polite", "job", "main"} {
-		if journal := p.Read("journal"); strings.Count(journal, "int "+name+"\n") != 1 {
-			t.Errorf("%s did not get one break:\n%s", name, journal)
+		if strings.Count(logs, "int "+name+"\n") != 1 {
+			t.Errorf("%s did not get one break:\n%s", name, logs)
 		}
 	}
 	p.holds(p.OK("logs", "tree"), "killing what still runs after the grace of 3s")

@@ -89,6 +89,7 @@ cleanup = "echo cleanup >> journal"
 [services.api]
 dependencies = ["build"]
 command = "fixture serve"
+env.JOURNAL = ""
 ports = { http = @P0@ }
 watch = { enabled = true, debounce_ms = 10 }
 `)

@@ -3,6 +3,7 @@ package slots
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -131,19 +132,27 @@ type portKey struct{ service, name string }
 // assign returns the stack's ports in its slot. Those that it holds already are
 // settled first, so that a new port never takes an old one's number.
 func (a *allotment) assign(old holding) ([]assignment, error) {
-	unsettled := map[portKey]Port{}
+	wanted := map[portKey]Port{}
 	for _, port := range a.want.Ports {
-		unsettled[portKey{port.Service, port.Name}] = port
+		wanted[portKey{port.Service, port.Name}] = port
 	}
+	unsettled := maps.Clone(wanted)
 	var assigned []assignment
 	users := map[int]string{} // the service on each of the stack's ports
 	for _, port := range old.Ports {
 		key := portKey{port.Service, port.Name}
-		declared, isDeclared := unsettled[key]
-		unchanged := declared.Number != 0 && declared.in(old.Slot) == port.Number && port.Conflict == ""
-		if unchanged || port.Auto && declared.Number == 0 {
-			port.Auto, port.Retired = !unchanged, !isDeclared
+		declared, isDeclared := wanted[key]
+		current := isDeclared && port.Auto
+		if declared.Number != 0 {
+			current = declared.in(old.Slot) == port.Number && port.Conflict == ""
+		}
+		// An auto port stays whatever the config says: should that change back, a
+		// service that still runs on it isn't restarted.
+		if current || port.Auto {
+			port.Retired = !current
 			assigned, users[port.Number] = append(assigned, port), port.Service
+		}
+		if current {
 			delete(unsettled, key)
 		}
 	}
@@ -167,7 +176,7 @@ func (a *allotment) assign(old holding) ([]assignment, error) {
 	}
 	assigned = append(assigned, autos...)
 	slices.SortFunc(assigned, func(x, y assignment) int {
-		return cmp.Or(cmp.Compare(x.Service, y.Service), cmp.Compare(x.Name, y.Name))
+		return cmp.Or(cmp.Compare(x.Service, y.Service), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Number, y.Number))
 	})
 	return assigned, err
 }

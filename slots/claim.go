@@ -47,7 +47,7 @@ type assignment struct {
 	Name     string `json:"name"`
 	Number   int    `json:"port"`
 	Auto     bool   `json:"auto,omitempty"`
-	Retired  bool   `json:"retired,omitempty"`  // an auto port no longer declared, which may still be in use
+	Retired  bool   `json:"retired,omitempty"`  // an auto port no longer declared so, which may still be in use
 	Conflict string `json:"conflict,omitempty"` // why the port isn't held
 }
 

@@ -162,6 +162,22 @@ func TestAutoPorts(t *testing.T) {
 	}
 }
 
+// The service may run on it all the while, as when a branch is left and come back to.
+func TestAnAutoPortOutlastsAFixedOneInItsPlace(t *testing.T) {
+	stack, _ := machine(t)
+	s, auto := stack("main"), shop(fixed("api", 0))
+	first := claim(t, s, auto)
+	auto.Services = nil // or it might pick the same one anew
+	for _, number := range []int{low, first.Ports["api"]["http"]} {
+		for range 2 {
+			expectSlot(t, s, shop(fixed("api", number)), 0, "")
+		}
+		if back := claim(t, s, auto); !reflect.DeepEqual(back, first) {
+			t.Errorf("got %v after port %d, want %v", back, number, first)
+		}
+	}
+}
+
 func readFile(t *testing.T, path string) string {
 	data, err := os.ReadFile(path)
 	check(t, err)

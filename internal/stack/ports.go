@@ -3,9 +3,9 @@ package stack
 import (
 	"context"
 	"maps"
-	"reflect"
 	"sync"
 
+	"devctl/internal/config"
 	"devctl/internal/recipes"
 	"devctl/internal/resolve"
 	"devctl/internal/supervisor"
@@ -14,15 +14,35 @@ import (
 
 // withRunningPorts gives a claim the ports on which services run, where the config
 // has moved on. It passes over those that are due to restart first; due may be nil.
-func withRunningPorts(claim slots.Claim, view supervisor.View, due func(service string) bool) slots.Claim {
-	claim.Ports = maps.Clone(claim.Ports)
+func withRunningPorts(cfg *config.Config, claim slots.Claim, view supervisor.View, due func(service string) bool) slots.Claim {
+	claimed := claim.Ports
+	claim.Ports = map[string]map[string]int{}
+	maps.Copy(claim.Ports, claimed)
 	for name, service := range view.Services {
-		if ports := maps.Clone(claim.Ports[name]); ports != nil && service.State.Active() && (due == nil || !due(name)) {
-			maps.Copy(ports, service.Ports)
-			claim.Ports[name] = ports
+		declared := cfg.Services[name]
+		if declared == nil || len(service.Ports) == 0 || !service.State.Active() || due != nil && due(name) {
+			continue
 		}
+		ports := map[string]int{}
+		maps.Copy(ports, claimed[name])
+		maps.Copy(ports, service.Ports)
+		if was, now := mainPort(service.Ports), declared.MainPort(); was != "" && now != "" && declared.Ports[was] == nil && service.Ports[now] == 0 {
+			ports[now] = service.Ports[was] // it has been renamed
+		}
+		claim.Ports[name] = ports
 	}
 	return claim
+}
+
+// mainPort is config.Service's MainPort for the ports of a launch.
+func mainPort(ports map[string]int) string {
+	if ports["http"] != 0 {
+		return "http"
+	}
+	if len(ports) == 1 {
+		return config.Keys(ports)[0]
+	}
+	return ""
 }
 
 // useRunningPorts makes a resolver give those ports. It takes the view only if one is needed.
@@ -34,7 +54,7 @@ func useRunningPorts(resolver *resolve.Resolver, view func() (supervisor.View, e
 			return claim, err
 		}
 		found, err := view()
-		return withRunningPorts(claim, found, due), err
+		return withRunningPorts(resolver.Config, claim, found, due), err
 	})
 }
 
@@ -54,8 +74,8 @@ func (w *walk) newTaskResolver() (*resolve.Resolver, error) {
 	// With no claim or no view, there is nothing to correct.
 	declared, _ := shared.Claim()
 	view, _ := w.view()
-	running := withRunningPorts(declared, view, due)
-	if reflect.DeepEqual(running.Ports, declared.Ports) {
+	running := withRunningPorts(shared.Config, declared, view, due)
+	if maps.EqualFunc(running.Ports, declared.Ports, maps.Equal) {
 		return shared, nil
 	}
 	resolver, err := resolve.New(shared.Config, shared.Stack, shared.Profile, shared.Caller)

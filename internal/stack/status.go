@@ -217,11 +217,8 @@ func describe(name string, known supervisor.Service, declared *config.Service, c
 
 // urlOf gives the address of the main port, if there is one.
 func urlOf(ports map[string]int) string {
-	if port := ports["http"]; port != 0 {
-		return fmt.Sprintf("http://localhost:%d", port)
-	}
-	if len(ports) == 1 {
-		return fmt.Sprintf("http://localhost:%d", ports[config.Keys(ports)[0]])
+	if name := mainPort(ports); name != "" {
+		return fmt.Sprintf("http://localhost:%d", ports[name])
 	}
 	return ""
 }

@@ -19,7 +19,7 @@ func (s *Stack) Stop(ctx context.Context, words []string, cascade bool, console 
 		return Stopped{}, err
 	}
 	names, err := s.knownServices(words, config.Keys(view.Services), "stop")
-	if err != nil || !supervisor.Known(s.Stack) {
+	if err != nil || !supervisor.Stoppable(s.Stack) {
 		return Stopped{}, err
 	}
 	stopped, err := s.client().Stop(ctx, supervisor.Stopping{Services: names, Cascade: cascade}, console.stopping)
@@ -32,7 +32,7 @@ func (s *Stack) Stop(ctx context.Context, words []string, cascade bool, console 
 // Down stops everything, ends the supervisor and frees the slot. With volumes it
 // deletes the stack's data too. It reads no config.
 func (s *Stack) Down(ctx context.Context, volumes bool, console Console) (Stopped, error) {
-	if !supervisor.Known(s.Stack) && (!volumes || !s.Used()) {
+	if !supervisor.Stoppable(s.Stack) && (!volumes || !s.Used()) {
 		return Stopped{}, nil
 	}
 	return s.client().Down(ctx, volumes, console.stopping)

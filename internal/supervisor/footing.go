@@ -89,6 +89,10 @@ func awaitIncumbent(ctx context.Context, stack slots.Stack) bool {
 	return false
 }
 
+// Stoppable reports whether there may be anything to stop. Unlike Known it counts a
+// supervisor whose state has been deleted, at the price of listing the processes.
+func Stoppable(stack slots.Stack) bool { return Known(stack) || findIncumbent(stack).Alive() }
+
 // findIncumbent returns the stack's last supervisor, or the zero ID. With the records
 // gone it goes by a command line, which is enough to wait for, but never to signal.
 func findIncumbent(stack slots.Stack) proc.ID {

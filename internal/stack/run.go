@@ -99,6 +99,9 @@ func (s *Stack) runIsolated(ctx context.Context, request RunRequest, console Con
 	if request.Isolated = false; request.Dry {
 		return throwaway.Run(ctx, request, console)
 	}
+	if ctx.Err() != nil { // from this look on, signals are caught, and the instance gets removed
+		return Outcome{}, context.Cause(ctx)
+	}
 	self := proc.Self()
 	if err := throwaway.MarkThrowaway(self.PID, self.Start); err != nil {
 		return Outcome{}, err

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
 	"github.com/compose-spec/compose-go/v2/template"
@@ -55,8 +56,7 @@ func (c *Config) ReadDotenv(path string) (Dotenv, error) {
 	if at := firstNonText(text); at >= 0 {
 		return Dotenv{}, newFile(name, text).problem(at, notUTF8)
 	}
-	// The parser would take a whole file of such lines for its first comment.
-	if at := bytes.IndexByte(text, '\r'); at >= 0 && !bytes.Contains(bytes.TrimRight(text, "\n"), []byte("\n")) {
+	if at := firstLoneReturn(text); at >= 0 {
 		return Dotenv{}, newFile(name, text).problem(at, loneCarriageReturn)
 	}
 	file := Dotenv{name, text}
@@ -64,6 +64,19 @@ func (c *Config) ReadDotenv(path string) (Dotenv, error) {
 		return Dotenv{}, err
 	}
 	return file.dropLoneComments(), nil
+}
+
+// firstLoneReturn finds a carriage return that is meant to end a line, or gives -1.
+// The parser would take the next line for more of the comment or value before it.
+func firstLoneReturn(text []byte) int {
+	at := bytes.IndexByte(text, '\r')
+	if at < 0 || !bytes.Contains(bytes.TrimRight(text, "\n"), []byte("\n")) {
+		return at
+	}
+	if setting := regexp.MustCompile(`\r[ \t]*(export[ \t]+)?[\w.-]+[ \t]*=`).FindIndex(text); setting != nil {
+		return setting[0]
+	}
+	return -1
 }
 
 // Values parses the file, with lookup for the variables that it uses. The error
@@ -91,8 +104,24 @@ func (d Dotenv) Values(lookup func(name string) (string, bool)) (map[string]stri
 		problem.Message = "a value has a ${ that is not ${NAME} or ${NAME:-default}; put it in 'single quotes', or write $$ for a dollar sign"
 	} else if strings.Contains(err.Error(), "unterminated quoted value") {
 		problem.Line, problem.Message = d.lastOpenQuote(), "this quote is never closed"
+	} else {
+		problem = d.withCause(problem)
 	}
 	return nil, problem
+}
+
+// withCause says why a line is not NAME=value, where it was pasted or merged there.
+func (d Dotenv) withCause(problem Problem) Problem {
+	lines := strings.Split(string(d.text), "\n")
+	if problem.Line > len(lines) {
+		return problem
+	}
+	name, _, _ := strings.Cut(lines[problem.Line-1], "=")
+	at := max(0, strings.IndexAny(name, invisibleSpaces))
+	if cause := explainStray(name[:at], name[at:]); cause != "" {
+		problem.Column, problem.Message = utf8.RuneCountInString(name[:at])+1, cause
+	}
+	return problem
 }
 
 // lineMatching finds the first line, of those that expand variables, with a match

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -69,6 +70,10 @@ func readText(path string) ([]byte, error) {
 	if len(data) > maxFileSize {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxFileSize>>20)
 	}
+	// PowerShell's > writes UTF-16, and what another shell's >> adds would decode as one long word.
+	if bytes.HasPrefix(data, []byte("\xff\xfe")) && bytes.HasSuffix(data, []byte("\n")) {
+		return nil, errors.New("it begins as UTF-16 and ends in another encoding; save the file as UTF-8, and type its last lines again")
+	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 		return nil, err
 	}
@@ -123,6 +128,24 @@ const (
 	notUTF8            = "this is not UTF-8 text; save the file as UTF-8"
 	loneCarriageReturn = "a line ends with a lone carriage return; save the file with LF or CRLF line ends"
 )
+
+const invisibleSpaces = "\u00a0\u202f\u200b\u3000\ufeff"
+
+// explainStray names what pasting or merging has left in a line, between the
+// parts before and after, or returns "".
+func explainStray(before, after string) string {
+	switch {
+	case before == "" && strings.HasPrefix(after, "<<<<<<<"):
+		return "the file has an unresolved merge conflict"
+	case before == "" && strings.HasPrefix(after, "```"):
+		return "this is a Markdown fence, copied with the text; remove the line"
+	case strings.IndexAny(after, "“”‘’") == 0:
+		return "this is a curly quote; replace it with a straight one"
+	case strings.IndexAny(after, invisibleSpaces) == 0:
+		return "this is a non-breaking or invisible space; replace it with a plain one"
+	}
+	return ""
+}
 
 func firstNonText(text []byte) int {
 	if utf8.Valid(text) {

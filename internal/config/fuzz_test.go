@@ -49,6 +49,31 @@ func FuzzLoad(f *testing.F) {
 	})
 }
 
+// Any dotenv file gives values, or a Problem that stands inside it.
+func FuzzDotenv(f *testing.F) {
+	for _, text := range []string{
+		"", "A=1\nexport B=\"$A\n${C:-x}\" # note", "A= # note", "A='", "=", "A=${", "A=${B:?}", "A=${services.a.url}",
+		"A=1\rB=2\n", "A=1\n\ufeffB=2", "<<<<<<<", "A=\"C:\\new\"\nB=pa$word", "\xff\xfeA\x00",
+	} {
+		f.Add(text)
+	}
+	cfg := &Config{Root: f.TempDir()}
+	path := filepath.Join(cfg.Root, ".env")
+	f.Fuzz(func(t *testing.T, text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		file, err := cfg.ReadDotenv(path)
+		if err == nil {
+			file.Doubts(func(string) bool { return false })
+			_, err = file.Values(func(string) (string, bool) { return "", false })
+		}
+		if problem, ok := errors.AsType[Problem](err); err != nil && (!ok || problem.Line > strings.Count(text, "\n")+1) {
+			t.Errorf("this is outside the file: %v", err)
+		}
+	})
+}
+
 // spelled writes a decoded value so that two decoders' can be compared.
 func spelled(value any) string {
 	switch value := value.(type) {

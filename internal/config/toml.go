@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -165,17 +166,12 @@ func explainSyntax(text []byte, offset int, message string) string {
 	after := string(rest)
 	_, value, assigns := strings.Cut(before, "=")
 	unquoted := assigns && !strings.ContainsAny(value, `"'`) && strings.TrimSpace(value+after) != ""
+	if cause := explainStray(before, after); cause != "" {
+		return cause
+	}
 	switch {
-	case before == "" && strings.HasPrefix(after, "<<<<<<<"):
-		return "the file has an unresolved merge conflict"
-	case strings.IndexAny(after, "“”‘’") == 0:
-		return "this is a curly quote; replace it with a straight one"
-	case strings.IndexAny(after, "\u00a0\u202f\u200b\u3000\ufeff") == 0:
-		return "this is a non-breaking or invisible space; replace it with a plain one"
 	case strings.HasPrefix(after, "\r") || strings.Contains(message, "carriage return"):
 		return loneCarriageReturn
-	case before == "" && strings.HasPrefix(after, "```"):
-		return "this is a Markdown fence, copied with the text; remove the line"
 	case strings.Contains(message, "escape"):
 		return message + "; a backslash stays as it is inside 'single quotes'"
 	case strings.Contains(message, "new lines"):
@@ -188,6 +184,8 @@ func explainSyntax(text []byte, offset int, message string) string {
 		return message + `; TOML is key = "value", and a key with other than letters, digits, _ and - goes in quotes`
 	case strings.Contains(message, "expected ','") && !unquoted:
 		return message + "; add the comma, or close the bracket"
+	case assigns && regexp.MustCompile(`^(True|False|TRUE|FALSE)\b`).MatchString(after):
+		return "write true and false in lower case, and other text in quotes"
 	case unquoted:
 		return "this value is not a number, true or false; put it in quotes"
 	case assigns && strings.HasPrefix(message, "expected newline"):

@@ -112,10 +112,7 @@ func (im *importer) note(at origin, format string, args ...any) {
 }
 
 func (im *importer) path(name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(im.dir, name)
+	return (&config.Scope{Dir: im.dir}).Abs(name)
 }
 
 func (im *importer) exists(name string) bool {

@@ -97,6 +97,16 @@ func TestDrafts(t *testing.T) {
 	}
 }
 
+func TestAnEnvFileInTheHomeFolderIsKept(t *testing.T) {
+	home := folder(t, "a.env", "A=1", "b.env", "B=2")
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	draft, cfg := adopt(t, folder(t, "compose.yaml", "services: {a: {image: a, env_file: ['~/a.env', '${HOME}/b.env']}}"))
+	if !slices.Equal(cfg.Services["a"].EnvFiles, []string{"~/a.env", "~/b.env"}) {
+		t.Errorf("the draft is:\n%s", draft.Text)
+	}
+}
+
 // Compose fills in a command's variables before it splits it.
 func TestAVariableInACommandIsSplitUnlessQuoted(t *testing.T) {
 	for command, want := range map[string][]string{

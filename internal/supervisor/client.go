@@ -150,6 +150,11 @@ func (c Client) call(ctx context.Context, r request, progress func(Progress)) (r
 
 // exchange makes one attempt.
 func (c Client) exchange(ctx context.Context, r request, progress func(Progress)) (result, proc.ID, error) {
+	r.Version, r.Session = protocolVersion, c.Session
+	line, err := r.encode()
+	if err != nil {
+		return result{}, proc.ID{}, err
+	}
 	conn, err := endpoint.Dial(address(c.Stack))
 	if err != nil {
 		return result{}, proc.ID{}, errAbsent
@@ -157,11 +162,10 @@ func (c Client) exchange(ctx context.Context, r request, progress func(Progress)
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
-	r.Version, r.Session = protocolVersion, c.Session
 	_ = conn.SetDeadline(time.Now().Add(answerWait))
 	decoder := json.NewDecoder(bufio.NewReader(conn))
 	var first reply
-	if err = json.NewEncoder(conn).Encode(r); err == nil {
+	if _, err = conn.Write(line); err == nil {
 		err = decoder.Decode(&first)
 	}
 	_ = conn.SetDeadline(time.Time{})

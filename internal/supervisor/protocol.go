@@ -5,6 +5,8 @@
 package supervisor
 
 import (
+	"encoding/json"
+	"fmt"
 	"time"
 
 	"devctl/internal/recipes"
@@ -38,6 +40,16 @@ type request struct {
 	Schedule *Deferral    `json:",omitempty"`
 	Reload   bool         `json:",omitempty"`
 	Fetch    *fetching    `json:",omitempty"`
+}
+
+// encode refuses what the supervisor would. That hangs up in mid-request, which
+// to a client still writing looks like its death.
+func (r request) encode() ([]byte, error) {
+	line, err := json.Marshal(r)
+	if line = append(line, '\n'); len(line) >= maxRequestSize {
+		return nil, fmt.Errorf("the request to the supervisor takes %d MiB, and the limit is %d MiB; shorten the command or its environment", (len(line)-1)>>20+1, maxRequestSize>>20)
+	}
+	return line, err
 }
 
 // A reply is one line to a client. The first names the Supervisor, any number

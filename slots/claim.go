@@ -128,6 +128,12 @@ func (s Stack) Held() (Claim, bool) {
 	return rec.Holding.claim(), true
 }
 
+// Project returns the name that the last Claim gave, or "" if there was none.
+func (s Stack) Project() string {
+	rec, _, _ := s.loadRecord()
+	return rec.Project
+}
+
 // Release frees the slot and the auto ports, if any are held, and remembers the
 // slot for the next Claim.
 func (s Stack) Release() error {

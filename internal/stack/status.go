@@ -142,6 +142,8 @@ func (s *Stack) status(resolver *resolve.Resolver, broken error, view supervisor
 		if thorough {
 			claim = s.peek(resolver, claim, status)
 		}
+	} else {
+		status.Instance.Project = cmp.Or(s.Project(), slots.Inspect(s.Root).Name)
 	}
 	status.Instance = Instance{s.Instance, s.ID, claim.Slot, s.Root, status.Instance.Project, !held, claim.Reason}
 	if view.Supervisor.PID != 0 {

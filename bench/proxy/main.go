@@ -62,7 +62,7 @@ func measure(devctl string) (err error) {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("| Proxy: median request, beside a direct one | %.3f ms (adds %.3f ms) | %.3f ms | %.2f | adds under 0.5 ms |\n",
+	fmt.Printf("| the proxy: median request, beside a direct one | %.3f ms (adds %.3f ms) | %.3f ms | %.2fx | adds under 0.5 ms |\n",
 		milliseconds(proxied), milliseconds(proxied-direct), milliseconds(direct), float64(proxied)/float64(direct))
 
 	l := startLoad(s.proxy)
@@ -71,7 +71,7 @@ func measure(devctl string) (err error) {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("| Proxy: requests lost over %d reloads, with %d clients | %d of %d | - | - | 0 |\n", reloads, clients, l.lost.Load(), l.sent.Load())
+	fmt.Printf("| the proxy: requests lost over %d reloads, with %d clients | %d of %d |  |  | 0 |\n", reloads, clients, l.lost.Load(), l.sent.Load())
 	if first := l.firstLoss.Load(); first != nil {
 		return fmt.Errorf("the first request lost: %w", *first)
 	}

@@ -94,17 +94,19 @@ func (d Dotenv) Values(lookup func(name string) (string, bool)) (map[string]stri
 		return values, nil
 	}
 	_, _ = fmt.Sscanf(err.Error(), "line %d:", &problem.Line)
-	if missing, ok := errors.AsType[*template.MissingRequiredError](err); ok {
+	missing, isMissing := errors.AsType[*template.MissingRequiredError](err)
+	switch reference := d.lineMatching(`\$\{(services|instance|recipes)\.`); {
+	case isMissing:
 		problem.Line = d.lineMatching(`\$\{` + regexp.QuoteMeta(missing.Variable) + `:?\?`)
 		problem.Message = fmt.Sprintf("it requires the variable %s, which is not set", missing.Variable)
-	} else if reference := d.lineMatching(`\$\{(services|instance|recipes)\.`); problem.Line == 0 && reference > 0 {
+	case problem.Line == 0 && reference > 0:
 		problem.Line, problem.Message = reference, "references don't work in a dotenv file; set this variable under env in "+FileName
-	} else if problem.Line == 0 {
+	case problem.Line == 0:
 		problem.Line = d.lineMatching(`\$\{([^A-Za-z_]|\w*([^\w}:?+-]|$)|[^}]*$)`)
 		problem.Message = "a value has a ${ that is not ${NAME} or ${NAME:-default}; put it in 'single quotes', or write $$ for a dollar sign"
-	} else if strings.Contains(err.Error(), "unterminated quoted value") {
+	case strings.Contains(err.Error(), "unterminated quoted value"):
 		problem.Line, problem.Message = d.lastOpenQuote(), "this quote is never closed"
-	} else {
+	default:
 		problem = d.withCause(problem)
 	}
 	return nil, problem

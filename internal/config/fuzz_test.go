@@ -65,7 +65,11 @@ func FuzzDotenv(f *testing.F) {
 		}
 		file, err := cfg.ReadDotenv(path)
 		if err == nil {
-			file.Doubts(func(string) bool { return false })
+			for _, doubt := range file.Doubts(func(string) bool { return false }) {
+				if doubt.Line > strings.Count(text, "\n")+1 {
+					t.Errorf("this is outside the file: %v", doubt)
+				}
+			}
 			_, err = file.Values(func(string) (string, bool) { return "", false })
 		}
 		if problem, ok := errors.AsType[Problem](err); err != nil && (!ok || problem.Line > strings.Count(text, "\n")+1) {

@@ -7,7 +7,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
+
+// interruptLag is the longest wait for our own copy of a Ctrl-C that a program has had.
+const interruptLag = 100 * time.Millisecond
 
 // An Interrupt is the cause of a context that a signal has cancelled.
 type Interrupt struct{ Signal syscall.Signal }
@@ -28,6 +32,8 @@ type Signals struct {
 	Cancel context.CancelCauseFunc
 
 	arming sync.WaitGroup
+	ctrlC  chan os.Signal // never read: it holds the first INT
+	acted  chan struct{}  // closed once the first signal has cancelled the context
 	next   atomic.Pointer[chan struct{}]
 }
 
@@ -39,17 +45,19 @@ type Signals struct {
 // nothing has been started, and a signal may as well end the process.
 func CatchSignals() (context.Context, *Signals) {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	s := &Signals{Cancel: cancel}
+	s := &Signals{Cancel: cancel, ctrlC: make(chan os.Signal, 1), acted: make(chan struct{})}
 	s.next.Store(new(make(chan struct{})))
 	s.arming.Add(1)
 	go func() {
 		caught := make(chan os.Signal, 4)
 		signal.Notify(caught, syscall.SIGINT, syscall.SIGTERM)
+		signal.Notify(s.ctrlC, syscall.SIGINT)
 		if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 			signal.Notify(caught, syscall.SIGHUP)
 		}
 		s.arming.Done()
 		cancel(Interrupt{(<-caught).(syscall.Signal)})
+		close(s.acted)
 		for range caught {
 			close(*s.next.Swap(new(make(chan struct{}))))
 		}
@@ -61,6 +69,24 @@ func CatchSignals() (context.Context, *Signals) {
 // it before the context is shared.
 func (s *Signals) Survive(sig os.Signal) {
 	s.arming.Go(func() { signal.Notify(make(chan os.Signal, 1), sig) })
+}
+
+// catchUp is for when a program on our terminal has ended. Ctrl-C goes to it and to
+// us alike, and it can catch that and exit 0 before we have heard. On return, such
+// a Ctrl-C has cancelled the context.
+func (s *Signals) catchUp(status int, ran time.Duration) {
+	lag := flushSignals(ran)
+	if status == (Interrupt{syscall.SIGINT}).Status() {
+		lag = interruptLag
+	}
+	if len(s.ctrlC) > 0 {
+		<-s.acted
+	} else if lag > 0 {
+		select {
+		case <-s.acted:
+		case <-time.After(lag):
+		}
+	}
 }
 
 // An armedContext answers only once the handlers are in place.

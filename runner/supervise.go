@@ -18,12 +18,6 @@ const (
 	// signalGrace is the same when devctl itself was sent TERM or HUP. Ctrl-C has
 	// no limit: whoever pressed it can press it again.
 	signalGrace = 10 * time.Second
-
-	// interruptLag is how long after a child has died of Ctrl-C our own copy of
-	// the signal may take to arrive.
-	interruptLag = 100 * time.Millisecond
-
-	interruptedStatus = 128 + int(syscall.SIGINT)
 )
 
 // Connect gives a job this process's stdin, stdout and stderr. If there is a
@@ -41,21 +35,20 @@ func Supervise(ctx context.Context, job shell.Job, signals *Signals) error {
 		return context.Cause(ctx)
 	}
 	repeated := signals.Repeated()
+	if job.Foreground && signals != nil {
+		job.Interrupted = func(status int, ran time.Duration) bool {
+			signals.catchUp(status, ran)
+			return errors.Is(context.Cause(ctx), Interrupt{syscall.SIGINT}) && inForeground()
+		}
+	}
 	process, err := shell.Start(job)
 	if err != nil {
 		return err
 	}
 	select {
 	case <-process.Done():
-		status := process.Wait()
-		if status == interruptedStatus && job.Foreground {
-			select {
-			case <-ctx.Done():
-			case <-time.After(interruptLag):
-			}
-		}
 		if ctx.Err() == nil {
-			return statusError(status)
+			return statusError(process.Wait())
 		}
 	case <-repeated:
 		process.Kill()

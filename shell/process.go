@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -42,6 +43,9 @@ type Job struct {
 	Foreground bool
 	// Started, if set, is told of each external program. Calls never overlap.
 	Started func(proc.ID)
+	// Interrupted, if set, is asked as each program ends whether a Ctrl-C has come.
+	// If so, the job halts before the script can go on. Calls may overlap.
+	Interrupted func(status int, ran time.Duration) bool
 	// Redact, if set, masks secrets in the shell's own error messages, which quote
 	// the names of programs and files. Calls may overlap.
 	Redact func(message string) string
@@ -270,7 +274,11 @@ func (s *shell) runProgram(program proc.Program, stdio streams) (status int, err
 	if s.leadsJob {
 		s.job.announce(child.PID)
 	}
+	began := time.Now()
 	status = child.Wait()
+	if p.job.Interrupted != nil && p.job.Interrupted(status, time.Since(began)) {
+		p.Halt()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.programs, child)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"devctl/shell"
 	"devctl/shell/proc"
@@ -107,6 +108,15 @@ func TestHaltWaitsForTheProgramAndStartsNoOther(t *testing.T) {
 	l.Halt()
 	l.stdin.Close()
 	l.ends(130, "bye")
+}
+
+func TestAnInterruptLearntAsAProgramEndsStartsNoOther(t *testing.T) {
+	job := script(t, `trap 'echo bye' INT; "$HELPER" graceful; echo no`)
+	job.Interrupted = func(status int, _ time.Duration) bool { return status == 0 }
+	l := start(t, job)
+	l.process()
+	l.stdin.Close()
+	l.ends(130, "bye\n")
 }
 
 func TestKillTakesTheWholeTree(t *testing.T) {

@@ -75,6 +75,26 @@ func TestASignalReachesTheCommandOnce(t *testing.T) {
 	}
 }
 
+// The program signals its whole group, as the terminal does, and exits 0 in the same instant.
+func TestCtrlCCountsThoughTheProgramExitsZeroAtOnce(t *testing.T) {
+	t.Parallel()
+	p := testenv.NewProject(t, `
+[tasks.quick]
+command = """/bin/sh -c 'trap "" INT; sleep 2; kill -INT 0'; echo further >> journal"""
+cleanup = "echo cleanup >> journal"
+`)
+	var terms []*terminal.Terminal
+	for range 8 {
+		terms = append(terms, terminal.Start(t, p.Command("run", "quick")))
+	}
+	for _, term := range terms {
+		term.Exits(130)
+	}
+	if journal := p.Read("journal"); journal != strings.Repeat("cleanup\n", len(terms)) {
+		t.Errorf("want each run's cleanup, and no further command:\n%s", journal)
+	}
+}
+
 func TestALoneTaskHasTheTerminal(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewProject(t, `

@@ -81,10 +81,12 @@ func TestTreeEndsWithItsKeeper(t *testing.T) {
 	testenv.Eventually(t, "the tree is gone", func() bool { return !orphan.Alive() && !main.Alive() })
 }
 
+// Here and below, the script goes on to sleep because a console may tell the fixture
+// of the break any time before it tells devctl.
 func TestStackOutlivesTheConsoleAndJobThatStartedIt(t *testing.T) {
 	p := newProject(t, oneService+`
 [tasks.session]
-command = "devctl up; fixture idle -name session -pid session.pid"
+command = "devctl up; fixture idle -name session -pid session.pid; sleep 600"
 `)
 	press, wait := p.inConsole("run", "session")
 	session, api := p.fixture("session.pid"), p.fixture("api.pid")
@@ -102,7 +104,7 @@ func TestBreakEndsARunAndWhatItStarted(t *testing.T) {
 	p := newProject(t, oneService+`
 [tasks.test]
 dependencies = ["api"]
-command = "fixture idle -name test -pid test.pid"
+command = "fixture idle -name test -pid test.pid; sleep 600"
 cleanup = "echo cleanup >> journal"
 `)
 	press, wait := p.inConsole("run", "test")

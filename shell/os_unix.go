@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -81,15 +82,27 @@ func (s *shell) open(path string, flag int) (*os.File, error) {
 	return file, err
 }
 
-// readUntilDone reads only once that won't block, so that giving up takes nothing from the file.
+// readUntilDone reads only once that won't block, so that giving up takes nothing
+// from the file. Once ctx has ended, the file may be closed under it.
 func readUntilDone(ctx context.Context, file *os.File, buffer []byte) (int, error) {
-	watched := []unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLIN}}
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	if closed := raw.Control(func(fd uintptr) { err = awaitReadable(ctx, fd) }); closed != nil || err != nil {
+		return 0, cmp.Or(closed, err)
+	}
+	return file.Read(buffer)
+}
+
+func awaitReadable(ctx context.Context, fd uintptr) error {
+	watched := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
 	if ready, _ := poll(watched, 0); ready > 0 {
-		return file.Read(buffer)
+		return nil
 	}
 	cancelled, cancel, err := os.Pipe()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer cancelled.Close()
 	defer cancel.Close()
@@ -98,10 +111,7 @@ func readUntilDone(ctx context.Context, file *os.File, buffer []byte) (int, erro
 	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
 		_, err = poll(watched, -1)
 	}
-	if ctx.Err() != nil {
-		return 0, ctx.Err()
-	}
-	return file.Read(buffer)
+	return ctx.Err()
 }
 
 // setTerminal turns echo or line editing off, and returns a function that undoes it.

@@ -119,7 +119,9 @@ func readUntilDone(ctx context.Context, file *os.File, buffer []byte) (int, erro
 	case r := <-done:
 		return copy(buffer, r.data), r.err
 	case <-ctx.Done():
-		_ = syscall.CancelIoEx(syscall.Handle(file.Fd()), nil)
+		if raw, err := file.SyscallConn(); err == nil { // by now the file may be closed
+			_ = raw.Control(func(handle uintptr) { _ = syscall.CancelIoEx(syscall.Handle(handle), nil) })
+		}
 		return 0, ctx.Err()
 	}
 }

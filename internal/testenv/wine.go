@@ -102,7 +102,9 @@ func TestsUnderWine(t *testing.T, dir string, variables ...string) {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	run := exec.Command(wine, exe, "-test.v", "-test.timeout=8m", "-test.run="+os.Getenv("DEVCTL_WINE_RUN"))
+	// Debian's Wine has no preloader, so a heap placed at random can cover an address
+	// that Windows fixes, and about one start in 8,000 fails with "Internal error".
+	run := exec.Command(Program(t, "setarch"), "--addr-no-randomize", wine, exe, "-test.v", "-test.timeout=8m", "-test.run="+os.Getenv("DEVCTL_WINE_RUN"))
 	run.Dir, run.Env, run.Stdout, run.Stderr = dir, slices.Concat(env, variables), log, log
 	err = run.Run()
 	output, _ := os.ReadFile(log.Name())

@@ -121,8 +121,8 @@ func outOfMemory(r *rig) {
 	c := r.start(spec)
 	status, err := c.Follow(r.ctx, io.Discard, io.Discard)
 	equal(r, status, 137)
-	// On cgroups v1, Podman itself doesn't know the cause.
-	known := r.real.Kind == Docker || r.real.CLI(r, "inspect", "--format", "{{.State.OOMKilled}}", c.ID()) == "true"
+	// The engine itself may not know the cause: Podman on cgroups v1, and Docker if it hears of the exit first.
+	known := r.real.CLI(r, "inspect", "--format", "{{.State.OOMKilled}}", c.ID()) == "true"
 	equal(r, errors.Is(err, errOutOfMemory), known)
 }
 

@@ -55,8 +55,12 @@ func TestASignalReachesTheCommandOnce(t *testing.T) {
 					for _, command := range commands {
 						p.AwaitFile("journal", name+" "+command+"\n")
 					}
-					if stubborn {
-						term.Signal(syscall.SIGINT) // the second kills
+					switch { // the second kills
+					case stubborn && name == "int" && goal == "alone":
+						// The terminal told the fixture, so devctl may not have heard yet, and two INTs would merge.
+						term.Signal(syscall.SIGTERM)
+					case stubborn:
+						term.Signal(syscall.SIGINT)
 					}
 					term.Exits(signal.code)
 

@@ -39,8 +39,11 @@ type Client struct {
 // records, and starts nothing.
 func (c Client) View(ctx context.Context, services ...string) (View, error) {
 	result, _, err := c.exchange(ctx, request{View: &viewRequest{services}}, nil)
-	if err == nil || ctx.Err() != nil {
-		return result.View, err
+	if err == nil {
+		return result.View, nil
+	}
+	if ctx.Err() != nil {
+		return View{}, context.Cause(ctx)
 	}
 	view, failure := inspect(c.Stack)
 	if !errors.Is(err, errAbsent) && !errors.Is(err, errLost) {

@@ -20,16 +20,21 @@ import (
 
 // through returns a connection to the engine on which each call first passes gate.
 func (r *rig) through(gate func(*http.Request)) *Engine {
+	return r.behind(func(w http.ResponseWriter, request *http.Request, engine http.Handler) {
+		gate(request)
+		engine.ServeHTTP(w, request)
+	})
+}
+
+// behind returns a connection on which front takes each call, and may pass it to the engine.
+func (r *rig) behind(front func(w http.ResponseWriter, request *http.Request, engine http.Handler)) *Engine {
 	proxy := &httputil.ReverseProxy{
 		Rewrite: func(p *httputil.ProxyRequest) { p.Out.URL.Scheme, p.Out.URL.Host = "http", "engine" },
 		Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
 			return net.Dial("unix", r.real.Socket)
 		}},
 	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		gate(request)
-		proxy.ServeHTTP(w, request)
-	}))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) { front(w, request, proxy) }))
 	r.Cleanup(server.Close)
 	engine, err := Dial(r.ctx, Address{Kind: r.real.Kind, URL: "tcp://" + server.Listener.Addr().String()})
 	r.ok(err)

@@ -44,36 +44,6 @@ func lockPath(dir, name string) string {
 	return filepath.Join(dir, "container-locks", statefile.Name(name))
 }
 
-type networkInfo struct {
-	ID, Name string
-	Labels   labels
-}
-
-func (e *Engine) ensureNetwork(ctx context.Context, owner Owner, stateDir string) error {
-	// Docker would make two networks of one name.
-	unlock, err := statefile.Lock(ctx, lockPath(stateDir, "network"), nil)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	name := owner.name()
-	found, err := api.Fetch[networkInfo](ctx, e.client, api.Get("/networks/"+name).Natively())
-	if api.NotFound(err) {
-		// An engine finishes the job even if we hang up, by when Down may have looked.
-		err = e.client.Do(context.WithoutCancel(ctx), api.PostJSON("/networks/create", struct {
-			Name, Driver   string
-			CheckDuplicate bool
-			Labels         labels
-		}{name, "bridge", true, owner.labels()}))
-	} else if err == nil && !owner.owns(found.Labels) {
-		return e.notOurs("network", name)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot create network %s: %w", name, err)
-	}
-	return nil
-}
-
 func (e *Engine) notOurs(kind, name string) error {
 	return fmt.Errorf("%s has a %s named %s that this stack did not create; remove it with `%[1]s %[2]s rm %[3]s`, or use another --instance", e.address.Kind, kind, name)
 }
@@ -134,28 +104,4 @@ func (e *Engine) Down(ctx context.Context, owner Owner, volumes bool) error {
 		err = errors.Join(err, e.removeVolumes(ctx, owner))
 	}
 	return err
-}
-
-func (e *Engine) removeNetworks(ctx context.Context, owner Owner) error {
-	path := "/networks"
-	if e.client.Podman {
-		path += "/json"
-	}
-	all, err := api.Fetch[[]networkInfo](ctx, e.client, api.Get(path).With("filters", owner.filter()).Natively())
-	if err != nil {
-		return fmt.Errorf("cannot list networks: %w", err)
-	}
-	for _, network := range all {
-		if !owner.owns(network.Labels) {
-			continue
-		}
-		key := network.ID
-		if e.client.Podman { // given the id, it overlooks the containers that use it
-			key = network.Name
-		}
-		if err := e.client.Do(ctx, api.Delete("/networks/"+key)); err != nil && !api.NotFound(err) {
-			return fmt.Errorf("cannot remove network %s: %w", network.Name, err)
-		}
-	}
-	return nil
 }

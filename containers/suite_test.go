@@ -29,6 +29,7 @@ func TestEngines(t *testing.T) {
 		{"out of memory", outOfMemory},
 		{"listening", listening},
 		{"network", network},
+		{"interfaces in flux", interfacesInFlux},
 		{"odd names", oddNames},
 		{"exec", execCommands},
 		{"terminal", terminal},

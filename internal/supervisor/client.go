@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -131,13 +132,13 @@ func (c Client) Reload(ctx context.Context) error {
 func (c Client) call(ctx context.Context, r request, progress func(Progress)) (result, error) {
 	for attempt := 1; ; attempt++ {
 		answer, supervisor, err := c.exchange(ctx, r, progress)
-		if answer.Leaving || answer.Refused {
-			if err := supervisor.Wait(ctx); err != nil {
+		switch {
+		case answer.Leaving:
+			return answer, cmp.Or(seeOff(ctx, supervisor), err)
+		case answer.Refused: // a `down` is under way; if it is stuck after that, summon ends it
+			if !exits(ctx, supervisor) && ctx.Err() != nil {
 				return answer, context.Cause(ctx)
 			}
-		}
-		switch {
-		case answer.Refused:
 			attempt = 0
 		case !errors.Is(err, errAbsent) && !errors.Is(err, errLost):
 			return answer, err
@@ -149,6 +150,22 @@ func (c Client) call(ctx context.Context, r request, progress func(Progress)) (r
 			}
 		}
 	}
+}
+
+// seeOff returns once a supervisor that has done its last work is gone. One that
+// is stuck in its exit is killed.
+func seeOff(ctx context.Context, supervisor proc.ID) error {
+	if exits(ctx, supervisor) || ctx.Err() == nil && supervisor.Kill() == nil && exits(ctx, supervisor) {
+		return nil
+	}
+	return cmp.Or(context.Cause(ctx), fmt.Errorf("the supervisor (pid %d) has finished, but neither exits nor can be killed", supervisor.PID))
+}
+
+// exits waits a bounded time for a supervisor to be gone.
+func exits(ctx context.Context, supervisor proc.ID) bool {
+	ctx, cancel := context.WithTimeout(ctx, handoverWait)
+	defer cancel()
+	return supervisor.Wait(ctx) == nil
 }
 
 // exchange makes one attempt.

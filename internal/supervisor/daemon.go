@@ -24,7 +24,7 @@ import (
 const Role = "supervisor"
 
 // handoverWait is how long a supervisor that has stopped listening may take to
-// exit, before its successor ends it.
+// exit, before its successor or its last client ends it.
 const handoverWait = 5 * time.Second
 
 func address(stack slots.Stack) string  { return stack.Endpoint("supervisor") }

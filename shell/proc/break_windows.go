@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/windows"
 )
@@ -13,6 +14,9 @@ import (
 // joins another's loses its own. So a copy of this executable, under
 // breakerName, does it.
 const breakerName = "devctl-breaker"
+
+// breakerWait bounds its work, since a console's host may never answer.
+const breakerWait = 10 * time.Second
 
 // AskToEnd sends a console break to a process that Daemon started.
 func (id ID) AskToEnd() error {
@@ -29,7 +33,11 @@ func (id ID) AskToEnd() error {
 		Path: path, Args: []string{breakerName, strconv.Itoa(id.PID)},
 		SysProcAttr: &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS},
 	}
-	return breaker.Run()
+	if err := breaker.Start(); err != nil {
+		return err
+	}
+	defer time.AfterFunc(breakerWait, func() { _ = breaker.Process.Kill() }).Stop()
+	return breaker.Wait()
 }
 
 func init() {

@@ -55,11 +55,8 @@ func TestASignalReachesTheCommandOnce(t *testing.T) {
 					for _, command := range commands {
 						p.AwaitFile("journal", name+" "+command+"\n")
 					}
-					switch { // the second kills
-					case stubborn && name == "int" && goal == "alone":
-						// The terminal told the fixture, so devctl may not have heard yet, and two INTs would merge.
-						term.Signal(syscall.SIGTERM)
-					case stubborn:
+					if stubborn {
+						term.AwaitRest() // the terminal tells the fixture itself, so devctl may not have heard yet
 						term.Signal(syscall.SIGINT)
 					}
 					term.Exits(signal.code)

@@ -88,7 +88,7 @@ container = { image = "box", volumes = ["data:/data"], seed.data = "./seed" }
 `)
 	r.layTrap().killDuringFill("up")
 	testenv.Has(r.T, inventory(r.T, r.engine), "-data")
-	r.ok("up", "seeding volume data")
+	r.ok("up")
 	same(r.T, r.sh("db", "wc -c < /data/rows"), strconv.Itoa(size))
 }
 

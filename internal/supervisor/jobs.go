@@ -54,7 +54,9 @@ func (s *supervisor) runJob(ctx context.Context, job Job, env []string) error {
 
 	// The session is there from the first moment, so that any stop beats the job.
 	s.mu.Lock()
-	if err = ctx.Err(); err == nil {
+	if err = ctx.Err(); err == nil && s.closing {
+		err = errTakenDown
+	} else if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {

@@ -31,7 +31,10 @@ type session struct {
 	began   time.Time
 }
 
-var errNoSession = errors.New("the supervisor died, and its record of this command is lost; run it again")
+var (
+	errNoSession = errors.New("the supervisor died, and its record of this command is lost; run it again")
+	errTakenDown = errors.New("the stack was taken down")
+)
 
 // track adds a session, which may be a stored one, and ends it when its client dies.
 func (s *supervisor) track(id string, stored session) *session {
@@ -60,11 +63,11 @@ func (s *supervisor) open(id string, opening Opening) (Opened, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	current := s.sessions[id]
+	if s.closing || current != nil && current.Cancelled {
+		return Opened{}, errTakenDown
+	}
 	if current == nil {
 		current = s.track(id, session{Client: opening.Client})
-	}
-	if current.Cancelled {
-		return Opened{}, errors.New("the stack was taken down")
 	}
 	current.Command, current.Pin = opening.Command, opening.Pin
 	for _, name := range opening.Services {

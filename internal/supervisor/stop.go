@@ -34,12 +34,12 @@ func (s *supervisor) needs() *graph.Graph {
 func (s *supervisor) stopInOrder(order *graph.Graph, due func(*member) bool, progress func(Progress)) (stopped []string) {
 	order.Walk(context.Background(), graph.Walker{Visit: func(ctx context.Context, name string, _ func()) error {
 		s.mu.Lock()
-		m := s.members[name]
-		wasRunning := !m.state().Idle()
-		if !due(m) {
+		m := s.members[name] // nil if a down has overtaken this walk
+		if m == nil || !due(m) {
 			s.mu.Unlock()
 			return nil
 		}
+		wasRunning := !m.state().Idle()
 		m.Stop()
 		launch := m.Snapshot().LaunchedAt
 		if wasRunning {
@@ -139,7 +139,9 @@ func (s *supervisor) stop(id string, stopping Stopping, progress func(Progress))
 		}
 	}
 	slices.Sort(answer.Dependents)
+	var condemned []*member
 	for name := range listed {
+		condemned = append(condemned, s.members[name])
 		s.condemn(s.members[name], s.sessions[id], stopping.Recycle)
 	}
 	_ = s.save() // a full disk must not keep anything running
@@ -149,8 +151,8 @@ func (s *supervisor) stop(id string, stopping Stopping, progress func(Progress))
 	answer.Services = s.stopInOrder(order, func(m *member) bool { return listed[m.name] }, progress)
 
 	s.mu.Lock()
-	for name := range listed {
-		s.members[name].stops--
+	for _, m := range condemned {
+		m.stops--
 	}
 	_ = s.save()
 	s.changed()

@@ -36,7 +36,7 @@ type supervisor struct {
 
 	mu       sync.Mutex
 	listener net.Listener
-	members  map[string]*member
+	members  map[string]*member // down empties it, so a name may be gone after a wait
 	sessions map[string]*session
 	marks    map[string]Mark
 	profile  string

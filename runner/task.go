@@ -133,9 +133,6 @@ func (r *Runner) build(ctx context.Context, u unit, task *Task, d decision, ledg
 	if restored {
 		detail = "restored from the cache"
 	} else {
-		if ledger != nil {
-			ledger.Add(proc.ID{}) // saves its marker, by which a child is found that we die too soon to record
-		}
 		if err := r.execute(ctx, u, task, d.reason+refusal, ledger); err != nil {
 			return "", err
 		}

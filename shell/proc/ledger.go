@@ -41,13 +41,21 @@ type Ledger struct {
 	closed bool
 }
 
-// NewLedger returns a ledger that creates its file at the first Add.
+// NewLedger returns a ledger that creates its file when it is first used.
 func NewLedger(path string) *Ledger {
 	return &Ledger{path: path, marker: newMarker(ledgerVariable)}
 }
 
 // Env returns the NAME=value pair that marks the owner's programs and their descendants.
-func (l *Ledger) Env() string { return l.marker }
+// It saves it first, so that a child is found which the owner dies too soon to Add.
+func (l *Ledger) Env() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.file == nil && !l.closed {
+		l.rewrite()
+	}
+	return l.marker
+}
 
 // Add records a process.
 func (l *Ledger) Add(id ID) {
@@ -62,11 +70,11 @@ func (l *Ledger) Add(id ID) {
 		return
 	}
 	l.ids = append(slices.DeleteFunc(l.ids, func(id ID) bool { return !id.Alive() }), id)
-	l.limit = 2*len(l.ids) + ledgerSlack
 	l.rewrite()
 }
 
 func (l *Ledger) rewrite() {
+	l.limit = 2*len(l.ids) + ledgerSlack
 	var content bytes.Buffer
 	lines := json.NewEncoder(&content)
 	_ = lines.Encode(ledgerHeader{ledgerVersion, l.marker})

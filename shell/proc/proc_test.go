@@ -243,7 +243,9 @@ func TestEndLeftovers(t *testing.T) {
 	up := start(t, marked(ledger, "daemon", "idle"))
 	up.stdin.Close()
 	caller, daemon, service := up.process(), up.process(), up.process()
-	bystander := start(t, marked(proc.NewLedger(path), "idle")).process()
+	other := proc.NewLedger(path + "2")
+	defer other.Close()
+	bystander := start(t, marked(other, "idle")).process()
 	if service.Descends(caller) || !service.Descends(daemon) {
 		t.Error("a daemon's tree is taken for its caller's")
 	}
@@ -262,6 +264,18 @@ func TestEndLeftovers(t *testing.T) {
 	}
 	if _, err := os.Stat(path); err == nil {
 		t.Error("the ledger is still there")
+	}
+}
+
+func TestAChildThatWasNeverAddedIsEnded(t *testing.T) {
+	path := filepath.Join(tempDir(t), "ledger")
+	ledger := proc.NewLedger(path)
+	child := start(t, marked(ledger, "idle")).process()
+	content := must(os.ReadFile(path))
+	ledger.Close() // Windows won't remove an open file
+	must(0, os.WriteFile(path, content, 0o600))
+	if ended, err := proc.EndLeftovers(t.Context(), path); ended != 1 || err != nil || child.Alive() {
+		t.Errorf("got %d, %v; alive: %v", ended, err, child.Alive())
 	}
 }
 

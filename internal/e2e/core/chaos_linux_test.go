@@ -36,6 +36,7 @@ hooks = { pre_start = "true", post_start = "true", pre_stop = "true", post_stop 
 [services.worker]
 dependencies = ["db"]
 command = "fixture idle"
+watch = { enabled = true, paths = ["source"], debounce_ms = 1 }
 
 [tasks.test]
 dependencies = ["api"]
@@ -55,6 +56,7 @@ type chaos struct {
 // command may fail, as when another stops what it starts, but none may hang.
 func TestChaos(t *testing.T) {
 	c := &chaos{Project: testenv.NewProject(t, chaosConfig), t: t, random: rand.New(rand.NewPCG(*chaosSeed, 0))}
+	c.Write("source", "")
 	// It has a service's program, folder and name, but devctl didn't start it.
 	bystander := exec.Command(filepath.Join(testenv.Bin(t), "fixture"), "idle")
 	bystander.Dir, bystander.Env = c.Dir, []string{"DEVCTL_SERVICE=worker", "JOURNAL=bystander"}
@@ -97,8 +99,11 @@ func (c *chaos) play() {
 	var waits []func()
 	for range 1 + c.random.IntN(4) {
 		service := chaosServices[c.random.IntN(len(chaosServices))]
-		commands := [][]string{{"up"}, {"up"}, {"up", service}, {"stop", service}, {"restart", service}, {"run", "test"}, {"stop"}}
-		switch choice := c.random.IntN(len(commands) + 4); choice - len(commands) {
+		commands := [][]string{
+			{"up"}, {"up"}, {"up"}, {"up", service}, {"run", "test"}, {"stop", service}, {"stop"}, {"down"},
+			{"restart", service}, {"restart", "worker", "--after", "true"},
+		}
+		switch choice := c.random.IntN(len(commands) + 5); choice - len(commands) {
 		case 0:
 			c.story = append(c.story, "edit "+service)
 			c.Write("devctl.local.toml", fmt.Sprintf("services.%s.env.EDIT = %d", service, c.random.Int()))
@@ -110,6 +115,9 @@ func (c *chaos) play() {
 			})
 		case 3:
 			c.kill("supervisor", func(p testenv.Process) bool { return slices.Contains(p.Args, "__supervisor") })
+		case 4:
+			c.story = append(c.story, "save the worker's source")
+			c.Write("source", fmt.Sprint(c.random.Int()))
 		default:
 			c.story = append(c.story, strings.Join(commands[choice], " "))
 			_, wait := c.Start(commands[choice]...)

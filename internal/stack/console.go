@@ -30,6 +30,10 @@ func (c Console) note(text string) {
 }
 
 func (c Console) stopping(p supervisor.Progress) {
+	if p.Service == "" {
+		c.note(p.Text)
+		return
+	}
 	event := runner.Event{Time: time.Now(), Node: p.Service, Kind: StopNode, State: runner.Running, Detail: p.Text}
 	if p.Done {
 		event.State = runner.Done

@@ -165,7 +165,7 @@ func (w *walk) open(ctx context.Context) error {
 	opened, err := w.client.Open(ctx, supervisor.Opening{
 		Client: proc.Self(), Command: w.command, Services: w.plan.Services, Pin: w.pin,
 		Profile: w.resolver.Profile, Up: w.up, Env: w.stack.caller, Want: w.resolver.Want(w.plan.Services),
-	})
+	}, w.console.stopping)
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,9 @@ const (
 	// answerWait is how long a supervisor may take to acknowledge a request.
 	answerWait = 10 * time.Second
 
+	// refusalPause is how long a refused client waits before it asks again.
+	refusalPause = 500 * time.Millisecond
+
 	// maxAttempts bounds how many supervisors in a row may die under one call.
 	maxAttempts = 8
 )
@@ -64,8 +67,8 @@ func (c Client) Fetch(ctx context.Context, book recipes.Book, name string) (outp
 }
 
 // Open begins the session, and claims the stack's slot.
-func (c Client) Open(ctx context.Context, opening Opening) (Opened, error) {
-	result, err := c.call(ctx, request{Open: &opening}, nil)
+func (c Client) Open(ctx context.Context, opening Opening, progress func(Progress)) (Opened, error) {
+	result, err := c.call(ctx, request{Open: &opening}, progress)
 	return result.Opened, err
 }
 
@@ -130,14 +133,17 @@ func (c Client) Reload(ctx context.Context) error {
 }
 
 func (c Client) call(ctx context.Context, r request, progress func(Progress)) (result, error) {
-	for attempt := 1; ; attempt++ {
+	for attempt, told := 1, progress == nil; ; attempt++ {
 		answer, supervisor, err := c.exchange(ctx, r, progress)
 		switch {
 		case answer.Leaving:
 			return answer, cmp.Or(seeOff(ctx, supervisor), err)
 		case answer.Refused: // a `down` is under way; if it is stuck after that, summon ends it
-			if !exits(ctx, supervisor) && ctx.Err() != nil {
+			if gone := exits(ctx, supervisor, refusalPause); ctx.Err() != nil {
 				return answer, context.Cause(ctx)
+			} else if !gone && !told {
+				told = true
+				progress(Progress{Text: "waiting for the stack to finish going down"})
 			}
 			attempt = 0
 		case !errors.Is(err, errAbsent) && !errors.Is(err, errLost):
@@ -155,15 +161,14 @@ func (c Client) call(ctx context.Context, r request, progress func(Progress)) (r
 // seeOff returns once a supervisor that has done its last work is gone. One that
 // is stuck in its exit is killed.
 func seeOff(ctx context.Context, supervisor proc.ID) error {
-	if exits(ctx, supervisor) || ctx.Err() == nil && supervisor.Kill() == nil && exits(ctx, supervisor) {
+	if exits(ctx, supervisor, handoverWait) || ctx.Err() == nil && supervisor.Kill() == nil && exits(ctx, supervisor, handoverWait) {
 		return nil
 	}
 	return cmp.Or(context.Cause(ctx), fmt.Errorf("the supervisor (pid %d) has finished, but neither exits nor can be killed", supervisor.PID))
 }
 
-// exits waits a bounded time for a supervisor to be gone.
-func exits(ctx context.Context, supervisor proc.ID) bool {
-	ctx, cancel := context.WithTimeout(ctx, handoverWait)
+func exits(ctx context.Context, supervisor proc.ID, within time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
 	return supervisor.Wait(ctx) == nil
 }

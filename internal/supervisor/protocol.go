@@ -74,7 +74,7 @@ type result struct {
 
 // Progress is news of a request that takes time.
 type Progress struct {
-	Service string
+	Service string // "" for news of the whole stack
 	Text    string
 	Done    bool `json:",omitempty"` // a stop has finished with Service; a Using has begun
 }

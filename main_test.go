@@ -34,7 +34,7 @@ func TestScripts(t *testing.T) {
 				Files: []string{file}, WorkdirRoot: filepath.Dir(s.Home), Setup: s.setup, RequireExplicitExec: true,
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"devctl": s.devctl, "exits": s.exits, "until": s.until, "await": s.await,
-					"pid": s.pid, "kill9": s.kill9, "alive": s.alive, "listening": s.listening,
+					"pid": s.pid, "kill9": s.kill9, "alive": s.alive, "listening": s.listening, "save": save,
 				},
 			})
 		})
@@ -145,4 +145,11 @@ func (script) listening(ts *testscript.TestScript, neg bool, args []string) {
 	if testenv.Listening(number(ts, args[0])) == neg {
 		ts.Fatalf("port %s: listening is %t", args[0], neg)
 	}
+}
+
+// save SOURCE TARGET is cp in one step. A watcher may take cp's truncating and writing for two saves.
+func save(ts *testscript.TestScript, _ bool, args []string) {
+	draft := ts.MkAbs("draft")
+	ts.Check(os.WriteFile(draft, []byte(ts.ReadFile(args[0])), 0o644))
+	ts.Check(os.Rename(draft, ts.MkAbs(args[1])))
 }

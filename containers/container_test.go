@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"devctl/internal/testenv"
 )
 
 const idle = "exec sleep 1000"
@@ -127,7 +129,8 @@ func outOfMemory(r *rig) {
 }
 
 func listening(r *rig) {
-	open, closed := Port{freePort(r), 8080}, Port{freePort(r), 8081}
+	first := testenv.Ports(r, 1)
+	open, closed := Port{first, 8080}, Port{first + 1, 8081}
 	spec := r.spec("web", "httpd -p 127.0.0.1:8081; echo up; "+idle)
 	spec.Ports = []Port{open, closed}
 	c := r.start(spec)

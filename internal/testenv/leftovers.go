@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"devctl/shell/proc"
 )
 
 // A Process is one that runs with a project's DEVCTL_HOME, so its test started it.
@@ -40,10 +42,9 @@ func readFields(pid int, file string) []string {
 // Kill ends one of the project's processes as kill -9 does, and waits until it has gone.
 func (p *Project) Kill(pid int) {
 	p.t.Helper()
-	if process, err := os.FindProcess(pid); err == nil && pid > 0 {
-		_ = process.Kill() // it may have ended by itself
-	}
-	Eventually(p.t, "the killed process has gone", func() bool { return !p.Alive(pid) })
+	id, _ := proc.Identify(pid) // it may have ended by itself
+	Must(p.t, id.Kill())
+	Eventually(p.t, "the killed process has gone", func() bool { return !p.Alive(pid) && !id.Alive() })
 }
 
 // Alive reports whether one of Processes has a pid.

@@ -1,10 +1,12 @@
 package engines
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"devctl/internal/testenv"
 )
@@ -85,7 +87,9 @@ container.image = "box"
 `)
 	r.ok("up")
 	id := r.containerOf("db")
-	same(r.T, os.RemoveAll(filepath.Join(r.Home, "run")), nil)
+	if err := os.RemoveAll(filepath.Join(r.Home, "run")); !errors.Is(err, syscall.ENOTEMPTY) { // the supervisor may listen anew by then
+		testenv.Must(r.T, err)
+	}
 	r.ok("stop cache")
 	same(r.T, r.containerOf("cache"), "")
 	same(r.T, r.containerOf("db"), id)

@@ -198,6 +198,7 @@ func (m *model) attach() tea.Cmd {
 // lend steps aside for a devctl command that needs the terminal.
 func (m *model) lend(command string, words ...string) tea.Cmd {
 	cmd := m.devctl(append([]string{command}, words...)...)
+	cmd.Stdout = os.Stdout // the file itself, or it would get a pipe
 	var complaint bytes.Buffer
 	if command == "attach" { // it fails at once, too soon to be read
 		cmd.Stderr = io.MultiWriter(os.Stderr, &complaint)

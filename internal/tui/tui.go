@@ -21,7 +21,7 @@ import (
 func Run(b *board.Board, devctl func(args ...string) *exec.Cmd) error {
 	m := &model{board: b, devctl: devctl, snapshot: b.Snapshot(), log: logPane{wrap: true}, view: tea.View{AltScreen: true}}
 	m.log.show(m.snapshot.Lines, "")
-	program := tea.NewProgram(m, tea.WithoutSignalHandler(), tea.WithFPS(30))
+	program := tea.NewProgram(m, tea.WithOutput(output{os.Stdout}), tea.WithoutSignalHandler(), tea.WithFPS(30))
 
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)

@@ -126,7 +126,10 @@ command = "echo a rare word; fixture idle"
 	ui.Shows(`too\s+small`)
 	ui.Resize(45, 12)
 	ui.Shows(`quiet +running`, `!RESTARTS`, `q quit`)
+	ui.Signal(syscall.SIGSTOP)
 	ui.Resize(120, 40)
+	_, _ = ui.Write([]byte("\x1b[1;12r")) // how a frame for the old size ends, which may arrive this late
+	ui.Signal(syscall.SIGCONT)
 	ui.Shows(`RESTARTS`, `\A(.*\n){39}.*q quit`)
 	ui.Press("/rare" + terminal.Enter) // the burst has not pushed it out
 	ui.Shows(`quiet +│ a rare word`)

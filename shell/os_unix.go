@@ -54,8 +54,6 @@ type caseSplit struct{}
 func (caseSplit) name(name string) string      { return name }
 func (caseSplit) rejoin(env []string) []string { return env }
 
-func isBrokenPipe(err error) bool { return errors.Is(err, syscall.EPIPE) }
-
 func duplicate(file *os.File) (*os.File, error) {
 	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 3)
 	if err != nil {

@@ -87,11 +87,6 @@ func (s *shell) adaptProgram(program *proc.Program) error {
 	return err
 }
 
-func isBrokenPipe(err error) bool {
-	return errors.Is(err, windows.ERROR_NO_DATA) || errors.Is(err, windows.ERROR_BROKEN_PIPE) ||
-		errors.Is(err, windows.ERROR_PIPE_NOT_CONNECTED)
-}
-
 func duplicate(file *os.File) (*os.File, error) {
 	var handle windows.Handle
 	self := windows.CurrentProcess()

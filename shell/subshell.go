@@ -12,6 +12,8 @@ import (
 
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
+
+	"devctl/shell/proc"
 )
 
 // subshell returns a copy of s that stops when s does.
@@ -88,7 +90,7 @@ type pipeEnd struct {
 
 func (p *pipeEnd) Write(data []byte) (int, error) {
 	n, err := p.file.Write(data)
-	if err != nil && !isBrokenPipe(err) {
+	if err != nil && !proc.IsBrokenPipe(err) {
 		return n, err
 	}
 	// In bash the first write nearly always beats the reader's exit, and `echo y | true` succeeds.

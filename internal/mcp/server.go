@@ -16,6 +16,7 @@ import (
 	"devctl/internal/secrets"
 	"devctl/internal/stack"
 	"devctl/runner"
+	"devctl/shell/proc"
 )
 
 // Options say which stack is served, and what its clients may do.
@@ -66,7 +67,7 @@ func (s *server) close() {
 	defer s.calls.Unlock()
 }
 
-// ServeStdio serves one client until it closes stdin, or ctx ends.
+// ServeStdio serves one client until it closes either pipe, or ctx ends.
 func ServeStdio(ctx context.Context, options Options) error {
 	found, err := stack.Open(options.Stack)
 	if err != nil {
@@ -77,6 +78,9 @@ func ServeStdio(ctx context.Context, options Options) error {
 	err = s.protocol.Run(ctx, &sdk.StdioTransport{})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	if proc.IsBrokenPipe(err) { // the client has gone, and a write was the first to find out
+		return nil
 	}
 	return err
 }

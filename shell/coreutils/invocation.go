@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+
+	"devctl/shell/proc"
 )
 
 // The statuses that a shell reports for death by SIGINT and by SIGPIPE.
@@ -55,7 +57,7 @@ func (t *tool) invoke(parent context.Context, c *Call) int {
 		return statusCancelled
 	case cause == nil:
 		return inv.status
-	case isBrokenPipe(cause):
+	case proc.IsBrokenPipe(cause):
 		return statusBrokenPipe
 	default:
 		fmt.Fprintf(c.Stderr, "%s: cannot write the output: %s\n", t.name, reason(cause))

@@ -3,8 +3,6 @@
 package coreutils
 
 import (
-	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"os/user"
@@ -20,10 +18,6 @@ const (
 	// errCrossDevice is what renaming onto another file system fails with.
 	errCrossDevice = syscall.EXDEV
 )
-
-func isBrokenPipe(err error) bool {
-	return errors.Is(err, syscall.EPIPE) || errors.Is(err, io.ErrClosedPipe)
-}
 
 // isDots reports whether a path's element means its folder, or the one above.
 func isDots(element string) bool { return element == "." || element == ".." }

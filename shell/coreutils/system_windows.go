@@ -3,7 +3,6 @@ package coreutils
 import (
 	"cmp"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,11 +17,6 @@ const (
 	// errCrossDevice is what renaming onto another drive fails with.
 	errCrossDevice = windows.ERROR_NOT_SAME_DEVICE
 )
-
-func isBrokenPipe(err error) bool {
-	return errors.Is(err, windows.ERROR_NO_DATA) || errors.Is(err, windows.ERROR_BROKEN_PIPE) ||
-		errors.Is(err, windows.ERROR_PIPE_NOT_CONNECTED) || errors.Is(err, io.ErrClosedPipe)
-}
 
 // isDots reports whether a path's element means its folder, or the one above.
 // Windows drops final dots and spaces, so "..." and " " do too.

@@ -2,6 +2,7 @@ package team
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -16,9 +17,14 @@ import (
 	"devctl/internal/testenv"
 )
 
+// keptOpen hides a pipe's Close from the SDK's client, which would call it once reading fails.
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }
+
 func TestAServerThatEndsCleansUpFirst(t *testing.T) {
 	t.Parallel()
-	for name, code := range map[string]int{"its client goes": 0, "TERM": 143} {
+	for name, code := range map[string]int{"its client goes": 0, "its reader goes first": 0, "TERM": 143} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			if name == "TERM" && runtime.GOOS == "windows" {
@@ -29,11 +35,15 @@ func TestAServerThatEndsCleansUpFirst(t *testing.T) {
 			stdin, err1 := cmd.StdinPipe()
 			stdout, err2 := cmd.StdoutPipe()
 			testenv.Must(t, errors.Join(err1, err2, cmd.Start()))
-			interrupt(t, p, connect(t, &mcp.IOTransport{Reader: stdout, Writer: stdin}, ""), func(func()) {
-				if name == "TERM" {
+			interrupt(t, p, connect(t, &mcp.IOTransport{Reader: stdout, Writer: keptOpen{stdin}}, ""), func(func()) {
+				switch name {
+				case "TERM":
 					testenv.Must(t, cmd.Process.Signal(syscall.SIGTERM))
-				} else {
+				case "its client goes":
 					testenv.Must(t, errors.Join(stdin.Close(), stdout.Close()))
+				default:
+					testenv.Must(t, stdout.Close())
+					_, _ = io.WriteString(stdin, `{"jsonrpc":"2.0","id":"last","method":"tools/list"}`+"\n") // it may have gone already
 				}
 				_ = cmd.Wait()
 				equal(t, "the exit code", cmd.ProcessState.ExitCode(), code)

@@ -161,19 +161,18 @@ func (b *browser) shows(selector, pattern string) {
 	b.await("(e => e.innerText ?? e.textContent)("+element(selector)+")", pattern)
 }
 
-// click uses the mouse, so the element has to be in sight and uncovered.
+// click waits until an element is in sight and uncovered, and clicks what lies at its
+// middle. It does both in one turn of the page, which a poll could otherwise rearrange.
 func (b *browser) click(selector string) {
 	b.t.Helper()
-	var x, y float64
-	_, err := fmt.Sscanf(b.await(`(e => {
+	b.await(`(e => {
 		e.scrollIntoView({block: 'nearest'});
-		const r = e.getBoundingClientRect(), middle = [r.x + r.width / 2, r.y + r.height / 2];
-		return !e.disabled && e.contains(document.elementFromPoint(...middle)) && middle;
-	})(`+element(selector)+")", `^\d`), "%f,%f", &x, &y)
-	testenv.Must(b.t, err)
-	for _, kind := range []string{"mousePressed", "mouseReleased"} {
-		b.call("Input.dispatchMouseEvent", params{"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1})
-	}
+		const r = e.getBoundingClientRect(), hit = document.elementFromPoint(r.x + r.width / 2, r.y + r.height / 2);
+		if (e.disabled || !e.contains(hit)) return 'out of reach';
+		e.focus();
+		hit.dispatchEvent(new MouseEvent('click', {bubbles: true, cancelable: true}));
+		return 'clicked';
+	})(`+element(selector)+")", `^clicked$`)
 }
 
 // enter replaces the text of an input.

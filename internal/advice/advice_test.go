@@ -26,7 +26,7 @@ func load(t *testing.T, files map[string]string) *config.Config {
 			t.Fatal(err)
 		}
 	}
-	cfg, err := config.Load(root)
+	cfg, err := config.Load(t.Context(), root)
 	if err != nil {
 		t.Fatal(err)
 	}

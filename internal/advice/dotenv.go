@@ -23,7 +23,7 @@ func Dotenv(cfg *config.Config, profile string, caller []string) config.Problems
 		if _, read := files[path]; read {
 			continue
 		}
-		files[path], _ = cfg.ReadDotenv(path) // that is an error wherever it is used
+		files[path], _ = cfg.Dotenv(path) // that is an error wherever it is used
 		for name := range files[path].Own() {
 			inFiles[name] = true
 		}

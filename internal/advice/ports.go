@@ -112,7 +112,7 @@ func (f *finder) requests() {
 func (f *finder) dotenv(scope *config.Scope, paths []string, own config.Env) {
 	winners := map[string]config.Problems{}
 	for _, path := range paths {
-		file, _ := f.cfg.ReadDotenv(path)
+		file, _ := f.cfg.Dotenv(path)
 		for name, value := range file.Own() {
 			winners[name] = nil
 			if own[name] != nil || scope.Env[name] != nil || f.cfg.Top.Env[name] != nil {

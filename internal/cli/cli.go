@@ -67,7 +67,11 @@ func dispatch(args []string) error {
 	if !line.command.eager && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return line.command.action(&call{flags: flags, env: line.every("env"), ctx: ctx, signals: signals, names: line.names, rest: line.rest})
+	err = line.command.action(&call{flags: flags, env: line.every("env"), ctx: ctx, signals: signals, names: line.names, rest: line.rest})
+	if stack.ExitCode(err) == 2 && ctx.Err() != nil { // the signal may have ended the wait for a file that is a pipe
+		return context.Cause(ctx)
+	}
+	return err
 }
 
 // A shownError has been told to the user in some other way; only its exit code is left.

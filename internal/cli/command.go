@@ -84,7 +84,7 @@ type call struct {
 // onStack makes an action of a function that needs the stack that the flags name.
 func onStack(action func(*call, *stack.Stack) error) func(*call) error {
 	return func(c *call) error {
-		s, err := stack.Open(c.options())
+		s, err := stack.Open(c.ctx, c.options())
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"embed"
 	"fmt"
 	"maps"
@@ -51,7 +52,7 @@ type vocabulary func(dir string) []string
 func oneOf(words ...string) vocabulary { return func(string) []string { return words } }
 
 func configIn(dir string) *config.Config {
-	if s, err := stack.Open(stack.Options{Dir: dir}); err == nil {
+	if s, err := stack.Open(context.Background(), stack.Options{Dir: dir}); err == nil {
 		if cfg, err := s.Config(); err == nil {
 			return cfg
 		}
@@ -78,7 +79,7 @@ func nodes(dir string) []string { return append(tasks(dir), services(dir)...) }
 func profiles(dir string) []string { return slices.Collect(maps.Keys(configIn(dir).Profiles)) }
 
 func instances(dir string) []string {
-	s, err := stack.Open(stack.Options{Dir: dir})
+	s, err := stack.Open(context.Background(), stack.Options{Dir: dir})
 	if err != nil {
 		return nil
 	}

@@ -45,7 +45,7 @@ func initialize(c *call) error {
 	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
 		return stack.Usagef("cannot work in %s: it is not a folder", cmp.Or(c.flags.String("directory"), "."))
 	}
-	draft, err := scaffold.Import(dir, engine)
+	draft, err := scaffold.Import(c.ctx, dir, engine)
 	if err != nil {
 		return err
 	}

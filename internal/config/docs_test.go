@@ -57,7 +57,7 @@ func TestTheManualsSnippetsAreValid(t *testing.T) {
 		t.Fatal("the manual has no snippets")
 	}
 	for _, s := range all {
-		_, err := Load(files{FileName: s.text}.write(t))
+		_, err := Load(t.Context(), files{FileName: s.text}.write(t))
 		problems, _ := err.(Problems) //nolint:errorlint // Load wraps nothing
 		for _, p := range problems {
 			if !leftOut(p) {

@@ -2,12 +2,14 @@ package config
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
@@ -37,17 +39,30 @@ func (s *Scope) AbsAll(paths []string) []string {
 	return absolute
 }
 
-// A Dotenv is a dotenv file, read once so that every use sees the same text.
+// A Dotenv is a dotenv file.
 type Dotenv struct {
 	Name string // relative to the checkout
 	text []byte
 }
 
+func readEachOnce(ctx context.Context, c *Config) func(path string) (Dotenv, error) {
+	var mu sync.Mutex
+	reads := map[string]func() (Dotenv, error){}
+	return func(path string) (Dotenv, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if reads[path] == nil {
+			reads[path] = sync.OnceValues(func() (Dotenv, error) { return c.ReadDotenv(ctx, path) })
+		}
+		return reads[path]()
+	}
+}
+
 // ReadDotenv reads a dotenv file. One that isn't there is empty: Load has
 // checked that the named ones are. The error is a Problem.
-func (c *Config) ReadDotenv(path string) (Dotenv, error) {
+func (c *Config) ReadDotenv(ctx context.Context, path string) (Dotenv, error) {
 	name := c.Display(path)
-	text, err := ReadText(path)
+	text, err := ReadText(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errFolder) { // Python's virtual environments are often called .env
 		return Dotenv{Name: name}, nil
 	} else if err != nil {

@@ -8,11 +8,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 	"unicode/utf8"
 
@@ -29,7 +27,8 @@ const pipeWait = 30 * time.Second
 var errFolder = errors.New("it is a folder")
 
 // ReadText reads a file as UTF-8 with LF line ends, however an editor saved it.
-func ReadText(path string) ([]byte, error) {
+// Only the wait for a pipe heeds ctx.
+func ReadText(ctx context.Context, path string) ([]byte, error) {
 	switch info, err := os.Stat(path); {
 	case err != nil:
 		return nil, err
@@ -39,8 +38,6 @@ func ReadText(path string) ([]byte, error) {
 		return readText(path)
 	}
 	// Secret managers serve a .env through a named pipe. If none does, opening it never returns.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	var text []byte
 	done := make(chan error, 1)
 	go func() {

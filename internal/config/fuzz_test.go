@@ -32,7 +32,7 @@ func FuzzLoad(f *testing.F) {
 		if err := os.WriteFile(filepath.Join(root, FileName), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		cfg, err := Load(root)
+		cfg, err := Load(t.Context(), root)
 		problems, _ := errors.AsType[Problems](err)
 		if (cfg == nil) == (len(problems) == 0) {
 			t.Fatalf("the config is %v, with the error %v", cfg, err)
@@ -63,7 +63,7 @@ func FuzzDotenv(f *testing.F) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		file, err := cfg.ReadDotenv(path)
+		file, err := cfg.ReadDotenv(t.Context(), path)
 		if err == nil {
 			for _, doubt := range file.Doubts(func(string) bool { return false }) {
 				if doubt.Line > strings.Count(text, "\n")+1 {

@@ -71,7 +71,7 @@ func BenchmarkLoad(b *testing.B) {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := Load(root); err != nil {
+				if _, err := Load(b.Context(), root); err != nil {
 					b.Fatal(err)
 				}
 			}

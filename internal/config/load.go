@@ -1,6 +1,7 @@
 package config
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -49,12 +50,14 @@ type loader struct {
 }
 
 // Load reads and validates the config of the checkout at root, a canonical
-// path. Its error is always Problems.
-func Load(root string) (*Config, error) {
+// path. Its error is always Problems. ctx ends the wait for a file that is a pipe,
+// now or in Config.Dotenv.
+func Load(ctx context.Context, root string) (*Config, error) {
 	l := newLoader(root)
+	l.Dotenv = readEachOnce(ctx, l.Config)
 	// Breadth first, so that a folder included twice gets its shortest name.
 	for i := 0; i < len(l.Scopes); i++ { //nolint:intrange // loading a scope adds its includes
-		l.loadScope(l.Scopes[i])
+		l.loadScope(ctx, l.Scopes[i])
 	}
 	return l.finish()
 }
@@ -157,7 +160,7 @@ func Patterns() []string {
 	return []string{FileName, fragmentsDir + "/*.toml", localName}
 }
 
-func (l *loader) loadScope(scope *Scope) {
+func (l *loader) loadScope(ctx context.Context, scope *Scope) {
 	names := []string{FileName}
 	fragments, _ := os.ReadDir(filepath.Join(scope.Dir, fragmentsDir))
 	for _, entry := range fragments {
@@ -169,7 +172,7 @@ func (l *loader) loadScope(scope *Scope) {
 	merged := map[string]any{}
 	for _, name := range append(names, localName) {
 		path := filepath.Join(scope.Dir, name)
-		text, err := ReadText(path)
+		text, err := ReadText(ctx, path)
 		if name == localName && errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

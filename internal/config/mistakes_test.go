@@ -33,7 +33,7 @@ func (fs files) write(t testing.TB) (root string) {
 
 func (fs files) load(t testing.TB) *Config {
 	t.Helper()
-	cfg, err := Load(fs.write(t))
+	cfg, err := Load(t.Context(), fs.write(t))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +42,7 @@ func (fs files) load(t testing.TB) *Config {
 
 func (fs files) problems(t testing.TB) Problems {
 	t.Helper()
-	cfg, err := Load(fs.write(t))
+	cfg, err := Load(t.Context(), fs.write(t))
 	problems, ok := errors.AsType[Problems](err)
 	if !ok || cfg != nil {
 		t.Fatalf("it loaded with the error %v", err)
@@ -52,7 +52,7 @@ func (fs files) problems(t testing.TB) Problems {
 
 func read(t testing.TB, path string) string {
 	t.Helper()
-	text, err := ReadText(path)
+	text, err := ReadText(t.Context(), path)
 	if err != nil {
 		t.Fatal(err)
 	}

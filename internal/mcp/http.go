@@ -49,7 +49,7 @@ type Address struct {
 // ServeHTTP serves any number of clients on loopback until ctx ends. It calls
 // ready once it is listening.
 func ServeHTTP(ctx context.Context, options Options, change HTTPOptions, ready func(Address) error) error {
-	found, err := stack.Open(options.Stack)
+	found, err := stack.Open(ctx, options.Stack)
 	if err != nil {
 		return err
 	}

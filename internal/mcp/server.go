@@ -69,7 +69,7 @@ func (s *server) close() {
 
 // ServeStdio serves one client until it closes either pipe, or ctx ends.
 func ServeStdio(ctx context.Context, options Options) error {
-	found, err := stack.Open(options.Stack)
+	found, err := stack.Open(ctx, options.Stack)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (c *call) useProfile(profile string) (err error) {
 	if profile != "" {
 		options.Profile = &profile
 	}
-	c.stack, err = stack.Open(options)
+	c.stack, err = stack.Open(c.ctx, options)
 	return err
 }
 

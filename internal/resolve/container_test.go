@@ -32,7 +32,7 @@ volumes = ["base:/base"]
 	); err != nil {
 		t.Fatal(err)
 	}
-	cfg, err := config.Load(root)
+	cfg, err := config.Load(t.Context(), root)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -153,11 +153,6 @@ type dotenvUse struct {
 	symbolic bool
 }
 
-// Dotenv reads a dotenv file, once.
-func (r *Resolver) Dotenv(path string) (config.Dotenv, error) {
-	return r.dotenv.get(path, func() (config.Dotenv, error) { return r.Config.ReadDotenv(path) })
-}
-
 func (e *evaluation) addDotenvFiles() error {
 	var paths []string
 	for _, scope := range e.scopes() {
@@ -167,7 +162,7 @@ func (e *evaluation) addDotenvFiles() error {
 		paths = append(paths, e.scope.AbsAll(e.node.EnvFiles)...)
 	}
 	for i, path := range paths {
-		file, err := e.Dotenv(path)
+		file, err := e.Config.Dotenv(path)
 		if err != nil {
 			return err
 		}

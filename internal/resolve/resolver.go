@@ -38,7 +38,6 @@ type Resolver struct {
 	Fetch func(ctx context.Context, book recipes.Book, name string) (map[string]string, error)
 
 	slot      func() (int, bool)
-	dotenv    memo[string, config.Dotenv]
 	parsed    memo[dotenvUse, map[string]string]
 	plain     memo[plainKey, *Environment]
 	fetched   memo[string, map[string]string]

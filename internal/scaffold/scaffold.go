@@ -6,6 +6,7 @@ package scaffold
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -58,6 +59,7 @@ func (o origin) problem(format string, args ...any) error {
 // An importer gathers one folder's draft.
 type importer struct {
 	document
+	ctx        context.Context
 	dir        string
 	engine     string
 	buildsRoot bool // a Compose service is built from dir itself
@@ -68,8 +70,8 @@ type importer struct {
 
 // Import drafts a config for dir. engine is the program, docker or podman, for
 // tasks that build or run an image. A file that can't be parsed is a config.Problem.
-func Import(dir, engine string) (*Draft, error) {
-	im := &importer{dir: dir, engine: engine}
+func Import(ctx context.Context, dir, engine string) (*Draft, error) {
+	im := &importer{ctx: ctx, dir: dir, engine: engine}
 	for _, step := range []func() error{im.compose, im.procfile, im.packageJSON} {
 		if err := step(); err != nil {
 			return nil, err
@@ -138,7 +140,7 @@ func (im *importer) first(names ...string) string {
 
 // read gives a source's text, and counts it among the sources.
 func (im *importer) read(name string) ([]byte, error) {
-	text, err := config.ReadText(im.path(name))
+	text, err := config.ReadText(im.ctx, im.path(name))
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
@@ -157,7 +159,7 @@ func (im *importer) read(name string) ([]byte, error) {
 }
 
 func (im *importer) dotenvFile(name string) (config.Dotenv, error) {
-	return (&config.Config{Root: im.dir}).ReadDotenv(im.path(name))
+	return (&config.Config{Root: im.dir}).ReadDotenv(im.ctx, im.path(name))
 }
 
 // add defines a task or service, under the nearest name that is valid and free.

@@ -35,7 +35,7 @@ func folder(t testing.TB, pairs ...string) string {
 // adopt imports a folder, and loads what that writes.
 func adopt(t testing.TB, dir string) (*Draft, *config.Config) {
 	t.Helper()
-	draft, err := Import(dir, "docker")
+	draft, err := Import(t.Context(), dir, "docker")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +47,7 @@ func written(t testing.TB, draft *Draft, dir string) *config.Config {
 	if err := draft.Write(dir); err != nil {
 		t.Fatal(err)
 	}
-	cfg, err := config.Load(dir)
+	cfg, err := config.Load(t.Context(), dir)
 	if err != nil {
 		t.Fatalf("%v\nin:\n%s", err, draft.Text)
 	}
@@ -161,7 +161,7 @@ func TestAFileThatCannotBeReadNamesItsCause(t *testing.T) {
 		{"Procfile", "web: caf\xe9", "Procfile: this is not UTF-8"},
 		{"Procfile", strings.Repeat("#", maxSourceSize+1), "limit of 1 MiB"},
 	} {
-		_, err := Import(folder(t, c[0], c[1]), "docker")
+		_, err := Import(t.Context(), folder(t, c[0], c[1]), "docker")
 		if problem, ok := errors.AsType[config.Problem](err); !ok || !strings.Contains(problem.Error(), c[2]) || strings.Contains(problem.Error(), "hunter2") {
 			t.Errorf("for %.40q: got %v, want %s", c[1], err, c[2])
 		}
@@ -190,7 +190,7 @@ func FuzzImport(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, which uint8, text string) {
 		dir := folder(t, names[int(which)%len(names)], text)
-		draft, err := Import(dir, "docker")
+		draft, err := Import(t.Context(), dir, "docker")
 		if _, refused := errors.AsType[config.Problem](err); refused {
 			return
 		} else if err != nil {

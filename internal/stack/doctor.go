@@ -43,7 +43,7 @@ func Doctor(ctx context.Context, o Options) (*doctor.Report, error) {
 	}
 	report := &doctor.Report{}
 	report.CheckHome(home)
-	s, err := Open(o)
+	s, err := Open(ctx, o)
 	if errors.Is(err, config.ErrNotFound) {
 		report.Explain(doctor.Config, doctor.Error, err.Error(), "")
 	} else if err != nil {

@@ -129,7 +129,7 @@ func (e Entry) prune(ctx context.Context, volumes bool, console Console) error {
 
 // remove takes a stack down, and deletes its state.
 func remove(ctx context.Context, stack slots.Stack, volumes bool, console Console) error {
-	if _, err := (&Stack{Stack: stack}).Down(ctx, volumes && hasEngines(stack), console); err != nil {
+	if _, err := (&Stack{Stack: stack, life: ctx}).Down(ctx, volumes && hasEngines(stack), console); err != nil {
 		return err
 	}
 	if !volumes && hasEngines(stack) {

@@ -29,7 +29,7 @@ func runJob() error {
 		return fmt.Errorf("only devctl itself starts a job: %w", err)
 	}
 	ctx, signals := runner.CatchSignals()
-	s := &Stack{Stack: job.Stack, profile: &job.Profile, environ: os.Environ(), caller: resolve.Inherit(os.Environ())}
+	s := &Stack{Stack: job.Stack, life: ctx, profile: &job.Profile, environ: os.Environ(), caller: resolve.Inherit(os.Environ())}
 	resolver, err := s.resolver()
 	if err != nil {
 		return err

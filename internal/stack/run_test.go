@@ -14,7 +14,7 @@ import (
 // between making the instance and that look would leave the instance behind.
 func TestAnIsolatedRunLooksAtItsContextBeforeItWrites(t *testing.T) {
 	home := filepath.Join(t.TempDir(), "home")
-	s := &Stack{Stack: slots.Stack{Home: home, Root: t.TempDir()}}
+	s := &Stack{life: t.Context(), Stack: slots.Stack{Home: home, Root: t.TempDir()}}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := s.Run(ctx, RunRequest{Goals: []string{"test"}, Isolated: true}, Console{}); !errors.Is(err, context.Canceled) {

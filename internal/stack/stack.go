@@ -32,6 +32,7 @@ type Options struct {
 // concurrent use.
 type Stack struct {
 	slots.Stack
+	life    context.Context // the caller's
 	profile *string
 	environ []string // whole
 	caller  []string // less what a parent devctl injected
@@ -74,8 +75,9 @@ func problemsIn(err error) config.Problems {
 	return problems
 }
 
-// Open finds a stack. It reads no config and writes nothing.
-func Open(o Options) (*Stack, error) {
+// Open finds a stack. It reads no config and writes nothing. ctx ends any later
+// wait for a config or dotenv file that is a pipe.
+func Open(ctx context.Context, o Options) (*Stack, error) {
 	home, err := slots.Home()
 	if err != nil {
 		return nil, err
@@ -90,7 +92,7 @@ func Open(o Options) (*Stack, error) {
 	root, missing := config.Find(dir)
 	// A stack that is up keeps its place when its file has gone, as on an old branch.
 	for at := dir; at != root; at = filepath.Dir(at) {
-		if found, err := identify(home, at, o); err == nil && supervisor.Known(found.Stack) {
+		if found, err := identify(ctx, home, at, o); err == nil && supervisor.Known(found.Stack) {
 			if _, held := found.Held(); held || missing != nil {
 				return found, nil
 			}
@@ -99,10 +101,10 @@ func Open(o Options) (*Stack, error) {
 			return nil, UsageError{missing}
 		}
 	}
-	return identify(home, root, o)
+	return identify(ctx, home, root, o)
 }
 
-func identify(home, root string, o Options) (*Stack, error) {
+func identify(ctx context.Context, home, root string, o Options) (*Stack, error) {
 	caller := resolve.Inherit(o.Environ)
 	instance, _ := resolve.Lookup(caller, "DEVCTL_INSTANCE")
 	id, err := slots.Identify(home, root, cmp.Or(o.Instance, instance))
@@ -117,13 +119,13 @@ func identify(home, root string, o Options) (*Stack, error) {
 	if _, err := os.Stat(id.DataDir()); errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("the state in %s is another user's; run devctl as that user, or set DEVCTL_HOME", home)
 	}
-	return &Stack{Stack: id, profile: o.Profile, environ: o.Environ, caller: caller}, nil
+	return &Stack{Stack: id, life: ctx, profile: o.Profile, environ: o.Environ, caller: caller}, nil
 }
 
 func (s *Stack) client() supervisor.Client { return supervisor.Client{Stack: s.Stack} }
 
 // Config reads the checkout's config.
-func (s *Stack) Config() (*config.Config, error) { return config.Load(s.Root) }
+func (s *Stack) Config() (*config.Config, error) { return config.Load(s.life, s.Root) }
 
 // resolver reads the config, and readies it for this stack and caller.
 func (s *Stack) resolver() (*resolve.Resolver, error) {

@@ -77,7 +77,7 @@ func (s *supervisor) reloadWith(claim *slots.Claim) {
 
 // readConfig also says what the config changes for each running service.
 func (s *supervisor) readConfig() (*resolve.Resolver, map[string][]string, error) {
-	cfg, err := config.Load(s.stack.Root)
+	cfg, err := config.Load(s.life, s.stack.Root)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -45,24 +45,25 @@ type Dotenv struct {
 	text []byte
 }
 
-func readEachOnce(ctx context.Context, c *Config) func(path string) (Dotenv, error) {
-	var mu sync.Mutex
-	reads := map[string]func() (Dotenv, error){}
-	return func(path string) (Dotenv, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if reads[path] == nil {
-			reads[path] = sync.OnceValues(func() (Dotenv, error) { return c.ReadDotenv(ctx, path) })
-		}
-		return reads[path]()
-	}
+// ReadDotenv is Config.Dotenv for a checkout that has no config.
+func ReadDotenv(ctx context.Context, root, path string) (Dotenv, error) {
+	return (&Config{Root: root, reader: newReader(awaitPipe(ctx))}).Dotenv(path)
 }
 
-// ReadDotenv reads a dotenv file. One that isn't there is empty: Load has
-// checked that the named ones are. The error is a Problem.
-func (c *Config) ReadDotenv(ctx context.Context, path string) (Dotenv, error) {
+// Dotenv gives a dotenv file, the same each time. One that isn't there is empty:
+// Load has checked that the named ones are. The error is a Problem.
+func (c *Config) Dotenv(path string) (Dotenv, error) {
+	c.reader.mu.Lock()
+	defer c.reader.mu.Unlock()
+	if c.reader.dotenv[path] == nil {
+		c.reader.dotenv[path] = sync.OnceValues(func() (Dotenv, error) { return c.readDotenv(path) })
+	}
+	return c.reader.dotenv[path]()
+}
+
+func (c *Config) readDotenv(path string) (Dotenv, error) {
 	name := c.Display(path)
-	text, err := ReadText(ctx, path)
+	text, err := c.reader.read(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errFolder) { // Python's virtual environments are often called .env
 		return Dotenv{Name: name}, nil
 	} else if err != nil {

@@ -10,7 +10,7 @@ import (
 func dotenvValues(t *testing.T, text string) (map[string]string, error) {
 	t.Helper()
 	cfg := files{FileName: "", ".env": text}.load(t)
-	file, err := cfg.ReadDotenv(t.Context(), filepath.Join(cfg.Root, ".env"))
+	file, err := cfg.Dotenv(filepath.Join(cfg.Root, ".env"))
 	if err != nil {
 		return nil, err
 	}

@@ -57,13 +57,13 @@ func FuzzDotenv(f *testing.F) {
 	} {
 		f.Add(text)
 	}
-	cfg := &Config{Root: f.TempDir()}
-	path := filepath.Join(cfg.Root, ".env")
+	root := f.TempDir()
+	path := filepath.Join(root, ".env")
 	f.Fuzz(func(t *testing.T, text string) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		file, err := cfg.ReadDotenv(t.Context(), path)
+		file, err := ReadDotenv(t.Context(), root, path)
 		if err == nil {
 			for _, doubt := range file.Doubts(func(string) bool { return false }) {
 				if doubt.Line > strings.Count(text, "\n")+1 {

@@ -53,11 +53,21 @@ type loader struct {
 // path. Its error is always Problems. ctx ends the wait for a file that is a pipe,
 // now or in Config.Dotenv.
 func Load(ctx context.Context, root string) (*Config, error) {
+	return readConfig(root, newReader(awaitPipe(ctx)))
+}
+
+// LoadPiped is Load that opens no pipe, and takes what another Load read from them.
+// Opening one may block, prompt the user, or take the text from another reader.
+func LoadPiped(root string, piped Piped) (*Config, error) {
+	return readConfig(root, newReader(piped.recall))
+}
+
+func readConfig(root string, files *reader) (*Config, error) {
 	l := newLoader(root)
-	l.Dotenv = readEachOnce(ctx, l.Config)
+	l.reader = files
 	// Breadth first, so that a folder included twice gets its shortest name.
 	for i := 0; i < len(l.Scopes); i++ { //nolint:intrange // loading a scope adds its includes
-		l.loadScope(ctx, l.Scopes[i])
+		l.loadScope(l.Scopes[i])
 	}
 	return l.finish()
 }
@@ -160,7 +170,7 @@ func Patterns() []string {
 	return []string{FileName, fragmentsDir + "/*.toml", localName}
 }
 
-func (l *loader) loadScope(ctx context.Context, scope *Scope) {
+func (l *loader) loadScope(scope *Scope) {
 	names := []string{FileName}
 	fragments, _ := os.ReadDir(filepath.Join(scope.Dir, fragmentsDir))
 	for _, entry := range fragments {
@@ -172,7 +182,7 @@ func (l *loader) loadScope(ctx context.Context, scope *Scope) {
 	merged := map[string]any{}
 	for _, name := range append(names, localName) {
 		path := filepath.Join(scope.Dir, name)
-		text, err := ReadText(ctx, path)
+		text, err := l.reader.read(path)
 		if name == localName && errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

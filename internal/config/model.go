@@ -39,10 +39,8 @@ type Config struct {
 	// references to recipes. It has no cycles.
 	Graph *graph.Graph
 
-	// Dotenv is ReadDotenv, but reads each file once, so that every use sees the same text.
-	Dotenv func(path string) (Dotenv, error)
-
 	aliases map[string]string
+	reader  *reader
 }
 
 // Shared is what a file sets for everything that it defines.

@@ -159,7 +159,7 @@ func (im *importer) read(name string) ([]byte, error) {
 }
 
 func (im *importer) dotenvFile(name string) (config.Dotenv, error) {
-	return (&config.Config{Root: im.dir}).ReadDotenv(im.ctx, im.path(name))
+	return config.ReadDotenv(im.ctx, im.dir, im.path(name))
 }
 
 // add defines a task or service, under the nearest name that is valid and free.

@@ -164,7 +164,8 @@ func (w *walk) open(ctx context.Context) error {
 	w.opened = true // even if the reply never comes
 	opened, err := w.client.Open(ctx, supervisor.Opening{
 		Client: proc.Self(), Command: w.command, Services: w.plan.Services, Pin: w.pin,
-		Profile: w.resolver.Profile, Up: w.up, Env: w.stack.caller, Want: w.resolver.Want(w.plan.Services),
+		Profile: w.resolver.Profile, Up: w.up, Env: w.stack.caller, Piped: w.resolver.Config.Piped(),
+		Want: w.resolver.Want(w.plan.Services),
 	}, w.console.stopping)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"devctl/internal/config"
 	"devctl/internal/recipes"
 	"devctl/services"
 	"devctl/services/keeper"
@@ -85,14 +86,13 @@ type viewRequest struct {
 
 // A View is a stack at one moment.
 type View struct {
-	Supervisor  proc.ID // zero if none answers
-	Profile     string
-	Services    map[string]Service
-	Marks       map[string]Mark // by task
-	ConfigError string          // why the last good config is still in force
-	Warnings    []string
-	ProxyPort   int      // where it listens, which after a failed reload is not where the config says
-	Secrets     []string // recipes' latest outputs, in a view of all the services
+	Supervisor proc.ID // zero if none answers
+	Profile    string
+	Services   map[string]Service
+	Marks      map[string]Mark // by task
+	Warnings   []string
+	ProxyPort  int      // where it listens, which after a failed reload is not where the config says
+	Secrets    []string // recipes' latest outputs, in a view of all the services
 }
 
 // A Service is one service of a View.
@@ -131,6 +131,7 @@ type Opening struct {
 	Profile  string
 	Up       bool // Profile becomes the stack's
 	Env      []string
+	Piped    config.Piped
 	Want     slots.Want
 }
 

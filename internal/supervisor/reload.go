@@ -16,9 +16,9 @@ import (
 // each comes with a spec from a client.
 type settings struct {
 	config   *config.Config // the last good one
-	failure  string         // what is wrong with the files now
 	warnings []string
-	env      []string // the last client's
+	env      []string     // the last client's
+	piped    config.Piped // what clients last read
 
 	watched watch.Spec
 	watcher *watch.Watcher
@@ -48,8 +48,7 @@ func (s *supervisor) reloadWith(claim *slots.Claim) {
 		}
 	}
 	resolver, changes, err := s.readConfig()
-	if s.settings.failure = ""; err != nil {
-		s.settings.failure = err.Error()
+	if err != nil { // status reads the files itself, and says what is wrong
 		_ = s.watchConfig()
 		return
 	}
@@ -77,7 +76,7 @@ func (s *supervisor) reloadWith(claim *slots.Claim) {
 
 // readConfig also says what the config changes for each running service.
 func (s *supervisor) readConfig() (*resolve.Resolver, map[string][]string, error) {
-	cfg, err := config.Load(s.life, s.stack.Root)
+	cfg, err := config.LoadPiped(s.stack.Root, s.settings.piped)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -80,6 +80,7 @@ func (s *supervisor) open(id string, opening Opening) (Opened, error) {
 		s.profile = opening.Profile
 	}
 	s.held, s.settings.env = s.held || opening.Pin, opening.Env
+	maps.Copy(s.settings.piped, opening.Piped)
 
 	claim, err := s.stack.Claim(opening.Want)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"devctl/internal/config"
 	"devctl/internal/recipes"
 	"devctl/services"
 	"devctl/services/host"
@@ -69,6 +70,7 @@ func newSupervisor(stack slots.Stack) *supervisor {
 	s := &supervisor{
 		stack: stack, self: proc.Self(), broker: recipes.NewBroker(), awaited: true,
 		members: map[string]*member{}, sessions: map[string]*session{}, marks: map[string]Mark{},
+		settings: settings{piped: config.Piped{}},
 	}
 	s.life, s.exit = context.WithCancel(context.Background())
 	s.changes.Store(new(make(chan struct{})))
@@ -127,7 +129,7 @@ func (m *member) record() Record {
 func (s *supervisor) view(names []string) View {
 	view := View{
 		Supervisor: s.self, Profile: s.profile, Services: map[string]Service{}, Marks: map[string]Mark{},
-		ConfigError: s.settings.failure, Warnings: s.settings.warnings,
+		Warnings: s.settings.warnings,
 	}
 	if len(names) == 0 {
 		names = slices.Collect(maps.Keys(s.members))

@@ -47,6 +47,8 @@ type Child struct {
 	leader bool
 	start  string // under tree.mu
 	reaped bool   // likewise
+
+	wantsTerminal func()
 }
 
 // ID identifies the program. It is never alive if first asked for after Wait.
@@ -80,7 +82,7 @@ func (t *Tree) Start(p Program) (*Child, error) {
 	if err != nil {
 		return nil, err
 	}
-	child := &Child{PID: pid, tree: t, leader: !p.Foreground}
+	child := &Child{PID: pid, tree: t, leader: !p.Foreground, wantsTerminal: p.WantsTerminal}
 	t.running = append(t.running, child)
 	return child, nil
 }
@@ -110,11 +112,7 @@ func spawn(p Program) (pid int, err error) {
 
 // Wait returns the program's exit status, or 128+n if signal n ended it.
 func (c *Child) Wait() int {
-	var status syscall.WaitStatus
-	var err error = syscall.EINTR
-	for errors.Is(err, syscall.EINTR) {
-		_, err = syscall.Wait4(c.PID, &status, 0, nil)
-	}
+	status, err := c.reap()
 	disown(c.PID)
 
 	t := c.tree
@@ -133,6 +131,23 @@ func (c *Child) Wait() int {
 		return 128 + int(status.Signal())
 	}
 	return status.ExitStatus()
+}
+
+func (c *Child) reap() (status syscall.WaitStatus, err error) {
+	options := 0
+	if c.leader && c.wantsTerminal != nil {
+		options = syscall.WUNTRACED
+	}
+	for {
+		switch _, err = syscall.Wait4(c.PID, &status, options, nil); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil || status.Exited() || status.Signaled():
+			return status, err
+		case status.StopSignal() == syscall.SIGTTIN || status.StopSignal() == syscall.SIGTTOU:
+			c.wantsTerminal()
+			_ = syscall.Kill(-c.PID, syscall.SIGKILL) // the group is ours until its leader is reaped
+		}
+	}
 }
 
 func groupExists(group int) bool { return syscall.Kill(-group, 0) == nil }

@@ -119,6 +119,20 @@ prompt = { interactive = true, command = 'printf "name: "; read -r name; echo "h
 	term.Exits(0)
 }
 
+func TestAPromptBesideOtherTasksFailsInsteadOfHanging(t *testing.T) {
+	t.Parallel()
+	p := testenv.NewProject(t, `
+[tasks]
+other = "true"
+read = { command = ["sh", "-c", "cat /dev/tty; exit 0"] }
+quiet = { command = ["sh", "-c", "stty -echo </dev/tty; exit 0"] }
+all = { dependencies = ["other", "read", "quiet"] }
+`)
+	term := terminal.Start(t, p.Command("run", "all", "-k", "-j3"))
+	term.Exits(137)
+	term.Shows(`read: sh needs the terminal`, `quiet: sh needs the terminal`)
+}
+
 func TestUpShowsLiveProgress(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewProject(t, `services.api = { command = "fixture serve -gate gate", ports = { http = @P0@ } }`)

@@ -146,7 +146,7 @@ type Health struct {
 	HTTP                  Text          `key:"http" doc:"A path on the main port, or a URL; 2xx or 3xx passes."`
 	TCP                   Text          `key:"tcp" doc:"A port's name, or host:port, that must accept connections."`
 	Command               Command       `key:"command" doc:"Must exit 0. For a container it runs inside."`
-	Log                   string        `key:"log" doc:"A regexp that a line of output must match."`
+	Log                   string        `key:"log" doc:"A regexp that a line of output must match, with or without its colours."`
 	Plugin                string        `key:"plugin" doc:"A plugin that makes the check."`
 	Interval              time.Duration `key:"interval_seconds" default:"2" doc:"Between checks once it is ready, on average; until then they are much closer."`
 	Timeout               time.Duration `key:"timeout_seconds" default:"2" doc:"For one check."`

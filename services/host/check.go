@@ -11,7 +11,10 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"devctl/containers"
 	"devctl/services"
@@ -117,7 +120,7 @@ func (p *process) searchLog(ctx context.Context, pattern string) (err error) {
 	found := errors.New("found")
 	query := logs.Query{Services: []string{site.Service}, Last: -1, After: p.logRead, OutputOnly: true}
 	err = keeper.Logs(site.Stack).Read(ctx, query, func(line logs.Line) error {
-		if p.pattern.Match(bytes.TrimSuffix(line.Text, []byte("\r"))) {
+		if text := strings.TrimSuffix(string(line.Text), "\r"); p.pattern.MatchString(text) || p.pattern.MatchString(ansi.Strip(text)) {
 			return found
 		}
 		if !line.Partial { // else the rest of it may yet come
@@ -128,7 +131,7 @@ func (p *process) searchLog(ctx context.Context, pattern string) (err error) {
 	if p.logged = errors.Is(err, found); p.logged {
 		return nil
 	}
-	return fmt.Errorf("no line of its output matches %q", pattern)
+	return fmt.Errorf("no line of its output matches `%s`", pattern)
 }
 
 // prober follows no redirect and uses no proxy. It takes any certificate: it

@@ -99,7 +99,24 @@ func (s *Stack) Restart(ctx context.Context, request RestartRequest, console Con
 		return outcome, names, s.client().Schedule(ctx, deferral)
 	}
 	outcome, err = s.restart(ctx, resolver, view, deferral.Job, console)
+	if err == nil {
+		notePassedOver(resolver.Config, view, request, names, console)
+	}
 	return outcome, nil, err
+}
+
+// notePassedOver names what the user may take to have been restarted too.
+func notePassedOver(cfg *config.Config, view supervisor.View, request RestartRequest, restarted []string, console Console) {
+	dependents := cfg.Graph.Reverse().Reach(restarted, nil)
+	for _, name := range config.Keys(view.Services) {
+		switch service := view.Services[name]; {
+		case slices.Contains(restarted, name):
+		case len(request.Services) == 0 && service.State.Active():
+			console.note(fmt.Sprintf("%s is no longer in the config, and runs on as it was; `devctl stop %[1]s` ends it", name))
+		case service.Pinned && service.State.Idle() && slices.Contains(dependents, name):
+			console.note(fmt.Sprintf("%s is still down; `devctl up %[1]s` starts it", name))
+		}
+	}
 }
 
 // restartSet gives the services named, with their running dependents.
@@ -198,5 +215,11 @@ func (s *Stack) restart(ctx context.Context, resolver *resolve.Resolver, view su
 	w.keepGoing = len(job.Services) > 1 // one that fails must not leave the others stopped
 	w.plan.BuildBefore(job.Services)
 	outcome, err := w.run(ctx)
-	return outcome, w.finish(err)
+	if err = w.finish(err); outcome.Status != nil && !pin {
+		// What no `up` has pinned may have stopped with the session.
+		if view, err := s.client().View(ctx); err == nil {
+			outcome.Status = s.status(resolver, nil, view, false)
+		}
+	}
+	return outcome, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"devctl/internal/config"
@@ -104,6 +105,9 @@ func (w *walk) coveredOnServices(name string, view supervisor.View, upstream []s
 		}
 		ran := slices.MaxFunc([]time.Time{running.LaunchedAt, view.Marks[name].At}, time.Time.Compare)
 		if digest[label] == running.Digest[label] && !startedSince(view, upstream, ran) {
+			if w.restart.includes(service) {
+				return "already ran on this start of " + strings.Join(upstream, ", "), nil
+			}
 			return service + " is already up", nil
 		}
 	}

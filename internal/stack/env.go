@@ -20,6 +20,9 @@ type Environment struct {
 // of the checkout. Unless told to fetch, it asks no recipe and no plugin.
 func (s *Stack) Env(ctx context.Context, words []string, overrides map[string]string, fetch bool) (Environment, error) {
 	resolver, groups, err := s.readGoals(words)
+	if err == nil {
+		err = s.checkProfile(resolver.Config)
+	}
 	if err != nil {
 		return Environment{}, err
 	}

@@ -36,6 +36,9 @@ type Terminal struct {
 // status other than 0 comes as a runner.ExitError.
 func (s *Stack) Exec(ctx context.Context, request ExecRequest, signals *runner.Signals) error {
 	resolver, err := s.resolver()
+	if err == nil {
+		err = s.checkProfile(resolver.Config)
+	}
 	if err != nil {
 		return err
 	}

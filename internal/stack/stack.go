@@ -151,6 +151,15 @@ func (s *Stack) resolverFor(cfg *config.Config) (*resolve.Resolver, error) {
 	return resolver, nil
 }
 
+// checkProfile refuses to act on a stack whose profile has left the config, since
+// that may be what keeps it from production. What only looks goes on without it.
+func (s *Stack) checkProfile(cfg *config.Config) error {
+	if kept, started := supervisor.Profile(s.Stack); started && s.profile == nil && kept != "" && cfg.Profiles[kept] == nil {
+		return Usagef("this stack is up with the profile %q, which the config no longer has; choose one with `devctl up --profile NAME` ('' for none), or `devctl down`", kept)
+	}
+	return nil
+}
+
 func (s *Stack) profileFor(cfg *config.Config) string {
 	if s.profile != nil {
 		return *s.profile

@@ -141,6 +141,9 @@ func (s *Stack) status(resolver *resolve.Resolver, broken error, view supervisor
 		declared, status.Profile, status.Instance.Project = resolver.Config.Services, resolver.Profile, resolver.Project()
 		if thorough {
 			claim = s.peek(resolver, claim, status)
+			if err := s.checkProfile(resolver.Config); err != nil {
+				status.Warnings = append(status.Warnings, err.Error())
+			}
 		}
 	} else {
 		status.Instance.Project = cmp.Or(s.Project(), slots.Inspect(s.Root).Name)

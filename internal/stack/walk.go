@@ -189,6 +189,9 @@ func (w *walk) open(ctx context.Context) error {
 
 // run does all but close, which must follow whatever it returns.
 func (w *walk) run(ctx context.Context) (Outcome, error) {
+	if err := w.stack.checkProfile(w.resolver.Config); err != nil {
+		return Outcome{}, err
+	}
 	if err := w.check(ctx); err != nil {
 		return Outcome{}, err
 	}

@@ -40,9 +40,16 @@ type Spec struct {
 
 	Secrets []string // values to keep out of messages
 	Digest  Digest
+	Unset   map[string]string // shared variables that are left unset, to the absent service that each refers to
 	Watch   *watch.Spec
 	Grant   *recipes.Grant
 	Caller  Caller
+}
+
+// UsesPortOf reports whether it has any of these ports, by number.
+func (s *Spec) UsesPortOf(ports map[string]int) bool {
+	own := slices.Collect(maps.Values(s.Ports))
+	return slices.ContainsFunc(slices.Collect(maps.Values(ports)), func(port int) bool { return slices.Contains(own, port) })
 }
 
 // Redact masks the Secrets in a message.

@@ -3,6 +3,7 @@ package resolve
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,6 +43,8 @@ func (v Variable) Masked() string {
 type Environment struct {
 	Variables []Variable
 	Pairs     []string // NAME=value
+
+	unset map[string]string // as in services.Spec
 }
 
 // plainKey stands for the many tasks that add nothing to their scope's environment.
@@ -82,7 +85,7 @@ func (e *evaluation) environment(hook config.Env) (*Environment, error) {
 }
 
 func (e *evaluation) resolveAll(hook config.Env) (*Environment, error) {
-	env := &Environment{}
+	env := &Environment{unset: map[string]string{}}
 	if err := e.stack(hook); err != nil {
 		return env, err
 	}
@@ -96,6 +99,9 @@ func (e *evaluation) resolveAll(hook config.Env) (*Environment, error) {
 	for _, key := range config.Keys(e.definitions) {
 		d := e.winner(e.definitions[key])
 		if d == nil {
+			if missing, ok := errors.AsType[absence](e.definitions[key].err); ok {
+				env.unset[e.definitions[key].name] = missing.service
+			}
 			continue
 		}
 		if d.err != nil {

@@ -24,6 +24,14 @@ type unavailable string
 
 func (u unavailable) Error() string { return string(u) }
 
+// An absence is an unavailable that starting a service would end.
+type absence struct {
+	unavailable
+	service string
+}
+
+func (a absence) Unwrap() error { return a.unavailable }
+
 func isUnavailable(err error) bool {
 	_, ok := errors.AsType[unavailable](err)
 	return ok
@@ -149,7 +157,7 @@ func (e *evaluation) serviceField(ref *config.Ref) (string, error) {
 	case e.mode == symbolic:
 		return fmt.Sprint(ref.Text, service.Ports[ref.Port], service.Container != nil && e.inside, e.innerPort(service, ref.Port)), nil
 	case service != e.service && !e.Present(ref.Name):
-		return "", e.absent(ref)
+		return "", absence{e.absent(ref), ref.Name}
 	case e.inside && service.Container == nil:
 		return "", unavailable(fmt.Sprintf("%s has no address that works from a container, since %s listens on the host's loopback; make it a container too, or run this on the host", ref.Text, ref.Name))
 	case e.inside && !e.sharesEngine(service):
@@ -176,7 +184,7 @@ func (e *evaluation) innerPort(service *config.Service, name string) int {
 	return service.InnerPort(name)
 }
 
-func (e *evaluation) absent(ref *config.Ref) error {
+func (e *evaluation) absent(ref *config.Ref) unavailable {
 	switch members := e.profile().Services; {
 	case !e.Config.Services[ref.Name].Enabled:
 		return unavailable(fmt.Sprintf("it uses %s, but %s is disabled; enable it", ref.Text, ref.Name))

@@ -48,7 +48,7 @@ func (e *evaluation) fillProcess(spec *services.Spec) error {
 	if err != nil {
 		return err
 	}
-	spec.Env = env.Pairs
+	spec.Env, spec.Unset = env.Pairs, env.unset
 	if spec.Ports, err = e.ports(e.service); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"devctl/internal/recipes"
 	"devctl/internal/resolve"
 	"devctl/internal/supervisor"
+	"devctl/services"
 	"devctl/slots"
 )
 
@@ -63,18 +64,44 @@ func viewOf(view supervisor.View) func() (supervisor.View, error) {
 	return func() (supervisor.View, error) { return view, nil }
 }
 
+// due reports whether the walk gives a service the config's ports.
+func (w *walk) due(service string) bool {
+	return w.launch[service] != nil && (w.restart == nil || w.restart.includes(service))
+}
+
+// findHolders maps the ports on which due services were found running to their names.
+func (w *walk) findHolders() map[int]string {
+	view, _ := w.view() // without one, a start names the holder of its port
+	holders, blocked := map[int]string{}, w.blocked()
+	for name, service := range view.Services {
+		if service.State.Active() && w.due(name) && !blocked[w.plan.Entry(name)] {
+			for _, port := range service.Ports {
+				holders[port] = name
+			}
+		}
+	}
+	return holders
+}
+
+// displaced lists the other services that have to move before this one can start.
+func (w *walk) displaced(spec *services.Spec) (names []string) {
+	for _, port := range spec.Ports {
+		if holder := w.holders()[port]; holder != "" && holder != spec.Name {
+			names = append(names, holder)
+		}
+	}
+	return names
+}
+
 // newTaskResolver is for the tasks of a walk that has services too. A task needs
 // the ports that work now. A service keeps the config's, which its digest vouches
 // for: nothing would restart it when the other service moves.
 func (w *walk) newTaskResolver() (*resolve.Resolver, error) {
 	shared := w.resolver
-	due := func(service string) bool {
-		return w.launch[service] != nil && (w.restart == nil || w.restart.includes(service))
-	}
 	// With no claim or no view, there is nothing to correct.
 	declared, _ := shared.Claim()
 	view, _ := w.view()
-	running := withRunningPorts(shared.Config, declared, view, due)
+	running := withRunningPorts(shared.Config, declared, view, w.due)
 	if maps.EqualFunc(running.Ports, declared.Ports, maps.Equal) {
 		return shared, nil
 	}

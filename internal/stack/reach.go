@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"devctl/internal/config"
 	"devctl/internal/plan"
 	"devctl/internal/resolve"
 	"devctl/internal/supervisor"
@@ -95,14 +96,31 @@ func (w *walk) bring(ctx context.Context, l *launch, stage services.Stage, visit
 	} else {
 		bringing.AsItIs = w.restart != nil
 	}
+	if !l.asked {
+		bringing.Displaced = w.displaced(l.spec)
+	}
 	arrival, err := w.client.Bring(ctx, bringing, func(p supervisor.Progress) { visit.Progress(p.Text) })
 	if !l.asked {
 		l.asked, l.arrival = true, arrival
+		w.warnOfUnset(l)
 	}
 	if err == nil {
 		l.stage.Store(int32(stage))
 	}
 	return err
+}
+
+// warnOfUnset is for a reused service that lacks a shared variable which it would
+// get today. That doesn't make it stale, or a test would restart the database for
+// a variable that only others read.
+func (w *walk) warnOfUnset(l *launch) {
+	name := l.spec.Name
+	for _, variable := range config.Keys(l.arrival.Unset) {
+		late := l.arrival.Unset[variable]
+		if l.spec.Unset[variable] == "" && !slices.Contains(w.resolver.Config.Graph.Reach([]string{late}, nil), name) {
+			w.console.warn(fmt.Sprintf("%s runs without %s, since %s was not up when it started; `devctl restart %[1]s` sets it", name, variable, late))
+		}
+	}
 }
 
 // specify resolves a service, now that all that it depends on is done.

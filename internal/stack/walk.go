@@ -58,6 +58,7 @@ type walk struct {
 	timer   *stopwatch
 	launch  map[string]*launch         // by service
 	serves  func() map[string][]string // for a task's node, the plan's services right after it
+	holders func() map[int]string      // not before open
 
 	taskResolver func() (*resolve.Resolver, error) // not before open
 }
@@ -75,7 +76,7 @@ func (s *Stack) newWalk(resolver *resolve.Resolver, goals [][]plan.Goal, command
 		w.launch[service] = &launch{}
 	}
 	w.view = sync.OnceValues(func() (supervisor.View, error) { return w.client.View(context.Background()) })
-	w.serves = sync.OnceValue(w.findServed)
+	w.serves, w.holders = sync.OnceValue(w.findServed), sync.OnceValue(w.findHolders)
 	resolver.Engine = w.engines.kind
 	resolver.Present = func(service string) bool {
 		if w.launch[service] != nil {

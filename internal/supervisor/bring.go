@@ -80,6 +80,9 @@ func (s *supervisor) advance(current *session, m *member, b Bringing, arrival *A
 		return "restarting: " + reason, nil
 	}
 	if now.State.Idle() {
+		if obstacle := s.displace(current, b); obstacle != "" {
+			return obstacle, nil
+		}
 		m.changes, m.orphan, m.problem = nil, false, ""
 		m.reason = cmp.Or(arrival.Restart, b.Reason, "started by "+current.Command)
 		s.watch(m, b.Spec)
@@ -87,11 +90,35 @@ func (s *supervisor) advance(current *session, m *member, b Bringing, arrival *A
 	if now.State.Idle() || !b.AsItIs {
 		m.Start(b.Spec) // of an active one, this only cuts a backoff short
 	}
-	arrival.Reused = now.State == services.Running
+	if arrival.Reused = now.State == services.Running; arrival.Reused {
+		arrival.Unset = now.Spec.Unset
+	}
 	delete(current.Recycling, m.name)
 	current.brought[m.name] = true
 	s.changed()
 	return "", nil
+}
+
+// displace stops the services that b needs a port of, ahead of their own turn,
+// and says what there is to wait for, if anything.
+func (s *supervisor) displace(current *session, b Bringing) (obstacle string) {
+	for _, name := range b.Displaced {
+		holder := s.member(name)
+		now := holder.Snapshot()
+		if now.State.Idle() || now.Spec == nil || !b.Spec.UsesPortOf(now.Spec.Ports) {
+			continue
+		}
+		if user := s.userOf(name, current); user != "" {
+			return fmt.Sprintf("%s has its port; waiting for %s, which is using that", name, user)
+		}
+		if now.State.Active() && holder.stops == 0 {
+			current.Recycling[name] = true
+			holder.host.Note("restarting: its port has gone to " + b.Spec.Name)
+			holder.Stop()
+		}
+		obstacle = "waiting for " + name + " to give up its port"
+	}
+	return obstacle
 }
 
 // staleness says why a running service won't do, or returns "".

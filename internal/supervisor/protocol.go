@@ -153,12 +153,16 @@ type Bringing struct {
 	// Since makes a launch from before that time stale.
 	Since  time.Time
 	Reason string // for a restart: why
+	// Displaced are services that hold one of its ports, and that the session is
+	// going to start on others.
+	Displaced []string
 }
 
 // An Arrival is how a Bringing was met.
 type Arrival struct {
 	Reused  bool
-	Restart string // why it was stale
+	Restart string            // why it was stale
+	Unset   map[string]string // that of the launch that was reused
 }
 
 // A Using holds services for as long as a task runs.

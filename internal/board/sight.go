@@ -97,7 +97,7 @@ func (s *sight) nodes(of *stack.Stack) []Node {
 	}
 	for _, task := range s.tasks {
 		node := s.visited(task.Name, runner.TaskNode)
-		if node.Params, node.Interactive = task.Params, task.Interactive; !task.Enabled {
+		if node.Params, node.Interactive, node.MayPrompt = task.Params, task.Interactive, task.MayPrompt; !task.Enabled {
 			node.State = "disabled"
 		}
 		nodes = append(nodes, node)

@@ -58,6 +58,7 @@ type Node struct {
 	// For a task.
 	Params      map[string]string `json:"params,omitempty"` // with their defaults
 	Interactive bool              `json:"interactive,omitempty"`
+	MayPrompt   bool              `json:"-"` // as in stack.Listed
 }
 
 // A Tone is how a state should strike the eye.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -47,7 +48,9 @@ func showUI(c *call, s *stack.Stack) error {
 	if profile := c.options().Profile; profile != nil {
 		sameStack = append(sameStack, "--profile="+*profile)
 	}
-	return tui.Run(b, func(args ...string) *exec.Cmd { return exec.Command(self, append(args, sameStack...)...) })
+	return tui.Run(b, func(ctx context.Context, args ...string) *exec.Cmd {
+		return exec.CommandContext(ctx, self, append(args, sameStack...)...)
+	})
 }
 
 func closeBoard(b *board.Board) {

@@ -156,7 +156,7 @@ func (m *model) run(task board.Node, given map[string]string, remaining []string
 	}
 	maps.DeleteFunc(given, func(param, value string) bool { return value == display.OneLine(task.Params[param]) })
 	request := board.Request{Verb: board.Run, Name: task.Name, Params: given}
-	if task.Interactive {
+	if task.MayPrompt {
 		return m.lend("run", request.Words()...)
 	}
 	return m.begin(request)

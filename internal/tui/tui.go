@@ -2,6 +2,7 @@
 package tui
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -18,8 +19,16 @@ import (
 
 // Run shows a board until the user leaves or a signal comes. devctl makes a
 // command for the same stack, for what needs the terminal to itself.
-func Run(b *board.Board, devctl func(args ...string) *exec.Cmd) error {
-	m := &model{board: b, devctl: devctl, snapshot: b.Snapshot(), log: logPane{wrap: true}, view: tea.View{AltScreen: true}}
+func Run(b *board.Board, devctl func(ctx context.Context, args ...string) *exec.Cmd) error {
+	// Such a command gets INT and HUP from the terminal, but TERM only through us.
+	terminated, terminate := context.WithCancel(context.Background())
+	defer terminate()
+	command := func(args ...string) *exec.Cmd {
+		cmd := devctl(terminated, args...)
+		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+		return cmd
+	}
+	m := &model{board: b, devctl: command, snapshot: b.Snapshot(), log: logPane{wrap: true}, view: tea.View{AltScreen: true}}
 	m.log.show(m.snapshot.Lines, "")
 	program := tea.NewProgram(m, tea.WithOutput(output{os.Stdout}), tea.WithoutSignalHandler(), tea.WithFPS(30))
 
@@ -29,6 +38,9 @@ func Run(b *board.Board, devctl func(args ...string) *exec.Cmd) error {
 	defer signal.Stop(signals)
 	go func() {
 		for caught := range signals {
+			if caught == syscall.SIGTERM {
+				terminate()
+			}
 			program.Send(runner.Interrupt{Signal: caught.(syscall.Signal)})
 		}
 	}()

@@ -98,6 +98,8 @@ func (m *model) body() (lines []string) {
 		return append(lines, rows...)
 	case m.log.search != "":
 		return append(lines, dim(" No line matches."))
+	case m.node().MayPrompt:
+		return append(lines, dim(" Enter runs it on the terminal's main screen."))
 	case m.node().Kind == runner.TaskNode:
 		return append(lines, dim(" Enter runs it, and its output shows here."))
 	}

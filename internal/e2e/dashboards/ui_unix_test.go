@@ -180,6 +180,28 @@ func TestUIMasksSecrets(t *testing.T) {
 	}
 }
 
+func TestUILendsTheTerminalToADependencyAndPassesOnTerm(t *testing.T) {
+	t.Parallel()
+	p := testenv.NewProject(t, `
+env.JOURNAL = "journal"
+
+[tasks]
+deploy = { dependencies = ["login"], command = "fixture idle -name deploy", cleanup = "echo cleanup >> journal" }
+login = { interactive = true, command = 'echo "name?"; read -r name' }
+`)
+	ui := terminal.Start(t, p.Command("ui"))
+	ui.Shows(`deploy`)
+	ui.Press("j" + terminal.Enter)
+	ui.Shows(`^name\?`)
+	ui.Press("Ada" + terminal.Enter)
+	p.AwaitFile("journal", "start deploy\n")
+	ui.Signal(syscall.SIGTERM)
+	ui.Exits(143)
+	if journal := p.Read("journal"); journal != "start deploy\nterm deploy\ncleanup\n" {
+		t.Errorf("want one TERM, and then the cleanup:\n%s", journal)
+	}
+}
+
 func TestUILendsTheTerminal(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewProject(t, prompter+`

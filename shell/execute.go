@@ -76,7 +76,7 @@ func (s *shell) runFile(c call, path string) int {
 
 	program := proc.Program{Path: path, Args: c.args, Dir: c.dir, Env: c.env, Foreground: s.process.job.Foreground, Limits: s.limits}
 	program.WantsTerminal = func() {
-		s.fail(c, 0, "%s needs the terminal, which only a task that runs alone or has `interactive = true` gets", c.args[0])
+		s.fail(c, 0, "%s needs the terminal, and has none here; `devctl run` gives it to a task with `interactive = true`", c.args[0])
 	}
 	status, err := s.runProgram(program, c.streams)
 	switch {

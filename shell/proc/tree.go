@@ -17,8 +17,8 @@ type Program struct {
 	// Foreground keeps it in the caller's process group, and so on its terminal.
 	Foreground bool
 	// WantsTerminal, if set, is called if a program that is not in the foreground
-	// gets stopped for using the terminal. Its group is then killed, since nothing
-	// would ever wake it. Windows stops no program.
+	// gets stopped for using the terminal. Since nothing would ever wake it, its
+	// group then gets TERM, and KILL if it lingers. Windows stops no program.
 	WantsTerminal func()
 	// Limits apply to the program alone. Windows has none.
 	Limits Limits

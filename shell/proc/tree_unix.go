@@ -112,7 +112,7 @@ func spawn(p Program) (pid int, err error) {
 
 // Wait returns the program's exit status, or 128+n if signal n ended it.
 func (c *Child) Wait() int {
-	status, err := c.reap()
+	status, ended, err := c.reap()
 	disown(c.PID)
 
 	t := c.tree
@@ -127,25 +127,37 @@ func (c *Child) Wait() int {
 	switch {
 	case err != nil:
 		return 1
+	case ended: // even if it caught that, and exited 0
+		return 128 + int(syscall.SIGTERM)
 	case status.Signaled():
 		return 128 + int(status.Signal())
 	}
 	return status.ExitStatus()
 }
 
-func (c *Child) reap() (status syscall.WaitStatus, err error) {
+// terminalGrace is how long a program that wanted the terminal has to clean up.
+const terminalGrace = 10 * time.Second
+
+// reap also reports whether it had to end the program for wanting the terminal.
+func (c *Child) reap() (status syscall.WaitStatus, ended bool, err error) {
 	options := 0
 	if c.leader && c.wantsTerminal != nil {
 		options = syscall.WUNTRACED
 	}
-	for {
+	for { // the group is ours until its leader is reaped
 		switch _, err = syscall.Wait4(c.PID, &status, options, nil); {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil || status.Exited() || status.Signaled():
-			return status, err
-		case status.StopSignal() == syscall.SIGTTIN || status.StopSignal() == syscall.SIGTTOU:
+			return status, ended, err
+		case status.StopSignal() != syscall.SIGTTIN && status.StopSignal() != syscall.SIGTTOU:
+		case ended:
+			_ = syscall.Kill(-c.PID, syscall.SIGKILL)
+		default:
+			ended = true
 			c.wantsTerminal()
-			_ = syscall.Kill(-c.PID, syscall.SIGKILL) // the group is ours until its leader is reaped
+			defer time.AfterFunc(terminalGrace, c.Kill).Stop()
+			_ = syscall.Kill(-c.PID, syscall.SIGTERM)
+			_ = syscall.Kill(-c.PID, syscall.SIGCONT)
 		}
 	}
 }

@@ -126,11 +126,21 @@ func TestAPromptBesideOtherTasksFailsInsteadOfHanging(t *testing.T) {
 other = "true"
 read = { command = ["sh", "-c", "cat /dev/tty; exit 0"] }
 quiet = { command = ["sh", "-c", "stty -echo </dev/tty; exit 0"] }
-all = { dependencies = ["other", "read", "quiet"] }
+deaf = { command = ["sh", "-c", "trap '' TERM; cat /dev/tty; exit 0"] }
+tidy = { command = ["sh", "-c", "trap 'echo tidied > journal; exit 0' TERM; cat /dev/tty"] }
+all = { dependencies = ["other", "read", "quiet", "deaf", "tidy"] }
 `)
-	term := terminal.Start(t, p.Command("run", "all", "-k", "-j3"))
-	term.Exits(137)
-	term.Shows(`read: sh needs the terminal`, `quiet: sh needs the terminal`)
+	term := terminal.Start(t, p.Command("run", "all", "-k", "-j5"))
+	term.Exits(143)
+	for _, task := range []string{"read", "quiet", "deaf", "tidy"} {
+		testenv.Eventually(t, task+" has failed for want of the terminal", func() bool {
+			written := term.Written()
+			return strings.Contains(written, task+": sh needs the terminal") && strings.Contains(written, task+" failed: exit status 143")
+		})
+	}
+	if got := p.Read("journal"); got != "tidied\n" {
+		t.Errorf("the trap wrote %q", got)
+	}
 }
 
 func TestUpShowsLiveProgress(t *testing.T) {

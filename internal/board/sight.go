@@ -97,7 +97,7 @@ func (s *sight) nodes(of *stack.Stack) []Node {
 	}
 	for _, task := range s.tasks {
 		node := s.visited(task.Name, runner.TaskNode)
-		if node.Params, node.Interactive, node.MayPrompt = task.Params, task.Interactive, task.MayPrompt; !task.Enabled {
+		if node.Params, node.Interactive = task.Params, task.Interactive; !task.Enabled {
 			node.State = "disabled"
 		}
 		nodes = append(nodes, node)
@@ -108,10 +108,28 @@ func (s *sight) nodes(of *stack.Stack) []Node {
 	for _, name := range config.Keys(s.config.Recipes) {
 		nodes = append(nodes, s.visited(name, runner.RecipeNode))
 	}
+	prompting := s.prompting()
 	for i := range nodes {
 		s.declare(&nodes[i])
+		nodes[i].MayPrompt = prompting[nodes[i].Name]
 	}
 	return nodes
+}
+
+// prompting gives the interactive tasks, and all that need one.
+func (s *sight) prompting() map[string]bool {
+	prompting := map[string]bool{}
+	for _, task := range s.tasks {
+		if task.Interactive {
+			prompting[task.Name] = true
+		}
+	}
+	if len(prompting) > 0 {
+		for _, name := range s.config.Graph.Reverse().Reach(config.Keys(prompting), nil) {
+			prompting[name] = true
+		}
+	}
+	return prompting
 }
 
 // declare adds what the config says of a node.
@@ -153,7 +171,7 @@ func (s *sight) service(of *stack.Stack, service stack.ServiceStatus) Node {
 		node.Health = string(service.Health)
 	}
 	if service.PID != 0 {
-		node.Start = service.StartedAt
+		node.Start = service.UpSince()
 	}
 	switch {
 	case service.State == services.Failed, service.State == services.Running && service.Health == services.Unhealthy:

@@ -58,7 +58,7 @@ type Node struct {
 	// For a task.
 	Params      map[string]string `json:"params,omitempty"` // with their defaults
 	Interactive bool              `json:"interactive,omitempty"`
-	MayPrompt   bool              `json:"-"` // as in stack.Listed
+	MayPrompt   bool              `json:"-"` // also for a service: it is interactive, or needs a task that is
 }
 
 // A Tone is how a state should strike the eye.

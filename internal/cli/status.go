@@ -61,8 +61,8 @@ func showStatus(c *call, s *stack.Stack, status *stack.Status) error {
 		if service.PID != 0 {
 			pid = strconv.Itoa(service.PID)
 		}
-		if service.State.Active() && !service.StartedAt.IsZero() {
-			uptime = display.Duration(time.Since(service.StartedAt))
+		if service.State.Active() && !service.UpSince().IsZero() {
+			uptime = display.Duration(time.Since(service.UpSince()))
 		}
 		rows = append(rows, display.Row{
 			display.Text(service.Name), stateCell(service), healthCell(service), display.Text(pid), display.Text(uptime),

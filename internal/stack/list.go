@@ -1,10 +1,6 @@
 package stack
 
-import (
-	"slices"
-
-	"devctl/internal/config"
-)
+import "devctl/internal/config"
 
 // A Listing is what a config defines.
 type Listing struct {
@@ -22,7 +18,6 @@ type Listed struct {
 	Params       map[string]string `json:"params,omitempty"`
 	Enabled      bool              `json:"enabled"`
 	Interactive  bool              `json:"interactive,omitempty"`
-	MayPrompt    bool              `json:"-"` // it, or a task that it needs, is interactive
 }
 
 // List returns the tasks and services, by name.
@@ -33,10 +28,8 @@ func (s *Stack) List() (*Listing, error) {
 	}
 	cfg := resolver.Config
 	listing := &Listing{Tasks: []Listed{}, Services: []Listed{}, Profiles: append([]string{}, config.Keys(cfg.Profiles)...)}
-	prompting := promptingNodes(cfg)
 	for _, name := range config.Keys(cfg.Tasks) {
 		task := listed(cfg.Node(name))
-		_, task.MayPrompt = slices.BinarySearch(prompting, name)
 		task.Params, task.Interactive = resolver.Params(cfg.Tasks[name], nil), cfg.Tasks[name].Interactive
 		listing.Tasks = append(listing.Tasks, task)
 	}
@@ -44,12 +37,6 @@ func (s *Stack) List() (*Listing, error) {
 		listing.Services = append(listing.Services, listed(cfg.Node(name)))
 	}
 	return listing, nil
-}
-
-// promptingNodes lists the interactive tasks and all that need one, sorted.
-func promptingNodes(cfg *config.Config) []string {
-	interactive := slices.DeleteFunc(config.Keys(cfg.Tasks), func(name string) bool { return !cfg.Tasks[name].Interactive })
-	return slices.Sorted(slices.Values(append(cfg.Graph.Reverse().Reach(interactive, nil), interactive...)))
 }
 
 func listed(node *config.Node) Listed {

@@ -82,6 +82,14 @@ func (s ServiceStatus) Usage() proc.Usage {
 	return usage
 }
 
+// UpSince is when the service was started, or was back after its last crash.
+func (s ServiceStatus) UpSince() time.Time {
+	if s.Restarts > 0 {
+		return s.ReadyAt
+	}
+	return s.StartedAt
+}
+
 // Remarks is what a user should know of a service, beyond its state and ports.
 func (s *Stack) Remarks(service ServiceStatus) []string {
 	remarks := []string{service.LastError, service.Waiting}

@@ -155,14 +155,16 @@ func (m *model) run(task board.Node, given map[string]string, remaining []string
 		return nil
 	}
 	maps.DeleteFunc(given, func(param, value string) bool { return value == display.OneLine(task.Params[param]) })
-	request := board.Request{Verb: board.Run, Name: task.Name, Params: given}
-	if task.MayPrompt {
-		return m.lend("run", request.Words()...)
-	}
-	return m.begin(request)
+	return m.begin(board.Request{Verb: board.Run, Name: task.Name, Params: given})
 }
 
 func (m *model) begin(request board.Request) tea.Cmd {
+	mayPrompt := func(node board.Node) bool {
+		return node.MayPrompt && (node.Name == request.Name || request.Name == "" && node.Kind == runner.ServiceNode)
+	}
+	if request.Verb != board.Stop && slices.ContainsFunc(m.snapshot.Nodes, mayPrompt) {
+		return m.lend(string(request.Verb), request.Words()...)
+	}
 	if _, err := m.board.Begin(request); err != nil {
 		m.flash = message{display.OneLine(err.Error()), board.Bad}
 	}
@@ -204,7 +206,10 @@ func (m *model) lend(command string, words ...string) tea.Cmd {
 		cmd.Stderr = io.MultiWriter(os.Stderr, &complaint)
 	}
 	m.lent = true
-	title := command + " " + words[0]
+	title := command + " all"
+	if len(words) > 0 {
+		title = command + " " + words[0]
+	}
 	return tea.ExecProcess(cmd, func(err error) tea.Msg {
 		if err != nil {
 			return message{title + " failed: " + display.OneLine(cmp.Or(strings.TrimPrefix(complaint.String(), "devctl: "), err.Error())), board.Bad}

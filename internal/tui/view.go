@@ -98,7 +98,7 @@ func (m *model) body() (lines []string) {
 		return append(lines, rows...)
 	case m.log.search != "":
 		return append(lines, dim(" No line matches."))
-	case m.node().MayPrompt:
+	case m.node().Kind == runner.TaskNode && m.node().MayPrompt:
 		return append(lines, dim(" Enter runs it on the terminal's main screen."))
 	case m.node().Kind == runner.TaskNode:
 		return append(lines, dim(" Enter runs it, and its output shows here."))

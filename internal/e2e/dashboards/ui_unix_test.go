@@ -188,11 +188,19 @@ env.JOURNAL = "journal"
 [tasks]
 deploy = { dependencies = ["login"], command = "fixture idle -name deploy", cleanup = "echo cleanup >> journal" }
 login = { interactive = true, command = 'echo "name?"; read -r name' }
+
+[services]
+api = { dependencies = ["login"], command = "fixture idle", env.JOURNAL = "" }
 `)
 	ui := terminal.Start(t, p.Command("ui"))
 	ui.Shows(`deploy`)
-	ui.Press("j" + terminal.Enter)
+	ui.Press("s")
 	ui.Shows(`^name\?`)
+	ui.Press("Ada" + terminal.Enter)
+	ui.Shows(`start all ended`, `api +running`)
+
+	ui.Press("jj" + terminal.Enter)
+	ui.Shows(`(?s)name\?.*name\?`)
 	ui.Press("Ada" + terminal.Enter)
 	p.AwaitFile("journal", "start deploy\n")
 	ui.Signal(syscall.SIGTERM)

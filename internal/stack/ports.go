@@ -2,6 +2,7 @@ package stack
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"sync"
 
@@ -91,6 +92,23 @@ func (w *walk) displaced(spec *services.Spec) (names []string) {
 		}
 	}
 	return names
+}
+
+// settleDisplaced corrects a view for the end of the walk, and tells the user, where
+// a service gave up its port and the walk never got to it.
+func (w *walk) settleDisplaced(view supervisor.View) {
+	for _, taker := range w.plan.Services {
+		if !w.launch[taker].asked {
+			continue
+		}
+		for _, name := range w.displaced(w.launch[taker].spec) {
+			if service := view.Services[name]; !w.launch[name].asked && service.State == services.Restarting {
+				service.State = services.Stopped
+				view.Services[name] = service
+				w.console.warn(fmt.Sprintf("%s was stopped to free its port for %s, and is still down; `devctl up %[1]s` starts it", name, taker))
+			}
+		}
+	}
 }
 
 // newTaskResolver is for the tasks of a walk that has services too. A task needs

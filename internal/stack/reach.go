@@ -115,11 +115,17 @@ func (w *walk) bring(ctx context.Context, l *launch, stage services.Stage, visit
 // a variable that only others read.
 func (w *walk) warnOfUnset(l *launch) {
 	name := l.spec.Name
+	var variables, late []string
 	for _, variable := range config.Keys(l.arrival.Unset) {
-		late := l.arrival.Unset[variable]
-		if l.spec.Unset[variable] == "" && !slices.Contains(w.resolver.Config.Graph.Reach([]string{late}, nil), name) {
-			w.console.warn(fmt.Sprintf("%s runs without %s, since %s was not up when it started; `devctl restart %[1]s` sets it", name, variable, late))
+		service := l.arrival.Unset[variable]
+		if l.spec.Unset[variable] == "" && !slices.Contains(w.resolver.Config.Graph.Reach([]string{service}, nil), name) {
+			variables, late = append(variables, variable), append(late, service)
 		}
+	}
+	if len(variables) > 0 {
+		late = slices.Compact(slices.Sorted(slices.Values(late)))
+		w.console.warn(fmt.Sprintf("%s runs without %s, as it started before %s; to mend that: `devctl up %s`, then `devctl restart %[1]s`",
+			name, strings.Join(variables, ", "), strings.Join(late, ", "), strings.Join(late, " ")))
 	}
 }
 

@@ -252,6 +252,7 @@ func (w *walk) conclude(ctx context.Context, outcome *Outcome, walked error) err
 	if w.restart != nil {
 		w.restart.settle(w, view)
 	}
+	w.settleDisplaced(view)
 	outcome.Status = w.stack.status(w.resolver, nil, view, false)
 	report, failed := errors.AsType[*runner.Report](walked)
 	if !failed {

@@ -53,18 +53,13 @@ type loader struct {
 // path. Its error is always Problems. ctx ends the wait for a file that is a pipe,
 // now or in Config.Dotenv.
 func Load(ctx context.Context, root string) (*Config, error) {
-	return readConfig(root, newReader(awaitPipe(ctx)))
+	return LoadWith(root, awaitPipe(ctx))
 }
 
-// LoadPiped is Load that opens no pipe, and takes what another Load read from them.
-// Opening one may block, prompt the user, or take the text from another reader.
-func LoadPiped(root string, piped Piped) (*Config, error) {
-	return readConfig(root, newReader(piped.recall))
-}
-
-func readConfig(root string, files *reader) (*Config, error) {
+// LoadWith is Load with another way to get the text of a pipe.
+func LoadWith(root string, openPipe func(path string) ([]byte, error)) (*Config, error) {
 	l := newLoader(root)
-	l.reader = files
+	l.reader = newReader(openPipe)
 	// Breadth first, so that a folder included twice gets its shortest name.
 	for i := 0; i < len(l.Scopes); i++ { //nolint:intrange // loading a scope adds its includes
 		l.loadScope(l.Scopes[i])

@@ -64,13 +64,6 @@ func (c *Config) Piped() Piped {
 	return maps.Clone(c.reader.piped)
 }
 
-func (p Piped) recall(path string) ([]byte, error) {
-	if text, ok := p[path]; ok {
-		return text, nil
-	}
-	return nil, errors.New("it is a pipe, which no `devctl up` has read yet")
-}
-
 // ReadText reads a file as UTF-8 with LF line ends, however an editor saved it.
 // Only the wait for a pipe heeds ctx.
 func ReadText(ctx context.Context, path string) ([]byte, error) {

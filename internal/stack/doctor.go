@@ -77,6 +77,9 @@ func (s *Stack) examine(ctx context.Context, report *doctor.Report) error {
 		return nil
 	}
 	cfg := e.resolver.Config
+	if err := s.checkProfile(cfg); err != nil {
+		report.Explain(doctor.Config, doctor.Error, err.Error(), "")
+	}
 	e.services = slices.DeleteFunc(config.Keys(cfg.Services), func(name string) bool { return !e.resolver.InProfile(name) || !cfg.Services[name].Enabled })
 	e.nodes = append(slices.DeleteFunc(config.Keys(cfg.Tasks), func(name string) bool { return !cfg.Tasks[name].Enabled }), e.services...)
 	undo := e.resolver.Suppose()

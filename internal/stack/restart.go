@@ -71,6 +71,9 @@ func (r *restarting) settle(w *walk, view supervisor.View) {
 // that to the supervisor, and returns those that are scheduled.
 func (s *Stack) Restart(ctx context.Context, request RestartRequest, console Console) (outcome Outcome, scheduled []string, err error) {
 	resolver, err := s.resolver()
+	if err == nil {
+		err = s.checkProfile(resolver.Config) // a deferred restart would take the fallback for a choice
+	}
 	if err != nil {
 		return outcome, nil, err
 	}

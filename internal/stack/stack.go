@@ -155,7 +155,7 @@ func (s *Stack) resolverFor(cfg *config.Config) (*resolve.Resolver, error) {
 // that may be what keeps it from production. What only looks goes on without it.
 func (s *Stack) checkProfile(cfg *config.Config) error {
 	if kept, started := supervisor.Profile(s.Stack); started && s.profile == nil && kept != "" && cfg.Profiles[kept] == nil {
-		return Usagef("this stack is up with the profile %q, which the config no longer has; choose one with `devctl up --profile NAME` ('' for none), or `devctl down`", kept)
+		return Usagef("this stack keeps the profile %q, which the config no longer has; choose one with `devctl up --profile NAME` ('' for none), or `devctl down`", kept)
 	}
 	return nil
 }

@@ -127,16 +127,28 @@ func (s *Stack) Status(ctx context.Context) (*Status, error) {
 // Reload has the supervisor read the config now, and returns the status after.
 func (s *Stack) Reload(ctx context.Context) (*Status, error) {
 	view, err := s.client().View(ctx)
-	if err == nil && (view.Supervisor.PID != 0 || len(activeIn(view)) > 0) {
-		err = s.client().Reload(ctx)
-	}
-	if err == nil {
-		_, err = s.Config()
-	}
 	if err != nil {
 		return nil, err
 	}
-	return s.Status(ctx)
+	resolver, broken := s.resolver()
+	if view.Supervisor.PID != 0 || len(activeIn(view)) > 0 {
+		var piped config.Piped
+		if broken == nil {
+			for _, name := range activeIn(view) {
+				if resolver.Config.Services[name] != nil {
+					_, _ = resolver.Digest(name) // for the files that it reads; the status has its error
+				}
+			}
+			piped = resolver.Config.Piped()
+		}
+		if err = s.client().Reload(ctx, piped); err == nil {
+			view, err = s.client().View(ctx)
+		}
+	}
+	if err = cmp.Or(err, broken); err != nil {
+		return nil, err
+	}
+	return s.status(resolver, nil, view, true), nil
 }
 
 // status puts a view together with the config, or with why there is none. Being

@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"devctl/internal/config"
 	"devctl/internal/recipes"
 	"devctl/shell/proc"
 	"devctl/slots"
@@ -127,8 +128,8 @@ func (c Client) Schedule(ctx context.Context, deferral Deferral) error {
 }
 
 // Reload has the supervisor read the config now.
-func (c Client) Reload(ctx context.Context) error {
-	_, err := c.call(ctx, request{Reload: true}, nil)
+func (c Client) Reload(ctx context.Context, piped config.Piped) error {
+	_, err := c.call(ctx, request{Reload: true, Piped: piped}, nil)
 	return err
 }
 

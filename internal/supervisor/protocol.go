@@ -40,6 +40,7 @@ type request struct {
 	Down     *downRequest `json:",omitempty"`
 	Schedule *Deferral    `json:",omitempty"`
 	Reload   bool         `json:",omitempty"`
+	Piped    config.Piped `json:",omitempty"` // with Reload
 	Fetch    *fetching    `json:",omitempty"`
 }
 

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -68,7 +69,9 @@ func (s *supervisor) reloadWith(claim *slots.Claim) {
 	}
 	if claim != nil {
 		resolver.Hold(*claim)
-		warn("the proxy is not serving all of this config: %v", s.applyProxy(resolver, *claim))
+		if resolver.Profile == s.profile { // else it has left the config, and routes without it may lead to production
+			warn("the proxy is not serving all of this config: %v", s.applyProxy(resolver, *claim))
+		}
 		warn("services cannot refresh their tokens: %v", s.serveTokens(claim.Ports[resolve.TokensName]["http"]))
 	}
 	s.settings.warnings = warnings
@@ -76,7 +79,7 @@ func (s *supervisor) reloadWith(claim *slots.Claim) {
 
 // readConfig also says what the config changes for each running service.
 func (s *supervisor) readConfig() (*resolve.Resolver, map[string][]string, error) {
-	cfg, err := config.LoadPiped(s.stack.Root, s.settings.piped)
+	cfg, err := config.LoadWith(s.stack.Root, s.recallPipe)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -90,7 +93,7 @@ func (s *supervisor) readConfig() (*resolve.Resolver, map[string][]string, error
 	}
 	changes := map[string][]string{}
 	for name, m := range s.members {
-		if now := m.Snapshot(); now.State.Active() && cfg.Services[name] != nil {
+		if now := m.Snapshot(); now.State.Active() && cfg.Services[name] != nil && profile == s.profile {
 			digest, err := resolver.Digest(name)
 			if err != nil {
 				return nil, nil, err
@@ -99,6 +102,17 @@ func (s *supervisor) readConfig() (*resolve.Resolver, map[string][]string, error
 		}
 	}
 	return resolver, changes, nil
+}
+
+// recallPipe gives what a client has read from a pipe. Opening it here might block
+// under mu, prompt the user, or take the text from a client.
+func (s *supervisor) recallPipe(path string) ([]byte, error) {
+	if text, ok := s.settings.piped[path]; ok {
+		return text, nil
+	}
+	unread := fmt.Sprintf("the supervisor has not applied the config, since %s is a pipe that it doesn't open; `devctl reload` reads it", path)
+	s.settings.warnings = []string{unread}
+	return nil, errors.New(unread)
 }
 
 // watchConfig watches the footing too, since a user has few inotify instances.

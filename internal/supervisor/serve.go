@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"time"
 
@@ -179,6 +180,7 @@ func (s *supervisor) dispatch(ctx context.Context, r request, answer *result, pr
 		s.schedule(*r.Schedule)
 	case r.Reload:
 		s.mu.Lock()
+		maps.Copy(s.settings.piped, r.Piped)
 		s.reload()
 		s.mu.Unlock()
 	case r.Fetch != nil:

@@ -19,10 +19,10 @@ func TestImportsPointOneWay(t *testing.T) {
 		"shell":      {},
 		"slots":      {},
 		"containers": {"shell", "slots"},
-		"services":   {"shell", "slots", "containers", "internal/plugins", "internal/recipes", "internal/secrets", "internal/watch"},
+		"services":   {"shell", "slots", "containers", "internal/credentials"},
 		"runner":     {"graph", "shell", "slots"},
 	}
-	faces := []string{"internal/cli", "internal/tui", "internal/web", "internal/mcp"}
+	faces := []string{"internal/ui"}
 	within := func(pkg string, trees ...string) bool {
 		return slices.ContainsFunc(trees, func(tree string) bool { return strings.HasPrefix(pkg+"/", "devctl/"+tree+"/") })
 	}
@@ -37,7 +37,7 @@ func TestImportsPointOneWay(t *testing.T) {
 				continue
 			}
 			for tree, others := range allowed {
-				if within(pkg, tree) && !within(imported, append(others, tree)...) {
+				if within(pkg, tree) && !within(imported, append(others, tree, "sys")...) {
 					t.Errorf("%s imports %s", pkg, imported)
 				}
 			}
@@ -60,7 +60,7 @@ func TestTheLinkerCanDropUnusedMethods(t *testing.T) {
 		t.Fatal(err)
 	}
 	has := func(function string) bool { return bytes.Contains(binary, []byte(function)) }
-	if !has("devctl/internal/cli.dispatch") || has("text/template.(*state).evalField") {
+	if !has("devctl/internal/ui/cli.dispatch") || has("text/template.(*state).evalField") {
 		t.Error("devctl links text/template's evaluator, or names no functions; `go build -ldflags=-dumpdep` shows why")
 	}
 }

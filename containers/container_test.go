@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"devctl/containers/mounts"
 	"devctl/internal/testenv"
 )
 
@@ -30,7 +31,7 @@ func noise() string {
 func outputAndStatus(r *rig) {
 	file := filepath.Join(r.TempDir(), "noise")
 	writeFile(r, file, noise())
-	c := r.start(r.spec("job", "cat /noise; printf oops >&2; exit 7", Mount{Kind: Bind, Source: file, Target: "/noise"}))
+	c := r.start(r.spec("job", "cat /noise; printf oops >&2; exit 7", mounts.Mount{Kind: mounts.Bind, Source: file, Target: "/noise"}))
 	// First as it is written, then from the engine's log.
 	for i, handle := range []*Container{c, r.engine.Container(c.ID())} {
 		w := r.watch(handle)
@@ -105,7 +106,7 @@ func signals(r *rig) {
 func noInitProgram(r *rig) {
 	script := filepath.Join(r.TempDir(), "init")
 	r.ok(os.WriteFile(script, []byte("#!/bin/sh\necho $$\n"), 0o755))
-	spec := r.spec("s6", "", Mount{Kind: Bind, Source: script, Target: "/init"})
+	spec := r.spec("s6", "", mounts.Mount{Kind: mounts.Bind, Source: script, Target: "/init"})
 	spec.Command = []string{"/init"}
 	equal(r, r.run(spec), "1\n")
 
@@ -374,7 +375,7 @@ func engineRestart(r *rig) {
 	dir := r.TempDir()
 	script := `await() { until [ -e /steps/$1 ]; do sleep 0.02; done; }
 		printf 'one\n\377tw'; echo E1 >&2; await 1; echo o; touch /steps/said; await 2; echo three; echo E2 >&2; exit 9`
-	c := r.start(r.spec("app", script, Mount{Kind: Bind, Source: dir, Target: "/steps"}))
+	c := r.start(r.spec("app", script, mounts.Mount{Kind: mounts.Bind, Source: dir, Target: "/steps"}))
 	w := r.watch(c)
 	r.sees(w, "tw")
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"devctl/containers/internal/api"
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 const labelCopy = "devctl.copy-of" // on a copy mark: the stack that is copied

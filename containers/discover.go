@@ -14,22 +14,23 @@ import (
 	"runtime"
 	"strings"
 
-	"devctl/containers/internal/environ"
+	"devctl/containers/internal/registry"
+	"devctl/sys/env"
 )
 
 // SocketsVariable names a folder whose podman.sock and docker.sock stand in for
 // all the usual sockets, which keeps a test away from the machine's engines.
 const SocketsVariable = "DEVCTL_ENGINE_SOCKETS"
 
-// Connect finds an engine where its own CLI would, given the variables in env.
+// Connect finds an engine where its own CLI would, given the variables in environ.
 // want is Podman, Docker, or "" for whichever answers. An engine that a variable
 // names must answer: another would hold other data. Where Podman is installed
 // and nothing answers, Connect serves it from a socket in runDir.
-func Connect(ctx context.Context, want string, env []string, runDir string) (*Engine, error) {
+func Connect(ctx context.Context, want string, environ []string, runDir string) (*Engine, error) {
 	if want != "" && want != Podman && want != Docker {
 		return nil, fmt.Errorf("unknown container engine %q; use %q or %q", want, Podman, Docker)
 	}
-	s := search{want: want, env: env}
+	s := search{want: want, environ: environ}
 	for _, c := range s.candidates() {
 		e, err := s.try(ctx, c)
 		if err == nil {
@@ -44,10 +45,10 @@ func Connect(ctx context.Context, want string, env []string, runDir string) (*En
 		s.note(c.String(), err)
 	}
 	if want != Docker && runtime.GOOS == "linux" {
-		address, err := privateAddress(env, runDir)
+		address, err := privateAddress(environ, runDir)
 		if err == nil {
 			var e *Engine
-			if e, err = dial(ctx, address, env); err == nil {
+			if e, err = dial(ctx, address, environ); err == nil {
 				return e, nil
 			}
 		}
@@ -77,9 +78,9 @@ func (c candidate) String() string {
 }
 
 type search struct {
-	want  string
-	env   environ.List
-	tried []string
+	want    string
+	environ env.List
+	tried   []string
 }
 
 func (s *search) note(place string, err error) {
@@ -114,16 +115,16 @@ func (s *search) try(ctx context.Context, c candidate) (*Engine, error) {
 func (s *search) candidates() []candidate {
 	var named, usual []candidate
 	if s.want != Docker {
-		if host := s.env.Get("CONTAINER_HOST"); host != "" {
-			address := Address{Kind: Podman, URL: host, Identity: s.env.Get("CONTAINER_SSHKEY")}
+		if host := s.environ.Get("CONTAINER_HOST"); host != "" {
+			address := Address{Kind: Podman, URL: host, Identity: s.environ.Get("CONTAINER_SSHKEY")}
 			named = append(named, candidate{Address: address, variable: "CONTAINER_HOST", binding: true})
 		}
 		usual = s.usual(Podman)
 	}
-	if host := s.env.Get("DOCKER_HOST"); host != "" {
+	if host := s.environ.Get("DOCKER_HOST"); host != "" {
 		address := Address{Kind: Docker, URL: host}
-		if s.env.Get("DOCKER_TLS_VERIFY") != "" {
-			address.CertDir = cmp.Or(s.env.Get("DOCKER_CERT_PATH"), s.env.DockerConfig())
+		if s.environ.Get("DOCKER_TLS_VERIFY") != "" {
+			address.CertDir = cmp.Or(s.environ.Get("DOCKER_CERT_PATH"), registry.DockerConfig(s.environ))
 		}
 		named = append(named, candidate{Address: address, variable: "DOCKER_HOST", binding: s.want != Podman})
 	}
@@ -142,9 +143,9 @@ func (s *search) candidates() []candidate {
 
 // usual lists the rootless, machine and root sockets of an engine.
 func (s *search) usual(kind string) (found []candidate) {
-	env, scheme := s.env, "unix://"
+	environ, scheme := s.environ, "unix://"
 	var paths []string
-	switch own := env.Under(SocketsVariable, kind+".sock"); {
+	switch own := environ.Under(SocketsVariable, kind+".sock"); {
 	case own != "":
 		paths = []string{own}
 	case runtime.GOOS == "windows" && kind == Podman:
@@ -152,13 +153,13 @@ func (s *search) usual(kind string) (found []candidate) {
 	case runtime.GOOS == "windows":
 		scheme, paths = "npipe://", []string{"//./pipe/docker_engine"}
 	case kind == Docker:
-		paths = []string{"/var/run/docker.sock", env.Under("XDG_RUNTIME_DIR", "docker.sock"), env.Home(".docker/run/docker.sock")}
+		paths = []string{"/var/run/docker.sock", environ.Under("XDG_RUNTIME_DIR", "docker.sock"), environ.Home(".docker/run/docker.sock")}
 	case runtime.GOOS == "darwin":
-		paths = []string{env.Under("TMPDIR", "podman/podman-machine-default-api.sock"), env.Home(".local/share/containers/podman/machine/podman.sock")}
+		paths = []string{environ.Under("TMPDIR", "podman/podman-machine-default-api.sock"), environ.Home(".local/share/containers/podman/machine/podman.sock")}
 	case os.Geteuid() == 0:
 		paths = []string{"/run/podman/podman.sock"}
 	default:
-		paths = []string{env.Under("XDG_RUNTIME_DIR", "podman/podman.sock"), "/run/podman/podman.sock"}
+		paths = []string{environ.Under("XDG_RUNTIME_DIR", "podman/podman.sock"), "/run/podman/podman.sock"}
 	}
 	for _, path := range paths {
 		if path != "" {
@@ -170,10 +171,10 @@ func (s *search) usual(kind string) (found []candidate) {
 
 // dockerContext returns the Docker CLI's current context, unless it is the default.
 func (s *search) dockerContext() (c candidate, ok bool) {
-	name := s.env.Get("DOCKER_CONTEXT")
+	name := s.environ.Get("DOCKER_CONTEXT")
 	if name != "" {
 		c.variable, c.binding = "DOCKER_CONTEXT", true
-	} else if config, err := readJSON[struct{ CurrentContext string }](s.env.DockerConfig("config.json")); err == nil {
+	} else if config, err := readJSON[struct{ CurrentContext string }](registry.DockerConfig(s.environ, "config.json")); err == nil {
 		name = config.CurrentContext
 	}
 	if name == "" || name == "default" {
@@ -182,12 +183,12 @@ func (s *search) dockerContext() (c candidate, ok bool) {
 	id := fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
 	meta, err := readJSON[struct {
 		Endpoints struct{ Docker struct{ Host string } }
-	}](s.env.DockerConfig("contexts", "meta", id, "meta.json"))
+	}](registry.DockerConfig(s.environ, "contexts", "meta", id, "meta.json"))
 	c.Address, c.err = Address{Kind: Docker, URL: meta.Endpoints.Docker.Host}, err
 	if err != nil {
 		c.URL = fmt.Sprintf("Docker context %q", name)
 	}
-	certs := s.env.DockerConfig("contexts", "tls", id, "docker")
+	certs := registry.DockerConfig(s.environ, "contexts", "tls", id, "docker")
 	if _, err := os.Stat(filepath.Join(certs, "ca.pem")); err == nil {
 		c.CertDir = certs
 	}

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"devctl/containers/internal/api"
-	"devctl/containers/internal/environ"
+	"devctl/sys/env"
 )
 
 // The kinds of engine.
@@ -53,11 +53,11 @@ func Dial(ctx context.Context, a Address) (*Engine, error) {
 	return e, nil
 }
 
-// dial starts a private service in env, or if that is nil in this process's environment.
-func dial(ctx context.Context, a Address, env environ.List) (*Engine, error) {
+// dial starts a private service in environ, or if that is nil in this process's environment.
+func dial(ctx context.Context, a Address, environ env.List) (*Engine, error) {
 	endpoint := api.Endpoint{URL: a.URL, Identity: a.Identity, CertDir: a.CertDir}
 	if private := a.Private; private != nil {
-		endpoint.Revive = func(ctx context.Context) error { return private.serve(ctx, env) }
+		endpoint.Revive = func(ctx context.Context) error { return private.serve(ctx, environ) }
 	}
 	client, err := api.Dial(ctx, endpoint)
 	if err != nil {

@@ -3,6 +3,8 @@ package containers
 import (
 	"slices"
 	"strings"
+
+	"devctl/containers/mounts"
 )
 
 // Hostname returns the name at which a stack's other containers reach a service.
@@ -23,5 +25,5 @@ const maxHostLabel = 63
 
 func unfitForHost(part string) bool {
 	return part == "" || part != strings.Trim(part, "-") || strings.Contains(part, "--") ||
-		strings.ContainsFunc(part, func(r rune) bool { return !isNameRune(r) })
+		strings.ContainsFunc(part, func(r rune) bool { return !mounts.IsNameRune(r) })
 }

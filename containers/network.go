@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"devctl/containers/internal/api"
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 // To pick a subnet, Podman lists the host's interfaces and then their addresses. If

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"devctl/containers/internal/api"
+	"devctl/containers/mounts"
 )
 
 const (
@@ -62,16 +63,12 @@ func (o Owner) nameOf(part string) string {
 // likeness is the start of text, in the characters that every engine accepts.
 func likeness(text string) string {
 	like := strings.Map(func(r rune) rune {
-		if r == '.' || !isNameRune(r) {
+		if r == '.' || !mounts.IsNameRune(r) {
 			return '-'
 		}
 		return r
 	}, text)
 	return like[:min(len(like), 24)]
-}
-
-func isNameRune(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-' || r == '.'
 }
 
 func digest(text string) string {

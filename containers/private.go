@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"devctl/containers/internal/environ"
-	"devctl/shell/proc"
-	"devctl/slots/statefile"
+	"devctl/sys/env"
+	"devctl/sys/proc"
+	"devctl/sys/statefile"
 )
 
 const (
@@ -40,14 +40,14 @@ func placeVariables() []string {
 	}
 }
 
-func privateAddress(env environ.List, runDir string) (Address, error) {
-	program, err := env.LookPath("podman")
+func privateAddress(environ env.List, runDir string) (Address, error) {
+	program, err := environ.LookPath("podman")
 	if err != nil {
 		return Address{}, err
 	}
 	p := &Private{Program: program}
 	for _, name := range placeVariables() {
-		if value := env.Get(name); value != "" {
+		if value := environ.Get(name); value != "" {
 			p.Places = append(p.Places, name+"="+value)
 		}
 	}
@@ -59,7 +59,7 @@ func privateAddress(env environ.List, runDir string) (Address, error) {
 }
 
 // serve returns once the service listens, whoever started it.
-func (p *Private) serve(ctx context.Context, env environ.List) error {
+func (p *Private) serve(ctx context.Context, environ env.List) error {
 	ctx, cancel := context.WithTimeout(ctx, privateStartTimeout)
 	defer cancel()
 	unlock, err := statefile.Lock(ctx, p.Socket+".lock", nil)
@@ -77,7 +77,7 @@ func (p *Private) serve(ctx context.Context, env environ.List) error {
 	}
 	defer log.Close()
 	cmd := exec.Command(p.Program, "system", "service", "--time", privateIdleSeconds, "unix://"+p.Socket)
-	cmd.Dir, cmd.Env, cmd.Stderr = filepath.Dir(p.Socket), p.environment(env), log
+	cmd.Dir, cmd.Env, cmd.Stderr = filepath.Dir(p.Socket), p.environment(environ), log
 	proc.Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return err
@@ -107,16 +107,16 @@ func (p *Private) listening() bool {
 	return err == nil
 }
 
-// environment is env with Podman's places as they were when it was found, and
+// environment is environ with Podman's places as they were when it was found, and
 // nothing that would make it another engine's client or systemd's server. Nor
 // does it keep devctl's marks, by which a task that ran devctl would claim the
 // service, and end it together with other stacks' containers.
-func (p *Private) environment(env environ.List) []string {
-	if env == nil {
-		env = os.Environ()
+func (p *Private) environment(environ env.List) []string {
+	if environ == nil {
+		environ = os.Environ()
 	}
 	dropped := append(placeVariables(), "CONTAINER_HOST", "CONTAINER_CONNECTION", "LISTEN_FDS", "LISTEN_PID", "NOTIFY_SOCKET")
-	kept := slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+	kept := slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(dropped, name) || strings.HasPrefix(name, "DEVCTL_")
 	})

@@ -1,68 +1,10 @@
 package containers
 
 import (
-	"os"
-	"path/filepath"
-	"reflect"
 	"regexp"
 	"strings"
 	"testing"
 )
-
-func TestParseMount(t *testing.T) {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for text, want := range map[string]Mount{
-		"data:/var/lib/x/":      {Kind: Volume, Source: "data", Target: "/var/lib/x"},
-		"d:/x:ro":               {Kind: Volume, Source: "d", Target: "/x", ReadOnly: true},
-		"./conf:/etc/conf:ro,z": {Kind: Bind, Source: filepath.Join("base", "conf"), Target: "/etc/conf", ReadOnly: true, Options: []string{"z"}},
-		".:/src:cached":         {Kind: Bind, Source: "base", Target: "/src"},
-		"db/init:/init":         {Kind: Bind, Source: filepath.Join("base", "db", "init"), Target: "/init"},
-		"~/x:/x":                {Kind: Bind, Source: filepath.Join(home, "x"), Target: "/x"},
-		"/a b:/x":               {Kind: Bind, Source: "/a b", Target: "/x"},
-		`C:\x:/x`:               {Kind: Bind, Source: `C:\x`, Target: "/x"},
-		"c:/x:/x:ro":            {Kind: Bind, Source: "c:/x", Target: "/x", ReadOnly: true},
-	} {
-		if got, err := ParseMount(text, "base", false); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%s: got %+v, %v; want %+v", text, got, err, want)
-		}
-	}
-	shared, err := ParseMount("cache:/c", "base", true)
-	equal(t, err, nil)
-	equal(t, shared.Kind, Shared)
-
-	for text, want := range map[string]string{
-		"":            "is not a mount",
-		"/data":       "is not a mount",
-		":/x":         "is not a mount",
-		"a:/b:ro:z":   "is not a mount",
-		"data:var":    "absolute path",
-		"data:/":      "other than /",
-		"my data:/x":  `write "./my data"`,
-		"data:/x:rox": `unknown option "rox"`,
-	} {
-		_, err := ParseMount(text, "base", false)
-		wantError(t, err, want)
-	}
-}
-
-func TestParseMemory(t *testing.T) {
-	for text, want := range map[string]int64{"512m": 512 << 20, "2GiB": 2 << 30, "1.5 GB": 3 << 29, "8388608": 8 << 20, "8192k": 8 << 20} {
-		got, err := ParseMemory(text)
-		equal(t, err, nil)
-		equal(t, got, want)
-	}
-	for _, text := range []string{"", "m", "-1g", "1x", "1gg", "1e9", "9999999bb", "1.2.3g", "NaN"} {
-		_, err := ParseMemory(text)
-		wantError(t, err, "not an amount of memory")
-	}
-	_, err := ParseMemory("512")
-	wantError(t, err, "too little")
-	_, err = ParseMemory("99999999999t")
-	wantError(t, err, "too much")
-}
 
 func TestNamesAreValidAndDistinct(t *testing.T) {
 	valid := regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_-]{1,120}$`)

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"devctl/containers/internal/api"
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 // Prepare makes all that Start needs: the image, pulled with the credentials
@@ -23,7 +23,7 @@ func (e *Engine) Prepare(ctx context.Context, spec Spec, env []string, stateDir 
 		progress = func(string) {}
 	}
 	for _, m := range spec.Mounts {
-		if err := m.checkSource(); err != nil {
+		if err := m.CheckSource(); err != nil {
 			return spec, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"devctl/containers/internal/api"
+	"devctl/containers/mounts"
 )
 
 type createBody struct {
@@ -141,12 +142,12 @@ func (e *Engine) createBody(spec Spec) (createBody, error) {
 		host.PortBindings[inner] = append(host.PortBindings[inner], portBinding{"127.0.0.1", strconv.Itoa(port.Host)})
 	}
 	for _, m := range spec.Mounts {
-		if err := m.checkSource(); err != nil {
+		if err := m.CheckSource(); err != nil {
 			return createBody{}, err
 		}
 		source := spec.Owner.sourceOf(m)
 		// Binds alone take options, but can't hold the colon of a checkout's path.
-		if strings.Contains(source, ":") && !hasDrive(source) {
+		if strings.Contains(source, ":") && !mounts.HasDrive(source) {
 			host.Mounts = append(host.Mounts, bindMount{"bind", source, m.Target, m.ReadOnly})
 			continue
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"devctl/containers/enginetest"
+	"devctl/containers/mounts"
 )
 
 // TestEngines runs each scenario on a stack of its own. They share one engine
@@ -119,8 +120,8 @@ func equal[T comparable](t testing.TB, got, want T) {
 	}
 }
 
-func (r *rig) spec(service, script string, mounts ...Mount) Spec {
-	return Spec{Owner: r.owner, Service: service, Image: r.real.Image, Command: []string{"sh", "-ec", script}, Mounts: mounts}
+func (r *rig) spec(service, script string, list ...mounts.Mount) Spec {
+	return Spec{Owner: r.owner, Service: service, Image: r.real.Image, Command: []string{"sh", "-ec", script}, Mounts: list}
 }
 
 func (r *rig) prepare(spec Spec) error {

@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"devctl/containers/internal/api"
-	"devctl/slots/statefile"
+	"devctl/containers/mounts"
+	"devctl/sys/statefile"
 )
 
 // A volume can be neither renamed nor relabelled once it is full. So while it
@@ -22,8 +23,8 @@ const markSuffix = ".devctl-unfinished"
 func (o Owner) copyMark() string { return o.name() + markSuffix }
 
 // sourceOf is the engine's name for what a mount mounts.
-func (o Owner) sourceOf(m Mount) string {
-	if m.Kind == Volume {
+func (o Owner) sourceOf(m mounts.Mount) string {
+	if m.Kind == mounts.Volume {
 		return o.nameOf(m.Source)
 	}
 	return m.Source
@@ -154,20 +155,20 @@ func (e *Engine) removeVolumes(ctx context.Context, owner Owner) error {
 }
 
 func (e *Engine) ensureVolumes(ctx context.Context, spec Spec, stateDir string, progress func(string)) error {
-	mounts := slices.DeleteFunc(slices.Clone(spec.Mounts), func(m Mount) bool { return m.Kind == Bind })
-	if len(mounts) == 0 {
+	list := slices.DeleteFunc(slices.Clone(spec.Mounts), func(m mounts.Mount) bool { return m.Kind == mounts.Bind })
+	if len(list) == 0 {
 		return nil
 	}
 	// A volume's lock is held while it is made, and while it is a seed.
 	var locks []string
-	for _, m := range mounts {
+	for _, m := range list {
 		dir := stateDir
-		if m.Kind == Shared {
+		if m.Kind == mounts.Shared {
 			dir = cmp.Or(spec.Owner.Home, stateDir)
 		}
 		locks = append(locks, lockPath(dir, string(m.Kind)+"-"+m.Source))
 		if m.SeedVolume != "" {
-			locks = append(locks, lockPath(stateDir, string(Volume)+"-"+m.SeedVolume))
+			locks = append(locks, lockPath(stateDir, string(mounts.Volume)+"-"+m.SeedVolume))
 		}
 	}
 	slices.Sort(locks) // one order for all, so none waits for its waiter
@@ -186,32 +187,32 @@ func (e *Engine) ensureVolumes(ctx context.Context, spec Spec, stateDir string, 
 	if own.copying() {
 		return errUnfinishedCopy(spec.Owner)
 	}
-	for len(mounts) > 0 {
+	for len(list) > 0 {
 		// A seed that is mounted too comes before what it fills.
-		next := slices.IndexFunc(mounts, func(m Mount) bool {
-			return !slices.ContainsFunc(mounts, func(seed Mount) bool { return seed.Source == m.SeedVolume && seed.Source != m.Source })
+		next := slices.IndexFunc(list, func(m mounts.Mount) bool {
+			return !slices.ContainsFunc(list, func(seed mounts.Mount) bool { return seed.Source == m.SeedVolume && seed.Source != m.Source })
 		})
 		if next < 0 {
-			return fmt.Errorf("volume %s is among volumes that are seeded from each other", mounts[0].Source)
+			return fmt.Errorf("volume %s is among volumes that are seeded from each other", list[0].Source)
 		}
-		if m := mounts[next]; !own.finished(spec.Owner.sourceOf(m)) {
+		if m := list[next]; !own.finished(spec.Owner.sourceOf(m)) {
 			if err := e.ensureVolume(ctx, spec.Owner, m, progress); err != nil {
 				return err
 			}
 		}
-		mounts = slices.Delete(mounts, next, next+1)
+		list = slices.Delete(list, next, next+1)
 	}
 	return nil
 }
 
-func (e *Engine) ensureVolume(ctx context.Context, owner Owner, m Mount, progress func(string)) error {
+func (e *Engine) ensureVolume(ctx context.Context, owner Owner, m mounts.Mount, progress func(string)) error {
 	name := owner.sourceOf(m)
 	found, err := e.lookUp(ctx, name)
 	if err != nil {
 		return err
 	}
 	var volumeLabels, markLabels labels
-	if m.Kind == Volume {
+	if m.Kind == mounts.Volume {
 		volumeLabels, markLabels = owner.labels().with(labelVolume, m.Source), owner.labels()
 		for name, l := range found {
 			if !owner.owns(l) {
@@ -258,7 +259,7 @@ func (e *Engine) discard(ctx context.Context, name string) error {
 	return e.removeAll(ctx, found)
 }
 
-func (e *Engine) seedSource(ctx context.Context, owner Owner, m Mount) (source, error) {
+func (e *Engine) seedSource(ctx context.Context, owner Owner, m mounts.Mount) (source, error) {
 	if m.SeedVolume == "" {
 		return folderSource(m.SeedFolder)
 	}

@@ -10,11 +10,15 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"devctl/containers/mounts"
 )
 
-func volume(name string) Mount { return Mount{Kind: Volume, Source: name, Target: "/" + name} }
+func volume(name string) mounts.Mount {
+	return mounts.Mount{Kind: mounts.Volume, Source: name, Target: "/" + name}
+}
 
-func seeded(m Mount, volume, folder string) Mount {
+func seeded(m mounts.Mount, volume, folder string) mounts.Mount {
 	m.SeedVolume, m.SeedFolder = volume, folder
 	return m
 }
@@ -27,7 +31,7 @@ func (r *rig) volumes() string {
 }
 
 func volumes(r *rig) {
-	shared := Mount{Kind: Shared, Source: "cache", Target: "/cache"}
+	shared := mounts.Mount{Kind: mounts.Shared, Source: "cache", Target: "/cache"}
 	const visit = "echo x >>/data/n; echo x >>/cache/n; cat /data/n | wc -l; cat /cache/n | wc -l"
 	other := r.instance("b")
 	equal(r, r.run(r.spec("app", visit, volume("data"), shared)), "1\n1\n")
@@ -50,7 +54,7 @@ func volumes(r *rig) {
 func binds(r *rig) {
 	for _, name := range []string{"a b,c=d", "12:30"} {
 		checkout := filepath.Join(r.TempDir(), name)
-		m, err := ParseMount("./conf:/conf:ro", checkout, false)
+		m, err := mounts.Parse("./conf:/conf:ro", checkout, false)
 		r.ok(err)
 		spec := r.spec("app", "cat /conf/file; touch /conf/new 2>/dev/null || echo read-only", m)
 		r.fails(r.prepare(spec), "conf at /conf: it does not exist")
@@ -71,7 +75,7 @@ func seeds(r *rig) {
 	folder := r.TempDir()
 	r.real.CLI(r, "volume", "create", "golden")
 	r.run(r.spec("maker", "for d in /golden /own /folder; do cd $d; "+makeTree+"; done",
-		Mount{Kind: Shared, Source: "golden", Target: "/golden"}, volume("own"), Mount{Kind: Bind, Source: folder, Target: "/folder"}))
+		mounts.Mount{Kind: mounts.Shared, Source: "golden", Target: "/golden"}, volume("own"), mounts.Mount{Kind: mounts.Bind, Source: folder, Target: "/folder"}))
 
 	spec := r.spec("app", "for d in /a /b /c /d; do cd $d; "+showTree+"; done; echo changed >/a/link",
 		seeded(volume("d"), "a", ""), seeded(volume("a"), "golden", ""), seeded(volume("b"), "own", ""), seeded(volume("c"), "", folder))
@@ -87,12 +91,12 @@ func seeds(r *rig) {
 func concurrentPrepare(r *rig) {
 	folder := r.TempDir()
 	writeFile(r, filepath.Join(folder, "file"), "seed")
-	a, b := seeded(volume("a"), "", folder), seeded(Mount{Kind: Shared, Source: "seeded-once", Target: "/b"}, "", folder)
+	a, b := seeded(volume("a"), "", folder), seeded(mounts.Mount{Kind: mounts.Shared, Source: "seeded-once", Target: "/b"}, "", folder)
 	var group errgroup.Group
 	var seedings atomic.Int32
-	for _, mounts := range [][]Mount{{a, b}, {b, a}, {a}, {b}, nil} {
+	for _, list := range [][]mounts.Mount{{a, b}, {b, a}, {a}, {b}, nil} {
 		group.Go(func() error {
-			_, err := r.engine.Prepare(r.ctx, r.spec("app", "", mounts...), r.real.Env, r.state, func(string) { seedings.Add(1) })
+			_, err := r.engine.Prepare(r.ctx, r.spec("app", "", list...), r.real.Env, r.state, func(string) { seedings.Add(1) })
 			return err
 		})
 	}
@@ -134,7 +138,7 @@ func tornSeeds(r *rig) {
 	writeFile(r, filepath.Join(folder, "last"), "seed")
 	r.ok(r.prepare(r.spec("app", "", seeded(volume("origin"), "", folder))))
 	a, b := seeded(volume("a"), "", folder), seeded(volume("b"), "origin", "")
-	for _, m := range []Mount{a, b} {
+	for _, m := range []mounts.Mount{a, b} {
 		var lost atomic.Bool
 		engine := r.through(func(request *http.Request) {
 			switch {

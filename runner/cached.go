@@ -7,7 +7,7 @@ import (
 
 	"devctl/runner/cache"
 	"devctl/runner/fresh"
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 // A cached is a task's use of the cache for one run.

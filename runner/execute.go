@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"devctl/shell"
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // execute runs a task's command, and then its cleanup.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"devctl/runner/fresh"
-	"devctl/shell/proc"
-	"devctl/slots/statefile"
+	"devctl/sys/proc"
+	"devctl/sys/statefile"
 )
 
 // A unit is one run of a task's command: the node, or one file of its `each`.

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"devctl/internal/plugins"
+	"devctl/internal/credentials/plugins"
 )
 
 const (

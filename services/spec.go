@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"devctl/containers"
-	"devctl/internal/plugins"
-	"devctl/internal/recipes"
-	"devctl/internal/secrets"
-	"devctl/internal/watch"
+	"devctl/internal/credentials/plugins"
+	"devctl/internal/credentials/recipes"
 	"devctl/shell"
+	"devctl/sys/redact"
+	"devctl/sys/watch"
 )
 
 // A Spec is everything needed to run a service, fully resolved. It holds the
@@ -54,7 +54,7 @@ func (s *Spec) UsesPortOf(ports map[string]int) bool {
 
 // Redact masks the Secrets in a message.
 func (s *Spec) Redact(message string) string {
-	return secrets.NewRedactor(s.Secrets...).Redact(message)
+	return redact.NewRedactor(s.Secrets...).Redact(message)
 }
 
 // Caller is what a client brought to a launch, kept so that the supervisor can

@@ -11,7 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"devctl/shell/coreutils"
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // portable reports whether commands run as they would on Windows.

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"devctl/shell"
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 const windows = runtime.GOOS == "windows"

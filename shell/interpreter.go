@@ -15,7 +15,7 @@ import (
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
 
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // shell is what one process is in bash: a script, a subshell, a stage of a

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // findJob returns the job that a pid or %N names, or nil.

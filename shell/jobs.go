@@ -9,7 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // jobGrace is how long a job that outlives its script has between TERM and KILL.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // umask and ulimit change nothing in devctl. The shell keeps them, for its

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 	"mvdan.cc/sh/v3/syntax"
 
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 func unixSignals() []namedSignal {

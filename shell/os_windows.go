@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/windows"
 	"mvdan.cc/sh/v3/syntax"
 
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 const osType = "win32"

@@ -18,7 +18,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // Job is a command and all that it runs with.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"devctl/shell"
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 func TestMissingDir(t *testing.T) {

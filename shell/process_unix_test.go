@@ -14,7 +14,7 @@ import (
 	"github.com/creack/pty"
 
 	"devctl/shell"
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 func TestSignalArrivesOnce(t *testing.T) {

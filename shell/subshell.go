@@ -13,7 +13,7 @@ import (
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
 
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // subshell returns a copy of s that stops when s does.

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 // low is a port that, with its first slots, no test and no usual program uses.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"devctl/slots/endpoint"
-	"devctl/slots/statefile"
+	"devctl/sys/ipc"
+	"devctl/sys/statefile"
 )
 
 const (
@@ -124,7 +124,7 @@ func (s Stack) Forget(keep ...string) error {
 	if err != nil && !gone(err) {
 		return err
 	}
-	failures := []error{endpoint.Clear(s.runDir())}
+	failures := []error{ipc.Clear(s.runDir())}
 	for _, entry := range entries {
 		path := filepath.Join(s.Dir(), entry.Name())
 		if entry.Name() != recordName && !slices.Contains(keep, path) {

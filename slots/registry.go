@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 const (

@@ -22,7 +22,7 @@ import (
 	"strings"
 	"syscall"
 
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"devctl/internal/testenv"
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 func check(t testing.TB, err error) {

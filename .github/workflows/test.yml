@@ -45,5 +45,5 @@ jobs:
         with:
           go-version-file: go.mod
       # The other end-to-end suites expect Unix signals and tools.
-      - run: go test ./shell/... ./slots/... ./runner/... ./internal/watch ./services/logs ./internal/e2e/windows
+      - run: go test ./shell/... ./slots/... ./runner/... ./sys/... ./services/logs ./internal/e2e/windows
       - run: go run . -C examples/shop run test

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"devctl/internal/testenv"
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 // Engine is a running engine, with storage that is deleted after the test.

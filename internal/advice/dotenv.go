@@ -2,7 +2,7 @@ package advice
 
 import (
 	"devctl/internal/config"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 )
 
 // Dotenv lists, in reading order, the values in dotenv files that are unlikely to

@@ -5,8 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"devctl/internal/supervisor/proxy"
-	"devctl/runner/glob"
+	"devctl/sys/glob"
 )
 
 // check applies the rules that span several keys.
@@ -166,7 +165,7 @@ func (l *loader) checkProxy() {
 func (l *loader) checkHostNames() {
 	owners := map[string]string{}
 	for _, name := range Keys(l.Services) {
-		label := proxy.Label(name)
+		label := HostLabel(name)
 		if first, taken := owners[label]; taken {
 			l.failKey(l.Services[name].Place, fmt.Sprintf("the proxy would serve both %s and %s as %s.localhost; rename one", first, name, label))
 		} else {

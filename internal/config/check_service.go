@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"devctl/containers"
-	"devctl/internal/suggest"
+	"devctl/containers/mounts"
 	"devctl/shell"
+	"devctl/sys/prose"
 )
 
 func (l *loader) checkService(s *Service) {
@@ -83,7 +83,7 @@ func (l *loader) checkHealth(s *Service) {
 	}
 	if target := health.TCP.fill(func(*Ref) string { return "1" }); target != "" && s.Ports[target] == nil && !isNumber(target) {
 		if _, port, err := net.SplitHostPort(target); err != nil || !isNumber(port) {
-			l.fail(at.Key("tcp"), fmt.Sprintf("%s.tcp must be the name of one of its ports, or host:port%s", at, suggest.Hint(target, maps.Keys(s.Ports))))
+			l.fail(at.Key("tcp"), fmt.Sprintf("%s.tcp must be the name of one of its ports, or host:port%s", at, prose.Hint(target, maps.Keys(s.Ports))))
 		}
 	}
 }
@@ -109,7 +109,7 @@ func (l *loader) checkContainer(s *Service) {
 		}
 	}
 	if container.Memory != "" {
-		if _, err := containers.ParseMemory(string(container.Memory)); err != nil {
+		if _, err := ParseMemory(string(container.Memory)); err != nil {
 			l.fail(at.Key("memory"), fmt.Sprintf("%s.memory: %v", at, err))
 		}
 	}
@@ -117,15 +117,15 @@ func (l *loader) checkContainer(s *Service) {
 	own := l.checkMounts(container.Volumes, false)
 	for volume := range container.Seed {
 		if !own[volume] {
-			l.failKey(at.Key("seed", volume), fmt.Sprintf("%s.seed names %q, which is not in its volumes%s", at, volume, suggest.Hint(volume, maps.Keys(own))))
+			l.failKey(at.Key("seed", volume), fmt.Sprintf("%s.seed names %q, which is not in its volumes%s", at, volume, prose.Hint(volume, maps.Keys(own))))
 		}
 	}
 }
 
-// checkMounts returns the names of the stack's own volumes among mounts.
-func (l *loader) checkMounts(mounts []Text, shared bool) map[string]bool {
+// checkMounts returns the names of the stack's own volumes among declared.
+func (l *loader) checkMounts(declared []Text, shared bool) map[string]bool {
 	own := map[string]bool{}
-	for _, text := range mounts {
+	for _, text := range declared {
 		if text.Place.Scope == nil {
 			continue
 		}
@@ -135,10 +135,10 @@ func (l *loader) checkMounts(mounts []Text, shared bool) map[string]bool {
 			}
 			return "x"
 		})
-		mount, err := containers.ParseMount(filled, l.Root, shared)
+		mount, err := mounts.Parse(filled, l.Root, shared)
 		if err != nil {
 			l.fail(text.Place, fmt.Sprintf("%s: %v", text.Place, err))
-		} else if mount.Kind == containers.Volume {
+		} else if mount.Kind == mounts.Volume {
 			own[mount.Source] = true
 		}
 	}

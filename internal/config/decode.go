@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"devctl/internal/suggest"
+	"devctl/sys/prose"
 )
 
 // maxDuration keeps any sum or doubling of durations far from overflow.
@@ -62,7 +62,7 @@ func (l *loader) decode(at Place, raw any, v reflect.Value, f field) {
 	case reflect.String:
 		text, ok := l.text(at, raw)
 		if allowed := f.enum(); ok && allowed != nil && !slices.Contains(allowed, text) {
-			l.reject(at, fmt.Sprintf("%s must be %s, not %q%s", at, either(allowed), text, suggest.Hint(text, slices.Values(allowed))))
+			l.reject(at, fmt.Sprintf("%s must be %s, not %q%s", at, either(allowed), text, prose.Hint(text, slices.Values(allowed))))
 		} else if ok {
 			v.SetString(text)
 		}
@@ -114,7 +114,7 @@ func (l *loader) guessKey(key string, table reflect.Type) (meant, hint string) {
 		return "container", fmt.Sprintf("; did you mean %q?", "container."+key)
 	}
 	if meant = elsewhere[key]; shape.field(meant) == nil {
-		meant = suggest.Nearest(key, slices.Values(shape.keys()))
+		meant = prose.Nearest(key, slices.Values(shape.keys()))
 	}
 	if meant == "" {
 		return "", "; the keys here are " + strings.Join(shape.keys(), ", ")

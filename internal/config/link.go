@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"devctl/graph"
-	"devctl/internal/suggest"
+	"devctl/sys/prose"
 )
 
 const maxNameLength = 128
@@ -90,7 +90,7 @@ func (l *loader) nameHint(scope *Scope, name string) string {
 	if _, ok := l.find(l.Top, name); ok {
 		return fmt.Sprintf("; did you mean %q, the checkout's own?", ":"+name)
 	}
-	return suggest.Hint(name, l.namesFrom(scope))
+	return prose.Hint(name, l.namesFrom(scope))
 }
 
 func (l *loader) resolveService(at Place, name *string) *Service {
@@ -140,7 +140,7 @@ func (l *loader) checkDependency(at Place, dependency *Dependency) {
 	}
 	for name := range dependency.Params {
 		if _, ok := declared[name]; !ok {
-			l.failKey(at.Key("params", name), fmt.Sprintf("%s has no param %q%s", dependency.Name, name, suggest.Hint(name, maps.Keys(declared))))
+			l.failKey(at.Key("params", name), fmt.Sprintf("%s has no param %q%s", dependency.Name, name, prose.Hint(name, maps.Keys(declared))))
 		}
 	}
 }
@@ -152,7 +152,7 @@ func (l *loader) linkPlugin(at Place, name *string) {
 			return
 		}
 	}
-	l.fail(at, fmt.Sprintf("%s names the plugin %q, which is not defined%s", at, *name, suggest.Hint(*name, maps.Keys(l.Plugins))))
+	l.fail(at, fmt.Sprintf("%s names the plugin %q, which is not defined%s", at, *name, prose.Hint(*name, maps.Keys(l.Plugins))))
 }
 
 func (l *loader) linkRef(ref *Ref) {
@@ -207,7 +207,7 @@ func (s *Service) choosePort(name *string) (complaint string) {
 	case *name == "":
 		*name = s.MainPort()
 	case s.Ports[*name] == nil:
-		return fmt.Sprintf(": %s has no port %q, only %s%s", s.Name, *name, strings.Join(Keys(s.Ports), ", "), suggest.Hint(*name, maps.Keys(s.Ports)))
+		return fmt.Sprintf(": %s has no port %q, only %s%s", s.Name, *name, strings.Join(Keys(s.Ports), ", "), prose.Hint(*name, maps.Keys(s.Ports)))
 	}
 	return ""
 }
@@ -216,12 +216,12 @@ func (l *loader) linkRecipeRef(ref *Ref, path []string) (complaint string) {
 	full, _ := l.find(ref.place.Scope, ref.Name)
 	recipe := l.Recipes[full]
 	if recipe == nil {
-		return fmt.Sprintf(" names the recipe %q, which is not defined%s", ref.Name, suggest.Hint(ref.Name, maps.Keys(l.Recipes)))
+		return fmt.Sprintf(" names the recipe %q, which is not defined%s", ref.Name, prose.Hint(ref.Name, maps.Keys(l.Recipes)))
 	}
 	ref.Name = full
 	if _, ok := recipe.Outputs[ref.Field]; !ok && ref.Field != "body" {
 		outputs := append(Keys(recipe.Outputs), "body")
-		return fmt.Sprintf(": the output must be %s%s", either(outputs), suggest.Hint(ref.Field, slices.Values(outputs)))
+		return fmt.Sprintf(": the output must be %s%s", either(outputs), prose.Hint(ref.Field, slices.Values(outputs)))
 	}
 	inFiles := path[0] == "tasks" && len(path) > 2 && (path[2] == "sources" || path[2] == "outputs")
 	if inFiles || path[0] == "plugins" || path[0] == "proxy" && path[3] != "headers" && path[3] != "url" {
@@ -233,7 +233,7 @@ func (l *loader) linkRecipeRef(ref *Ref, path []string) (complaint string) {
 func (l *loader) linkProfiles() {
 	top := Place{Scope: l.Top}
 	if l.DefaultProfile != "" && l.Profiles[l.DefaultProfile] == nil {
-		l.fail(top.Key("default_profile"), fmt.Sprintf("default_profile names %q, which is not defined%s", l.DefaultProfile, suggest.Hint(l.DefaultProfile, maps.Keys(l.Profiles))))
+		l.fail(top.Key("default_profile"), fmt.Sprintf("default_profile names %q, which is not defined%s", l.DefaultProfile, prose.Hint(l.DefaultProfile, maps.Keys(l.Profiles))))
 	}
 	for name, profile := range l.Profiles {
 		at := top.Key("profiles", name)

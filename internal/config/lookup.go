@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"devctl/internal/suggest"
+	"devctl/sys/prose"
 )
 
 // ProxyName stands for the proxy where ports are listed by service. No service
@@ -60,7 +60,7 @@ func (c *Config) Canonical(name string) (string, error) {
 	if full, ok := c.find(c.Top, name); ok {
 		return full, nil
 	}
-	hint := suggest.Hint(name, c.namesFrom(c.Top))
+	hint := prose.Hint(name, c.namesFrom(c.Top))
 	if hint == "" {
 		hint = "; `devctl list` shows what there is"
 	}
@@ -189,4 +189,15 @@ func Keys[V any](table map[string]V) []string {
 	keys := slices.AppendSeq(make([]string, 0, len(table)), maps.Keys(table))
 	slices.Sort(keys)
 	return keys
+}
+
+// HostLabel returns a service's or instance's name as it stands in a host name:
+// web:API is web-api.
+func HostLabel(service string) string {
+	return strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '-'
+	}, strings.ToLower(service))
 }

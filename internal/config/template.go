@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"devctl/internal/suggest"
+	"devctl/sys/prose"
 )
 
 // maxNesting bounds ${A:-${B:-...}}.
@@ -278,7 +278,7 @@ func (r *Ref) split(words []string) string {
 		fields, r.Name, r.Field = []string{"port", "host", "url"}, words[1], strings.Join(words[2:], ".")
 	default:
 		kinds := []string{string(ServiceRef), string(InstanceRef), string(RecipeRef), string(EachRef)}
-		if hint := suggest.Hint(words[0], slices.Values(kinds)); hint != "" {
+		if hint := prose.Hint(words[0], slices.Values(kinds)); hint != "" {
 			return "it must start with " + either(kinds) + hint
 		}
 		return "it must start with " + either(kinds) + "; write $$ for a dollar sign"
@@ -286,7 +286,7 @@ func (r *Ref) split(words []string) string {
 	if slices.Contains(fields, r.Field) {
 		return ""
 	}
-	hint := suggest.Hint(r.Field, slices.Values(fields))
+	hint := prose.Hint(r.Field, slices.Values(fields))
 	if r.Kind == ServiceRef {
 		fields = append(fields, "ports.NAME")
 	}

@@ -10,7 +10,7 @@ import (
 
 	"devctl/graph"
 	"devctl/internal/config"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/runner"
 	"devctl/services"
 )

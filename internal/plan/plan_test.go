@@ -12,7 +12,7 @@ import (
 	"devctl/graph"
 	"devctl/internal/config"
 	"devctl/internal/plan"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/runner"
 	"devctl/services"
 	"devctl/slots"

@@ -61,7 +61,7 @@ func build(version, system, arch string) (name string, archive []byte, err error
 	}
 	defer os.RemoveAll(dir)
 	// The tag leaves out a Markdown renderer that every start would pay for.
-	cmd := exec.Command("go", "build", "-trimpath", "-tags=urfave_cli_no_docs", "-ldflags=-s -w -X devctl/internal/cli.stampedVersion="+version, "-o", dir, ".")
+	cmd := exec.Command("go", "build", "-trimpath", "-tags=urfave_cli_no_docs", "-ldflags=-s -w -X devctl/internal/ui/cli.stampedVersion="+version, "-o", dir, ".")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return "", nil, err

@@ -15,12 +15,12 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/doctor"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
-	"devctl/internal/watch"
 	"devctl/services"
 	"devctl/services/host"
 	"devctl/slots"
+	"devctl/sys/watch"
 )
 
 // An examination is one look at a stack whose config loads.

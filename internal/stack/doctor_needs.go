@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"devctl/containers"
+	"devctl/containers/mounts"
 	"devctl/internal/config"
+	"devctl/internal/credentials/requires"
 	"devctl/internal/doctor"
-	"devctl/internal/requires"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 )
 
 // lacks gathers what is missing, each thing once with all the nodes that miss it.
@@ -152,7 +152,7 @@ func (e *examination) absentBinds(ctx context.Context, name string) (paths []str
 		return nil
 	}
 	for _, mount := range spec.Container.Mounts {
-		if _, err := os.Stat(mount.Source); mount.Kind == containers.Bind && os.IsNotExist(err) && mount.Source != e.stack.DataDir() {
+		if _, err := os.Stat(mount.Source); mount.Kind == mounts.Bind && os.IsNotExist(err) && mount.Source != e.stack.DataDir() {
 			paths = append(paths, mount.Source)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
 	"devctl/slots"
 )

@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"devctl/containers"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/runner"
 	"devctl/services/keeper"
 	"devctl/shell"

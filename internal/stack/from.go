@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"devctl/containers"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
-	"devctl/internal/treecopy"
 	"devctl/services/host"
 	"devctl/slots"
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
+	"devctl/sys/treecopy"
 )
 
 // copyFrom gives a stack that has no data a copy of another's. Nothing can start

@@ -9,8 +9,8 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/plan"
-	"devctl/internal/resolve"
-	"devctl/internal/suggest"
+	"devctl/internal/plan/resolve"
+	"devctl/sys/prose"
 )
 
 // readGoals reads the config, and then the goals that words name in it.
@@ -97,7 +97,7 @@ func setParam(cfg *config.Config, group []plan.Goal, param, value string) error 
 	if taken {
 		return nil
 	}
-	hint := suggest.Hint(param, maps.Keys(declared))
+	hint := prose.Hint(param, maps.Keys(declared))
 	if hint == "" {
 		hint = fmt.Sprintf("; to set a variable, write -e %s=..., and to pass an argument, put it after --", param)
 	}
@@ -148,7 +148,7 @@ func (s *Stack) knownServices(words, known []string, verb string) ([]string, err
 		if broken == nil {
 			name, err = serviceNamed(cfg, word, verb)
 		} else {
-			err = Usagef("this stack has not run a service named %q%s", word, suggest.Hint(word, slices.Values(known)))
+			err = Usagef("this stack has not run a service named %q%s", word, prose.Hint(word, slices.Values(known)))
 		}
 		if err != nil && !slices.Contains(known, word) {
 			return nil, err

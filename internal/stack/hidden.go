@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"devctl/internal/config"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 )
 
 // Hidden lists the values that a dashboard keeps off the screen: the Secrets, and

@@ -11,8 +11,8 @@ import (
 
 	"devctl/internal/supervisor"
 	"devctl/services/host"
-	"devctl/shell/proc"
 	"devctl/slots"
+	"devctl/sys/proc"
 )
 
 // An Entry is one of the stacks on this machine.

@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
 	"devctl/runner"
 	"devctl/services/keeper"

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"devctl/internal/config"
-	"devctl/internal/recipes"
-	"devctl/internal/resolve"
+	"devctl/internal/credentials/recipes"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
 	"devctl/services"
 	"devctl/slots"

@@ -6,7 +6,7 @@ import (
 
 	"devctl/graph"
 	"devctl/internal/plan"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/runner"
 	"devctl/services/host"
 )

@@ -10,7 +10,7 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/plan"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
 	"devctl/runner"
 	"devctl/services"

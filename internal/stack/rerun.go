@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
-	"devctl/internal/watch"
+	"devctl/sys/watch"
 )
 
 // A rerun is `run --watch`. It makes a new walk for each round, so that it follows

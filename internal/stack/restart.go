@@ -11,11 +11,11 @@ import (
 	"devctl/graph"
 	"devctl/internal/config"
 	"devctl/internal/plan"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
 	"devctl/services"
 	"devctl/shell"
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // A RestartRequest asks for services to be stopped and started again.

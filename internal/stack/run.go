@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"devctl/shell/proc"
 	"devctl/slots"
+	"devctl/sys/proc"
 )
 
 // A RunRequest asks for tasks to run.

@@ -13,8 +13,8 @@ import (
 	"path/filepath"
 
 	"devctl/internal/config"
-	"devctl/internal/recipes"
-	"devctl/internal/resolve"
+	"devctl/internal/credentials/recipes"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
 	"devctl/runner"
 	"devctl/slots"

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"devctl/internal/config"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
 	"devctl/services"
 	"devctl/services/host"
-	"devctl/shell/proc"
 	"devctl/slots"
+	"devctl/sys/proc"
 )
 
 // Status is a stack at one moment.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"devctl/internal/config"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
 	"devctl/runner"
 	"devctl/services"

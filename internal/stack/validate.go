@@ -6,7 +6,7 @@ import (
 
 	"devctl/internal/advice"
 	"devctl/internal/config"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 )
 
 // A Validation is what is wrong, and what is doubtful, in a config.

@@ -17,12 +17,12 @@ import (
 	"devctl/internal/advice"
 	"devctl/internal/config"
 	"devctl/internal/plan"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
 	"devctl/runner"
 	"devctl/runner/cache"
 	"devctl/services"
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // An Outcome is what a walk did, whether or not it succeeded.

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"devctl/internal/plan"
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/runner"
 )
 

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"devctl/internal/secrets"
 	"devctl/services"
 	"devctl/services/keeper"
 	"devctl/services/logs"
+	"devctl/sys/redact"
 )
 
 var errBeaten = errors.New("it was stopped by another command")
@@ -203,7 +203,7 @@ func (s *supervisor) withLastLines(m *member, err error) error {
 		return err
 	}
 	var text strings.Builder
-	redactor := secrets.NewRedactor(append(s.broker.Issued(), now.Spec.Secrets...)...)
+	redactor := redact.NewRedactor(append(s.broker.Issued(), now.Spec.Secrets...)...)
 	query := logs.Query{Services: []string{m.name}, Last: lines, Since: now.LaunchedAt, OutputOnly: true}
 	_ = keeper.Logs(s.stack).Read(context.Background(), query, func(line logs.Line) error {
 		shown := redactor.Redact(strings.TrimRight(string(line.Text[:min(len(line.Text), 64<<10)]), "\r"))

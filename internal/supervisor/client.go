@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"devctl/internal/config"
-	"devctl/internal/recipes"
-	"devctl/shell/proc"
+	"devctl/internal/credentials/recipes"
 	"devctl/slots"
-	"devctl/slots/endpoint"
+	"devctl/sys/ipc"
+	"devctl/sys/proc"
 )
 
 const (
@@ -181,7 +181,7 @@ func (c Client) exchange(ctx context.Context, r request, progress func(Progress)
 	if err != nil {
 		return result{}, proc.ID{}, err
 	}
-	conn, err := endpoint.Dial(address(c.Stack))
+	conn, err := ipc.Dial(address(c.Stack))
 	if err != nil {
 		return result{}, proc.ID{}, errAbsent
 	}

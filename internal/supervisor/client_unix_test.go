@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"devctl/internal/testenv"
-	"devctl/shell/proc"
 	"devctl/slots"
-	"devctl/slots/endpoint"
+	"devctl/sys/ipc"
+	"devctl/sys/proc"
 )
 
 func TestDownEndsASupervisorThatIsStuckInItsExit(t *testing.T) {
@@ -23,7 +23,7 @@ func TestDownEndsASupervisorThatIsStuckInItsExit(t *testing.T) {
 
 	stack := slots.Stack{Home: t.TempDir(), ID: "stuck"}
 	testenv.Must(t, stack.Create())
-	listener, err := endpoint.Listen(address(stack))
+	listener, err := ipc.Listen(address(stack))
 	testenv.Must(t, err)
 	defer listener.Close()
 	go func() {

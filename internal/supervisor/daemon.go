@@ -12,12 +12,12 @@ import (
 	"syscall"
 	"time"
 
-	"devctl/internal/resolve"
+	"devctl/internal/plan/resolve"
 	"devctl/services/keeper"
-	"devctl/shell/proc"
 	"devctl/slots"
-	"devctl/slots/endpoint"
-	"devctl/slots/statefile"
+	"devctl/sys/ipc"
+	"devctl/sys/proc"
+	"devctl/sys/statefile"
 )
 
 // Role is the argument, after "__", that makes the binary a supervisor.
@@ -44,7 +44,7 @@ func lockSpawning(ctx context.Context, stack slots.Stack) (unlock func(), err er
 }
 
 func answers(stack slots.Stack) bool {
-	conn, err := endpoint.Dial(address(stack))
+	conn, err := ipc.Dial(address(stack))
 	if err == nil {
 		conn.Close()
 	}

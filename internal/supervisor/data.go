@@ -6,7 +6,7 @@ import (
 
 	"devctl/services/host"
 	"devctl/slots"
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 // OnceDir holds the marks of a stack's `once` tasks.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"devctl/internal/resolve"
-	"devctl/internal/secrets"
+	"devctl/internal/plan/resolve"
 	"devctl/shell"
-	"devctl/shell/proc"
+	"devctl/sys/proc"
+	"devctl/sys/redact"
 )
 
 const (
@@ -143,7 +143,7 @@ func (s *supervisor) launchEnv(d Deferral) []string {
 
 // quote gives a drain's command without the values of the recipes that it refers to.
 func (s *supervisor) quote(drain Drain) string {
-	return "`" + secrets.NewRedactor(s.broker.Issued()...).Redact(drain.Command.String()) + "`"
+	return "`" + redact.NewRedactor(s.broker.Issued()...).Redact(drain.Command.String()) + "`"
 }
 
 func (s *supervisor) awaitDrains(ctx context.Context, d Deferral, waiting *deferred) error {

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"devctl/internal/config"
-	"devctl/internal/recipes"
-	"devctl/internal/resolve"
+	"devctl/internal/credentials/recipes"
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/proxy"
 	"devctl/services"
 	"devctl/slots"
@@ -105,7 +105,7 @@ func (b backends) Lookup(label string) (string, bool) {
 		return label, true
 	}
 	for name, service := range declared {
-		if len(service.Ports) > 0 && proxy.Label(name) == label {
+		if len(service.Ports) > 0 && config.HostLabel(name) == label {
 			return name, true
 		}
 	}

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"devctl/internal/watch"
-	"devctl/shell/proc"
 	"devctl/slots"
-	"devctl/slots/statefile"
+	"devctl/sys/proc"
+	"devctl/sys/statefile"
+	"devctl/sys/watch"
 )
 
 // A supervisor's footing is its socket and its lock, which a user may delete from

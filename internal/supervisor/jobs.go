@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"devctl/internal/watch"
-	"devctl/shell/proc"
 	"devctl/slots"
+	"devctl/sys/proc"
+	"devctl/sys/watch"
 )
 
 // JobRole is the argument, after "__", that makes the binary a client with no

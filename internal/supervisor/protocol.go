@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"devctl/internal/config"
-	"devctl/internal/recipes"
+	"devctl/internal/credentials/recipes"
 	"devctl/services"
 	"devctl/services/keeper"
-	"devctl/shell/proc"
 	"devctl/slots"
+	"devctl/sys/proc"
 )
 
 // protocolVersion rises when a request changes its meaning. Fields are only

@@ -11,9 +11,9 @@ import (
 	"devctl/services"
 	"devctl/services/host"
 	"devctl/services/keeper"
-	"devctl/shell/proc"
 	"devctl/slots"
-	"devctl/slots/statefile"
+	"devctl/sys/proc"
+	"devctl/sys/statefile"
 )
 
 const recordsVersion = 1

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"devctl/internal/config"
-	"devctl/internal/resolve"
-	"devctl/internal/watch"
+	"devctl/internal/plan/resolve"
 	"devctl/slots"
+	"devctl/sys/watch"
 )
 
 // settings is what the supervisor takes from the config. Launches don't use it:

@@ -11,8 +11,8 @@ import (
 	"net"
 	"time"
 
-	"devctl/slots/endpoint"
-	"devctl/slots/statefile"
+	"devctl/sys/ipc"
+	"devctl/sys/statefile"
 )
 
 const (
@@ -28,7 +28,7 @@ func (s *supervisor) listen() error {
 	if s.listener != nil {
 		s.listener.Close() // first, since it removes whatever has its path
 	}
-	listener, err := endpoint.Listen(address(s.stack))
+	listener, err := ipc.Listen(address(s.stack))
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"time"
 
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // A session is one command's hold on services. Its exported fields are stored,

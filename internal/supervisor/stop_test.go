@@ -8,8 +8,8 @@ import (
 
 	"devctl/internal/testenv"
 	"devctl/services/host"
-	"devctl/shell/proc"
 	"devctl/slots"
+	"devctl/sys/proc"
 )
 
 func TestDownMayOvertakeOtherStops(t *testing.T) {

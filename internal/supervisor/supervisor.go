@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"devctl/internal/config"
-	"devctl/internal/recipes"
+	"devctl/internal/credentials/recipes"
 	"devctl/services"
 	"devctl/services/host"
-	"devctl/shell/proc"
 	"devctl/slots"
+	"devctl/sys/proc"
 )
 
 // firstCallWait is how long a new supervisor with nothing to do waits for the

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"devctl/internal/resolve"
-	"devctl/internal/watch"
+	"devctl/internal/plan/resolve"
 	"devctl/services"
+	"devctl/sys/watch"
 )
 
 // watching restarts a member when its files change. It goes on across restarts

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // A Process is one that runs with a project's DEVCTL_HOME, so its test started it.

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"devctl/runner/fresh"
-	"devctl/runner/glob"
-	"devctl/slots/statefile"
+	"devctl/sys/glob"
+	"devctl/sys/statefile"
 )
 
 // DefaultLimit is the size of a Store that states none: 5 GiB.

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"devctl/runner/fresh"
-	"devctl/runner/glob"
+	"devctl/sys/glob"
 )
 
 // An entry is, for each file, a header, its path and its content (a symlink's

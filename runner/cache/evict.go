@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 
 	"devctl/runner/fresh"
-	"devctl/runner/glob"
-	"devctl/slots/statefile"
+	"devctl/sys/glob"
+	"devctl/sys/statefile"
 )
 
 // confined reports whether members can write only to what outputs matches. One

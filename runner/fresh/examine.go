@@ -21,8 +21,8 @@ import (
 	"strings"
 	"sync"
 
-	"devctl/runner/glob"
-	"devctl/slots/statefile"
+	"devctl/sys/glob"
+	"devctl/sys/statefile"
 )
 
 // A Task is all that decides a task's result.

@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"unsafe"
 
-	"devctl/runner/glob"
+	"devctl/sys/glob"
 )
 
 // A stamp describes a task's last run, and doubles as its stat cache.

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"devctl/runner/glob"
+	"devctl/sys/glob"
 )
 
 // A record is a file with the hash of its content.

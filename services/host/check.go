@@ -21,8 +21,8 @@ import (
 	"devctl/services/keeper"
 	"devctl/services/logs"
 	"devctl/shell"
-	"devctl/shell/proc"
 	"devctl/slots/ports"
+	"devctl/sys/proc"
 )
 
 // process is a keeper's handle, with what its health checks remember. The

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"devctl/services/keeper"
-	"devctl/shell/proc"
 	"devctl/slots"
 	"devctl/slots/ports"
+	"devctl/sys/proc"
 )
 
 // A Conflict is another process that holds what a service needs for itself.

@@ -10,7 +10,7 @@ import (
 
 	"devctl/containers"
 	"devctl/slots"
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 const enginesVersion = 1

@@ -16,8 +16,8 @@ import (
 	"devctl/services/keeper"
 	"devctl/services/logs"
 	"devctl/shell"
-	"devctl/shell/proc"
 	"devctl/slots"
+	"devctl/sys/proc"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"io"
 	"net"
 
-	"devctl/slots/endpoint"
+	"devctl/sys/ipc"
 )
 
 // welcome is the byte that a keeper with a terminal sends before its output.
@@ -18,7 +18,7 @@ type Attachment struct{ conn net.Conn }
 
 // Attach connects to the service's terminal.
 func Attach(site Site) (*Attachment, error) {
-	conn, err := endpoint.Dial(site.endpoint())
+	conn, err := ipc.Dial(site.endpoint())
 	if err != nil {
 		return nil, err
 	}

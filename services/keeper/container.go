@@ -15,8 +15,8 @@ import (
 	"devctl/services"
 	"devctl/services/logs"
 	"devctl/shell"
-	"devctl/shell/proc"
-	"devctl/slots/statefile"
+	"devctl/sys/proc"
+	"devctl/sys/statefile"
 )
 
 // signalWait is how long an engine gets to pass on a signal.

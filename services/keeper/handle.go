@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"devctl/services"
-	"devctl/shell/proc"
-	"devctl/slots/endpoint"
-	"devctl/slots/statefile"
+	"devctl/sys/ipc"
+	"devctl/sys/proc"
+	"devctl/sys/statefile"
 )
 
 const (
@@ -98,7 +98,7 @@ func instruct(o order, stdin io.WriteCloser, stdout io.Reader) error {
 
 // Answers reports whether a keeper listens for the service.
 func (s Site) Answers() bool {
-	conn, err := endpoint.Dial(s.endpoint())
+	conn, err := ipc.Dial(s.endpoint())
 	if err == nil {
 		conn.Close()
 	}
@@ -124,7 +124,7 @@ func Find(site Site) *Handle {
 }
 
 func (h *Handle) follow(record Record) error {
-	conn, err := endpoint.Dial(h.site.endpoint())
+	conn, err := ipc.Dial(h.site.endpoint())
 	if err != nil {
 		return errors.New(lostKeeper)
 	}

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"devctl/services"
-	"devctl/shell/proc"
-	"devctl/slots/endpoint"
-	"devctl/slots/statefile"
+	"devctl/sys/ipc"
+	"devctl/sys/proc"
+	"devctl/sys/statefile"
 )
 
 // A workload is what a keeper keeps: a script's process tree, or a container.
@@ -75,7 +75,7 @@ func keep() error {
 		return fmt.Errorf("cannot open its log: %w", err)
 	}
 	defer log.Close()
-	listener, err := endpoint.Listen(k.Site.endpoint())
+	listener, err := ipc.Listen(k.Site.endpoint())
 	if err != nil {
 		return err
 	}

@@ -14,9 +14,9 @@ import (
 	"devctl/containers"
 	"devctl/services"
 	"devctl/services/logs"
-	"devctl/shell/proc"
 	"devctl/slots"
-	"devctl/slots/statefile"
+	"devctl/sys/proc"
+	"devctl/sys/statefile"
 )
 
 // Role is the argument, after "__", that makes the binary a keeper.

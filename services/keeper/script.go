@@ -15,7 +15,7 @@ import (
 	"devctl/services"
 	"devctl/services/logs"
 	"devctl/shell"
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 
 	"devctl/containers"
-	"devctl/shell/proc"
 	"devctl/slots"
-	"devctl/slots/statefile"
+	"devctl/sys/proc"
+	"devctl/sys/statefile"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 // An appender adds batches of records to a log, and rotates it. It opens its

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 func sealed(offset int, records ...record) (batch []byte) {

@@ -17,7 +17,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 func check(t testing.TB, err error) {

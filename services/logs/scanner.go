@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 // A scanner reads a log's records in order, up to a limit that only refresh moves.

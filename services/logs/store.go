@@ -17,7 +17,7 @@ import (
 	"strconv"
 	"strings"
 
-	"devctl/slots/statefile"
+	"devctl/sys/statefile"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // The statuses that a shell reports for death by SIGINT and by SIGPIPE.

@@ -15,11 +15,12 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"devctl/containers/internal/environ"
+	"devctl/sys/env"
 )
 
 const (
@@ -78,20 +79,20 @@ func scope(key string) string {
 
 // Find returns the login for an image, or nil, trying the engine's own files
 // before the other's. The error tells of places that could not be read.
-func Find(ctx context.Context, image string, env environ.List, podman bool) (*Login, error) {
+func Find(ctx context.Context, image string, environ env.List, podman bool) (*Login, error) {
 	files := []string{
-		env.Get("REGISTRY_AUTH_FILE"),
-		cmp.Or(env.Under("XDG_RUNTIME_DIR", "containers", "auth.json"), fmt.Sprintf("/run/containers/%d/auth.json", os.Getuid())),
-		cmp.Or(env.Under("XDG_CONFIG_HOME", "containers", "auth.json"), env.Home(".config", "containers", "auth.json")),
+		environ.Get("REGISTRY_AUTH_FILE"),
+		cmp.Or(environ.Under("XDG_RUNTIME_DIR", "containers", "auth.json"), fmt.Sprintf("/run/containers/%d/auth.json", os.Getuid())),
+		cmp.Or(environ.Under("XDG_CONFIG_HOME", "containers", "auth.json"), environ.Home(".config", "containers", "auth.json")),
 	}
-	if docker := env.DockerConfig("config.json"); podman {
+	if docker := DockerConfig(environ, "config.json"); podman {
 		files = append(files, docker)
 	} else {
 		files = slices.Insert(files, 0, docker)
 	}
 	var problems []error
 	for _, file := range files {
-		login, err := fromFile(ctx, file, repository(image), env)
+		login, err := fromFile(ctx, file, repository(image), environ)
 		if login != nil {
 			return login, nil
 		}
@@ -100,7 +101,7 @@ func Find(ctx context.Context, image string, env environ.List, podman bool) (*Lo
 	return nil, errors.Join(problems...)
 }
 
-func fromFile(ctx context.Context, file, repo string, env environ.List) (*Login, error) {
+func fromFile(ctx context.Context, file, repo string, environ env.List) (*Login, error) {
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil, nil
@@ -121,7 +122,7 @@ func fromFile(ctx context.Context, file, repo string, env environ.List) (*Login,
 		server = hubServer
 	}
 	if helper := cmp.Or(config.CredHelpers[server], config.CredHelpers[host], config.CredsStore); helper != "" {
-		if login, err := fromHelper(ctx, "docker-credential-"+helper, server, env); login != nil || err != nil {
+		if login, err := fromHelper(ctx, "docker-credential-"+helper, server, environ); login != nil || err != nil {
 			return login, err
 		}
 	}
@@ -148,15 +149,15 @@ func fromFile(ctx context.Context, file, repo string, env environ.List) (*Login,
 	return best, nil
 }
 
-func fromHelper(ctx context.Context, helper, server string, env environ.List) (*Login, error) {
-	program, err := env.LookPath(helper)
+func fromHelper(ctx context.Context, helper, server string, environ env.List) (*Login, error) {
+	program, err := environ.LookPath(helper)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, helperTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "get")
-	cmd.Env, cmd.Stdin, cmd.WaitDelay = env, strings.NewReader(server), time.Second
+	cmd.Env, cmd.Stdin, cmd.WaitDelay = environ, strings.NewReader(server), time.Second
 	output, err := cmd.Output()
 	if err != nil {
 		if bytes.Contains(output, []byte("credentials not found")) {
@@ -174,4 +175,12 @@ func fromHelper(ctx context.Context, helper, server string, env environ.List) (*
 		return &Login{IdentityToken: answer.Secret, Server: server}, nil
 	}
 	return &Login{Username: answer.Username, Password: answer.Secret, Server: server}, nil
+}
+
+// DockerConfig returns a path in the Docker CLI's folder, or "" if there is none.
+func DockerConfig(environ env.List, elem ...string) string {
+	if path := environ.Under("DOCKER_CONFIG", elem...); path != "" {
+		return path
+	}
+	return environ.Home(".docker", filepath.Join(elem...))
 }

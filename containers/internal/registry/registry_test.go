@@ -6,21 +6,21 @@ import (
 	"strings"
 	"testing"
 
-	"devctl/containers/internal/environ"
+	"devctl/sys/env"
 )
 
-func files(t *testing.T, docker, podman string) environ.List {
+func files(t *testing.T, docker, podman string) env.List {
 	dir := t.TempDir()
 	for name, text := range map[string]string{"config.json": docker, "auth.json": podman} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return environ.List{"DOCKER_CONFIG=" + dir, "REGISTRY_AUTH_FILE=" + filepath.Join(dir, "auth.json"), "XDG_RUNTIME_DIR=" + dir}
+	return env.List{"DOCKER_CONFIG=" + dir, "REGISTRY_AUTH_FILE=" + filepath.Join(dir, "auth.json"), "XDG_RUNTIME_DIR=" + dir}
 }
 
 func TestALoginGoesOnlyToItsOwnRegistry(t *testing.T) {
-	env := files(t, `{"auths": {
+	environ := files(t, `{"auths": {
 		"https://index.docker.io/v1/": {"username": "hub"},
 		"reg.test": {"username": "host"},
 		"reg.test/team": {"username": "team"},
@@ -40,7 +40,7 @@ func TestALoginGoesOnlyToItsOwnRegistry(t *testing.T) {
 		"localhost/app":            "",
 		"empty.test/app":           "",
 	} {
-		login, err := Find(t.Context(), image, env, false)
+		login, err := Find(t.Context(), image, environ, false)
 		if err != nil || (login == nil) != (want == "") || login != nil && login.Username != want {
 			t.Errorf("%s: got %+v, %v; want %q", image, login, err, want)
 		}
@@ -48,17 +48,17 @@ func TestALoginGoesOnlyToItsOwnRegistry(t *testing.T) {
 }
 
 func TestTheEnginesOwnFileComesFirst(t *testing.T) {
-	env := files(t, `{"auths": {"reg.test": {"username": "docker"}}}`, `{"auths": {"reg.test": {"username": "podman"}}}`)
+	environ := files(t, `{"auths": {"reg.test": {"username": "docker"}}}`, `{"auths": {"reg.test": {"username": "podman"}}}`)
 	for _, want := range []string{"docker", "podman"} {
-		if login, _ := Find(t.Context(), "reg.test/app", env, want == "podman"); login == nil || login.Username != want {
+		if login, _ := Find(t.Context(), "reg.test/app", environ, want == "podman"); login == nil || login.Username != want {
 			t.Errorf("got %+v, want %s's", login, want)
 		}
 	}
 }
 
 func TestProblemsAreNamedWithoutSecrets(t *testing.T) {
-	env := files(t, `{"credsStore": "absent"}`, `{"auths": {"reg.test": {"auth": "hush!"}}}`)
-	_, err := Find(t.Context(), "reg.test/app", env, false)
+	environ := files(t, `{"credsStore": "absent"}`, `{"auths": {"reg.test": {"auth": "hush!"}}}`)
+	_, err := Find(t.Context(), "reg.test/app", environ, false)
 	if err == nil || strings.Contains(err.Error(), "hush") ||
 		!strings.Contains(err.Error(), "docker-credential-absent is not on PATH") || !strings.Contains(err.Error(), "auth.json is not valid") {
 		t.Errorf("got %v", err)

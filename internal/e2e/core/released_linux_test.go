@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"devctl/internal/testenv"
-	"devctl/shell/proc"
-	"devctl/slots/statefile"
+	"devctl/sys/proc"
+	"devctl/sys/statefile"
 )
 
 // testdata/released/home is what the first release had written, on linux/amd64,

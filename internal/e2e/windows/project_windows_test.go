@@ -13,7 +13,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"devctl/internal/testenv"
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 // A project has a space in its path, and no sh on its PATH. A process that is

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"devctl/internal/testenv"
-	"devctl/shell/proc"
+	"devctl/sys/proc"
 )
 
 const oneService = `

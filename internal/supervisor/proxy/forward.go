@@ -18,7 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"devctl/internal/recipes"
+	"devctl/internal/credentials/recipes"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"devctl/internal/recipes"
+	"devctl/internal/credentials/recipes"
 )
 
 func wantLine(t *testing.T, r *bufio.Reader, want string) {

@@ -10,7 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"devctl/internal/recipes"
+	"devctl/internal/config"
+	"devctl/internal/credentials/recipes"
 )
 
 // A stack gives each service's answer to Await.
@@ -18,7 +19,7 @@ type stack map[string]func(ctx context.Context, portName string) (int, error)
 
 func (s stack) Lookup(label string) (string, bool) {
 	for name := range s {
-		if Label(name) == label {
+		if config.HostLabel(name) == label {
 			return name, true
 		}
 	}

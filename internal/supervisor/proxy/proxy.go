@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"devctl/internal/recipes"
+	"devctl/internal/credentials/recipes"
 )
 
 // Services is what the proxy asks about a stack, for each request and from many

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"devctl/internal/recipes"
-	"devctl/internal/secrets"
+	"devctl/internal/config"
+	"devctl/internal/credentials/recipes"
+	"devctl/sys/redact"
 )
 
 // A Table is the proxy's whole configuration.
@@ -32,17 +33,6 @@ type Route struct {
 	Broken        error // why it can't be used; its requests must not fall to another
 }
 
-// Label returns a service's or instance's name as it stands in a host name:
-// web:API is web-api.
-func Label(service string) string {
-	return strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '-'
-	}, strings.ToLower(service))
-}
-
 // routing is a Table made ready for matching. It never changes.
 type routing struct {
 	port     int
@@ -59,7 +49,7 @@ type route struct {
 }
 
 func compile(table Table) (*routing, error) {
-	t := &routing{port: table.Port, instance: Label(table.Instance), book: table.Book}
+	t := &routing{port: table.Port, instance: config.HostLabel(table.Instance), book: table.Book}
 	for i, declared := range table.Routes {
 		r := route{Route: declared}
 		if r.Host != "" {
@@ -97,7 +87,7 @@ func (r *route) fetchesURL() bool { return r.Service == "" && r.target == nil }
 
 func (r *route) addsCredentials() bool {
 	for name, text := range r.Headers {
-		if secrets.LooksSecret(name) || slices.ContainsFunc(text, func(part recipes.Part) bool { return part.Literal == "" }) {
+		if redact.LooksSecret(name) || slices.ContainsFunc(text, func(part recipes.Part) bool { return part.Literal == "" }) {
 			return true
 		}
 	}
@@ -109,7 +99,7 @@ func (r *route) addsCredentials() bool {
 func (t *routing) canonical(host string) string {
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
 	if name, ok := strings.CutSuffix(host, ".localhost"); ok {
-		if dot := strings.LastIndexByte(name, '.'); dot >= 0 && Label(name[dot+1:]) == t.instance {
+		if dot := strings.LastIndexByte(name, '.'); dot >= 0 && config.HostLabel(name[dot+1:]) == t.instance {
 			return name[:dot] + ".localhost"
 		}
 	}
@@ -120,7 +110,7 @@ func (t *routing) canonical(host string) string {
 // the service whose own name it is, if any.
 func (t *routing) serves(host string, services Services) (service string, ok bool) {
 	if label, ok := strings.CutSuffix(host, ".localhost"); ok && !strings.Contains(label, ".") {
-		if service, ok := services.Lookup(Label(label)); ok {
+		if service, ok := services.Lookup(config.HostLabel(label)); ok {
 			return service, true
 		}
 	}

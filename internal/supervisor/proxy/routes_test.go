@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"devctl/internal/recipes"
+	"devctl/internal/credentials/recipes"
 )
 
 func TestRouting(t *testing.T) {

@@ -1,0 +1,131 @@
+// Package mounts reads the volumes and host paths that a container mounts.
+package mounts
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Kind says what a mount's Source is.
+type Kind string
+
+const (
+	Volume Kind = "volume" // the name of a volume of the stack's own
+	Shared Kind = "shared" // the engine's name for a volume, which no stack owns
+	Bind   Kind = "bind"   // an absolute path on the host
+)
+
+// Mount puts a volume or a host path at Target in the container.
+type Mount struct {
+	Kind     Kind     `json:"kind"`
+	Source   string   `json:"source"`
+	Target   string   `json:"target"`
+	ReadOnly bool     `json:"read_only,omitempty"`
+	Options  []string `json:"options,omitempty"` // for the engine, such as "z"
+
+	// At most one seed fills a volume that doesn't exist yet. Whichever service
+	// comes first creates it, so every mount of a volume must carry its seed.
+	SeedVolume string `json:"seed_volume,omitempty"` // the stack's volume of this name, else the engine's
+	SeedFolder string `json:"seed_folder,omitempty"`
+}
+
+// Parse reads "SOURCE:TARGET[:OPTION,...]". A source that is written as a
+// path is bound, relative to baseDir. Any other names a volume, Shared if shared.
+func Parse(text, baseDir string, shared bool) (Mount, error) {
+	fields := strings.Split(text, ":")
+	if HasDrive(text) && len(fields) > 2 && (text[2] == '\\' || strings.HasPrefix(fields[2], "/")) {
+		fields = slices.Replace(fields, 0, 2, fields[0]+":"+fields[1])
+	}
+	if len(fields) < 2 || len(fields) > 3 || fields[0] == "" {
+		return Mount{}, fmt.Errorf(`%q is not a mount; write "name:/path/inside" or "./folder:/path/inside", with ":ro" to make it read-only`, text)
+	}
+	m := Mount{Kind: Bind, Source: fields[0], Target: path.Clean(fields[1])}
+	if !path.IsAbs(m.Target) || m.Target == "/" {
+		return Mount{}, fmt.Errorf("%q must be mounted at an absolute path other than /, not at %q", m.Source, fields[1])
+	}
+
+	switch source := m.Source; {
+	case isPath(source):
+		var err error
+		if m.Source, err = hostPath(source, baseDir); err != nil {
+			return Mount{}, err
+		}
+	case strings.ContainsFunc(source, func(r rune) bool { return !IsNameRune(r) }) || source[0] == '-' || source[0] == '_':
+		return Mount{}, fmt.Errorf(`%q is not a volume's name (a letter or digit, then also "_", "." and "-"); for a folder, write %q`, source, "./"+source)
+	case shared:
+		m.Kind = Shared
+	default:
+		m.Kind = Volume
+	}
+
+	if len(fields) == 3 {
+		for option := range strings.SplitSeq(fields[2], ",") {
+			switch option {
+			case "ro", "rw":
+				m.ReadOnly = option == "ro"
+			case "z", "Z", "U", "nocopy":
+				m.Options = append(m.Options, option)
+			case "cached", "delegated", "consistent": // Compose files have them, and engines ignore them
+			default:
+				return Mount{}, fmt.Errorf("%q has the unknown option %q; use ro, rw, z, Z, U or nocopy", text, option)
+			}
+		}
+	}
+	return m, nil
+}
+
+// SetSeed reads a seed as Parse reads a source: a host folder, or a volume's name.
+func (m *Mount) SetSeed(text, baseDir string) (err error) {
+	if isPath(text) {
+		m.SeedFolder, err = hostPath(text, baseDir)
+	} else {
+		m.SeedVolume = text
+	}
+	return err
+}
+
+// isPath tells a path on the host from a volume's name.
+func isPath(text string) bool {
+	return text == "~" || strings.HasPrefix(text, ".") || strings.ContainsAny(text, `/\`)
+}
+
+// hostPath resolves a path that may begin with ~, or be relative to baseDir.
+func hostPath(text, baseDir string) (string, error) {
+	switch {
+	case HasDrive(text) || text[0] == '/' || text[0] == '\\':
+		return text, nil
+	case text == "~" || strings.HasPrefix(text, "~/") || strings.HasPrefix(text, `~\`):
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("cannot tell where %q is: %w", text, err)
+		}
+		return filepath.Join(home, text[1:]), nil
+	}
+	return filepath.Join(baseDir, text), nil
+}
+
+// HasDrive reports whether text begins as an absolute Windows path does.
+func HasDrive(text string) bool {
+	return len(text) > 2 && 'a' <= text[0]|0x20 && text[0]|0x20 <= 'z' && text[1] == ':' && (text[2] == '\\' || text[2] == '/')
+}
+
+// CheckSource finds a missing bind source, where an engine would make a folder owned by root.
+func (m Mount) CheckSource() error {
+	if m.Kind != Bind {
+		return nil
+	}
+	if _, err := os.Stat(m.Source); errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("cannot mount %s at %s: it does not exist; create it, or depend on a task that does", m.Source, m.Target)
+	}
+	return nil
+}
+
+// IsNameRune reports whether the engines take r in a name.
+func IsNameRune(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-' || r == '.'
+}

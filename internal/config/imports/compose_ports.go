@@ -1,0 +1,106 @@
+package imports
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxPortRange bounds the ports that one range becomes.
+const maxPortRange = 16
+
+// A published is a port inside a container, and on the host, where 0 is any.
+type published struct{ host, inner int }
+
+func (s *composed) publish() {
+	var all []published
+	for _, item := range s.take("ports").each() {
+		for _, port := range s.parsePorts(item) {
+			if slices.Contains(all, port) {
+				continue
+			}
+			if port.host != 0 && !s.claimPort(port.host) {
+				s.note(item.origin, "%s gets any free port, since another service has %d", s.name, port.host)
+				port.host = 0
+			}
+			all = append(all, port)
+		}
+	}
+	var names, outer, inner []string
+	taken := map[string]bool{}
+	for _, port := range all {
+		name, number := unique(portName(port.inner), taken), strconv.Itoa(port.host)
+		if port.host == 0 {
+			number = quote("auto")
+		}
+		names, outer = append(names, name), append(outer, name+" = "+number)
+		if port.inner != port.host {
+			inner = append(inner, name+" = "+strconv.Itoa(port.inner))
+		}
+	}
+	if s.injected = portVariables(names); len(outer) > 0 {
+		s.set("ports", table(outer))
+	}
+	if len(inner) > 0 {
+		s.set("container.ports", table(inner))
+	}
+}
+
+// parsePorts reads [ADDRESS:][HOST:]INNER[/PROTOCOL], where ports may be ranges, or its long form.
+func (s *composed) parsePorts(item *value) (ports []published) {
+	text, ok := s.fixed(cmp.Or(item.get("target"), item))
+	if host, given := s.fixed(item.get("published")); given {
+		text = item.get("host_ip").String() + ":" + host + ":" + text
+	}
+	if !ok {
+		return nil
+	}
+	text, protocol, _ := strings.Cut(text, "/")
+	if protocol = cmp.Or(protocol, item.get("protocol").String(), "tcp"); protocol != "tcp" {
+		s.note(item.origin, "the %s port %s of %s is left out: only TCP is published", protocol, strings.TrimLeft(text, ":"), s.name)
+		return nil
+	}
+	fields := append([]string{"", ""}, strings.Split(text, ":")...)
+	last := len(fields) - 1
+	first, count := portRange(fields[last])
+	host, hostCount := portRange(fields[last-1])
+	anyHost := fields[last-1] == "" || fields[last-1] == "0"
+	if count == 0 || count > maxPortRange || !anyHost && hostCount != count && (hostCount == 0 || count > 1) {
+		s.note(item.origin, "the ports %q of %s are left out: they are not a port, or a range of at most %d", text, s.name, maxPortRange)
+		return nil
+	}
+	if address := strings.Trim(strings.Join(fields[:last-1], ":"), ":"); address != "" && address != "127.0.0.1" {
+		s.note(item.origin, "%s is published on 127.0.0.1 alone, not on %s", s.name, address)
+	}
+	for i := range count {
+		port := published{inner: first + i}
+		if !anyHost {
+			port.host = host + i
+		}
+		ports = append(ports, port)
+	}
+	return ports
+}
+
+// portRange reads "80" or "80-89". Anything else has a count of 0.
+func portRange(text string) (first, count int) {
+	from, to, _ := strings.Cut(text, "-")
+	low, lowErr := strconv.ParseUint(from, 10, 16)
+	high, highErr := strconv.ParseUint(cmp.Or(to, from), 10, 16)
+	if lowErr != nil || highErr != nil || low == 0 || high < low {
+		return 0, 0
+	}
+	return int(low), int(high-low) + 1
+}
+
+// portName names a port for what usually listens there.
+func portName(inner int) string {
+	switch inner {
+	case 80, 3000, 4000, 4200, 5000, 5173, 8000, 8025, 8080, 8888, 9200:
+		return "http"
+	}
+	return cmp.Or(map[int]string{
+		443: "https", 1025: "smtp", 3306: "mysql", 5432: "pg", 5672: "amqp", 6379: "redis", 9092: "kafka", 9229: "debug", 27017: "mongo",
+	}[inner], "tcp"+strconv.Itoa(inner))
+}

@@ -1,0 +1,202 @@
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devctl/internal/config"
+	"devctl/internal/credentials/requires"
+	"devctl/sys/redact"
+)
+
+// A Variable is one variable of an Environment.
+type Variable struct {
+	Name   string `json:"name"`
+	Value  string `json:"value"`
+	Origin string `json:"origin"`
+
+	// Inherited is true if only the caller sets it.
+	Inherited bool `json:"-"`
+	// declared is true if it is part of a task's fingerprint or a service's digest.
+	declared bool
+	// tainted is true if the value came from a secret, whatever its name.
+	tainted bool
+}
+
+// Secret reports whether the value must not be shown.
+func (v Variable) Secret() bool { return v.tainted || redact.LooksSecret(v.Name) }
+
+// Masked is the value as it may be shown.
+func (v Variable) Masked() string {
+	if v.Secret() {
+		return redact.Mask
+	}
+	return redact.MaskURLs(v.Value)
+}
+
+// An Environment is a target's variables, by name. It is shared: don't change it.
+type Environment struct {
+	Variables []Variable
+	Pairs     []string // NAME=value
+
+	unset map[string]string // as in services.Spec
+}
+
+// plainKey stands for the many tasks that add nothing to their scope's environment.
+// They need no recipe or plugin, so Preview and Actual give the same.
+type plainKey struct {
+	scope    *config.Scope
+	symbolic bool
+}
+
+// Environment resolves a target's variables; for a container, those inside it.
+func (r *Resolver) Environment(ctx context.Context, mode Mode, target Target) (*Environment, error) {
+	e := r.begin(ctx, mode, target)
+	e.inside = e.service != nil && e.service.Container != nil
+	return e.environment(nil)
+}
+
+// HostEnvironment previews the variables of what a node runs on the host, which for
+// a container is its hooks. With an error, they are those that could be resolved.
+func (r *Resolver) HostEnvironment(ctx context.Context, node string) (*Environment, error) {
+	return r.begin(ctx, Preview, Target{Name: node}).environment(nil)
+}
+
+// isPlain reports whether the evaluation's variables would be those of every
+// other such task in its scope.
+func (e *evaluation) isPlain() bool {
+	task := e.Config.Tasks[e.target.Name]
+	return task != nil && len(task.Env)+len(task.EnvFiles)+len(task.EnvFrom)+len(task.Path)+len(task.Params) == 0 &&
+		len(e.target.Overrides)+len(e.Config.Recipes) == 0 && task.Each == "" && len(task.Sources)+len(task.Outputs) == 0
+}
+
+// environment gives the variables, with those of a hook (or nil) on top. If
+// there is an error, they are those that could be resolved.
+func (e *evaluation) environment(hook config.Env) (*Environment, error) {
+	if e.isPlain() {
+		return e.plain.get(plainKey{e.scope, e.mode == symbolic}, func() (*Environment, error) { return e.resolveAll(nil) })
+	}
+	return e.resolveAll(hook)
+}
+
+func (e *evaluation) resolveAll(hook config.Env) (*Environment, error) {
+	env := &Environment{unset: map[string]string{}}
+	if err := e.stack(hook); err != nil {
+		return env, err
+	}
+	if !e.inside {
+		e.prefixPath()
+	}
+	env.Variables = make([]Variable, 0, len(e.definitions)+1)
+	env.Pairs = make([]string, 0, len(e.definitions)+1)
+	var failure error
+	var marks []string
+	for _, key := range config.Keys(e.definitions) {
+		d := e.winner(e.definitions[key])
+		if d == nil {
+			if missing, ok := errors.AsType[absence](e.definitions[key].err); ok {
+				env.unset[e.definitions[key].name] = missing.service
+			}
+			continue
+		}
+		if d.err != nil {
+			failure = cmp.Or(failure, d.err)
+			continue
+		}
+		v := Variable{Name: d.name, Value: d.value, Origin: d.origin, tainted: d.secret}
+		v.Inherited = d.source == fromCaller && d.below == nil
+		v.declared = !v.Inherited && d.origin != "devctl" && d.origin != "path"
+		env.add(v)
+		if d.source == fromDevctl || d.source == fromDotenv {
+			marks = append(marks, mark(d.name, d.value))
+		}
+	}
+	if !e.inside && e.mode != symbolic {
+		env.add(Variable{Name: InjectedVariable, Value: strings.Join(marks, " "), Origin: "devctl"})
+	}
+	return env, failure
+}
+
+func (env *Environment) add(v Variable) {
+	env.Variables = append(env.Variables, v)
+	env.Pairs = append(env.Pairs, v.Name+"="+v.Value)
+}
+
+// winner settles the definition that gives a variable its value, or returns nil
+// if the variable is to be left unset.
+func (e *evaluation) winner(d *definition) *definition {
+	// A container gets nothing of the caller's, nor the host's PATH by way of [env].
+	for e.inside && d != nil && (d.source == fromCaller || d.source == fromShared && fold(d.name) == "PATH") {
+		d = d.below
+	}
+	if d == nil || isUnavailable(e.settle(d)) && d.source == fromShared {
+		return nil
+	}
+	return d
+}
+
+func (e *evaluation) pathFolders() []string {
+	var folders []string
+	if e.node != nil {
+		folders = e.scope.AbsAll(e.node.Path)
+	}
+	for _, scope := range slices.Backward(e.scopes()) {
+		folders = append(folders, scope.AbsAll(scope.Path)...)
+	}
+	return folders
+}
+
+func (e *evaluation) prefixPath() {
+	folders := e.pathFolders()
+	if len(folders) == 0 || e.mode == symbolic {
+		return
+	}
+	top := &definition{name: "PATH", source: fromOwn, origin: "path"}
+	if d := e.winner(e.definitions["PATH"]); d != nil {
+		top.name, top.err = d.name, d.err
+		if d.source != fromCaller {
+			top.origin = "path, " + d.origin
+		}
+		// A nested devctl would otherwise add them again at each level.
+		folders = append(folders, slices.DeleteFunc(filepath.SplitList(d.value), func(f string) bool { return slices.Contains(folders, f) })...)
+	}
+	top.value = strings.Join(folders, string(os.PathListSeparator))
+	e.layers++
+	e.define(top)
+}
+
+// Check says, without running anything, what keeps a task or service from
+// starting. The error is a config.Problem if the config is at fault.
+func (r *Resolver) Check(target Target) error {
+	e := r.begin(context.Background(), Preview, target)
+	if needs := e.node.Requires; len(needs.Env)+len(needs.Commands)+len(needs.Files) > 0 || needs.Identity != "" {
+		// First, since a variable that is required is likely to be used as well.
+		env, _ := e.environment(nil)
+		if len(e.node.EnvFrom) > 0 {
+			needs.Env = nil // until its plugins have spoken
+		}
+		if err := requires.Needs(needs).Check(e.node.WorkDir(), env.Pairs); err != nil {
+			return err
+		}
+	}
+	var err error
+	if e.service != nil {
+		_, err = r.Service(e.ctx, Preview, target)
+	} else {
+		_, err = r.Task(e.ctx, Preview, target)
+	}
+	return err
+}
+
+// checkRequiredVariables makes the check that Check had to put off.
+func (e *evaluation) checkRequiredVariables(env *Environment) error {
+	if e.mode != Actual || len(e.node.EnvFrom) == 0 {
+		return nil
+	}
+	return requires.Needs{Env: e.node.Requires.Env}.Check(e.node.WorkDir(), env.Pairs)
+}

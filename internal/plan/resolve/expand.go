@@ -1,0 +1,217 @@
+package resolve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"devctl/containers"
+	"devctl/internal/config"
+	"devctl/shell"
+	"devctl/sys/redact"
+)
+
+// maxValueSize is Linux's limit for one variable. It also stops values that
+// double each other.
+const maxValueSize = 128 << 10
+
+// unavailable is the error for a reference that can't be met from here.
+type unavailable string
+
+func (u unavailable) Error() string { return string(u) }
+
+// An absence is an unavailable that starting a service would end.
+type absence struct {
+	unavailable
+	service string
+}
+
+func (a absence) Unwrap() error { return a.unavailable }
+
+func isUnavailable(err error) bool {
+	_, ok := errors.AsType[unavailable](err)
+	return ok
+}
+
+// settle expands a definition, once.
+func (e *evaluation) settle(d *definition) error {
+	if d.template == nil {
+		return d.err
+	}
+	template, outer := d.template, e.tainted
+	d.expanding, e.tainted = true, false
+	d.value, d.err = e.expand(template.Place, template.Parts, d, nil)
+	d.template, d.expanding, d.secret = nil, false, e.tainted
+	e.tainted = outer
+	if reason, ok := errors.AsType[unavailable](d.err); ok && d.source == fromOwn && e.service != nil && e.Profile != "" {
+		d.err = fmt.Errorf("%w, or set %s in [profiles.%s.service_env.%s]", reason, d.name, e.Profile, e.service.Name)
+	} else if ok && d.source == fromOwn && e.Profile != "" {
+		d.err = fmt.Errorf("%w, or set %s in [profiles.%s.env]", reason, d.name, e.Profile)
+	}
+	return d.err
+}
+
+// visible finds the definition that a name means to user: the highest that is
+// not above it, or an injected one. A nil user sees them all.
+func (e *evaluation) visible(name string, user *definition) *definition {
+	d := e.definitions[fold(name)]
+	for d != nil && user != nil && (d == user || d.layer > user.layer && d.source != fromDevctl) {
+		d = d.below
+	}
+	return d
+}
+
+// expand joins parts. escape, which may be nil, is applied to each value.
+func (e *evaluation) expand(at config.Place, parts []config.Part, user *definition, escape func(string) string) (string, error) {
+	var text strings.Builder
+	for _, part := range parts {
+		value, err := e.part(at, part, user)
+		if err != nil {
+			return "", err
+		}
+		if escape != nil && part.Literal == "" {
+			value = escape(value)
+		}
+		if text.WriteString(value); user != nil && text.Len() > maxValueSize {
+			return "", at.Problem(fmt.Sprintf("%s is longer than the limit of %d KiB", at, maxValueSize>>10))
+		}
+	}
+	return text.String(), nil
+}
+
+func (e *evaluation) part(at config.Place, part config.Part, user *definition) (string, error) {
+	switch {
+	case part.Ref != nil:
+		return e.reference(part.Ref)
+	case part.Variable == "":
+		return part.Literal, nil
+	}
+	d := e.visible(part.Variable, user)
+	if d != nil && d.expanding {
+		return "", at.ProblemAt(part.Offset, fmt.Sprintf("$%s and $%s are each defined by the other", user.name, d.name))
+	}
+	var err error
+	if d != nil {
+		err = e.settle(d)
+		e.tainted = e.tainted || d.secret || redact.LooksSecret(d.name)
+	}
+	switch {
+	case e.mode == symbolic && err == nil:
+		fallback, err := e.expand(at, part.Default, user, nil)
+		if d != nil {
+			fallback += d.value
+		}
+		return "${" + part.Variable + ":" + fallback + "}", err
+	case part.Default != nil && (d == nil || d.value == "") && (err == nil || isUnavailable(err)):
+		return e.expand(at, part.Default, user, nil)
+	case d != nil:
+		return d.value, err
+	case e.mode == Preview && e.node != nil && len(e.node.EnvFrom) > 0:
+		return "${" + part.Variable + "}", nil // a plugin may set it
+	}
+	return "", at.ProblemAt(part.Offset, fmt.Sprintf("%s uses $%s, which is not set; set it, give it a default as in ${%[2]s:-value}, or write $$ for a dollar sign", at, part.Variable))
+}
+
+func (e *evaluation) reference(ref *config.Ref) (string, error) {
+	switch ref.Kind {
+	case config.ServiceRef:
+		return e.serviceField(ref)
+	case config.RecipeRef:
+		return e.recipeOutput(ref)
+	case config.EachRef:
+		return eachField(e.target.File, ref.Field), nil
+	}
+	switch {
+	case ref.Field == "name":
+		return e.Stack.Instance, nil
+	case ref.Field == "id":
+		return e.Stack.ID, nil
+	case e.mode == symbolic:
+		return ref.Text, nil
+	case ref.Field == "data_dir" && e.inside:
+		return "", unavailable(ref.Text + " is a folder on the host, which a container can't see; mount it in container.volumes")
+	case ref.Field == "data_dir":
+		return e.Stack.DataDir(), nil
+	}
+	claim, err := e.Claim()
+	return strconv.Itoa(claim.Slot), err
+}
+
+func eachField(file, field string) string {
+	switch field {
+	case "dir":
+		return path.Dir(file)
+	case "stem":
+		return strings.TrimSuffix(path.Base(file), path.Ext(file))
+	}
+	return file
+}
+
+func (e *evaluation) serviceField(ref *config.Ref) (string, error) {
+	service := e.Config.Services[ref.Name]
+	switch {
+	case e.mode == symbolic:
+		return fmt.Sprint(ref.Text, service.Ports[ref.Port], service.Container != nil && e.inside, e.innerPort(service, ref.Port)), nil
+	case service != e.service && !e.Present(ref.Name):
+		return "", absence{e.absent(ref), ref.Name}
+	case e.inside && service.Container == nil:
+		return "", unavailable(fmt.Sprintf("%s has no address that works from a container, since %s listens on the host's loopback; make it a container too, or run this on the host", ref.Text, ref.Name))
+	case e.inside && !e.sharesEngine(service):
+		return "", unavailable(fmt.Sprintf("%s has no address that works from here, since %s runs on another engine; give both the same container.engine", ref.Text, ref.Name))
+	}
+	host := "localhost"
+	if e.inside {
+		host = containers.Hostname(service.Name)
+	}
+	if ref.Field == "host" {
+		return host, nil
+	}
+	port, err := e.port(service, ref.Port)
+	if ref.Field == "url" {
+		return fmt.Sprintf("http://%s:%d", host, port), err
+	}
+	return strconv.Itoa(port), err
+}
+
+func (e *evaluation) innerPort(service *config.Service, name string) int {
+	if !e.inside || service.Container == nil || name == "" {
+		return 0
+	}
+	return service.InnerPort(name)
+}
+
+func (e *evaluation) absent(ref *config.Ref) unavailable {
+	switch members := e.profile().Services; {
+	case !e.Config.Services[ref.Name].Enabled:
+		return unavailable(fmt.Sprintf("it uses %s, but %s is disabled; enable it", ref.Text, ref.Name))
+	case members != nil && !slices.Contains(members, ref.Name):
+		return unavailable(fmt.Sprintf("it uses %s, but the profile %s leaves %s out; add it to the profile", ref.Text, e.Profile, ref.Name))
+	}
+	return unavailable(fmt.Sprintf("it uses %s, but %s is neither in the plan nor running; add it to dependencies, or start it with `devctl up %[2]s`", ref.Text, ref.Name))
+}
+
+// fill is Text.Fill, with the first error that a reference gives.
+func (e *evaluation) fill(text config.Text) (string, error) {
+	return e.expand(text.Place, text.Parts, nil, nil)
+}
+
+func (e *evaluation) command(c config.Command) (shell.Command, error) {
+	var first error
+	command := c.Shell(func(ref *config.Ref) string {
+		value, err := e.reference(ref)
+		if first == nil {
+			first = err
+		}
+		return value
+	})
+	return command, first
+}
+
+// Command fills in the references of one of a node's commands.
+func (r *Resolver) Command(node string, declared config.Command) (shell.Command, error) {
+	return r.begin(context.Background(), Actual, Target{Name: node}).command(declared)
+}

@@ -1,0 +1,290 @@
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"devctl/internal/config"
+	"devctl/internal/credentials/plugins"
+	"devctl/sys/redact"
+)
+
+// A source is a kind of layer of the environment.
+type source uint8
+
+const (
+	fromDotenv source = iota
+	fromCaller
+	fromPlugin
+	fromShared // [env]: a reference that can't be met leaves the variable unset
+	fromDevctl
+	fromOwn
+)
+
+// A definition is one layer's value for a variable.
+type definition struct {
+	name     string
+	origin   string
+	source   source
+	layer    int
+	below    *definition // the one that it hides
+	template *config.Template
+
+	value     string
+	secret    bool
+	err       error
+	expanding bool
+}
+
+// An evaluation works out one target's environment and commands. It expands
+// only the definitions that win, and those that they use, so a reference that a
+// later layer overrides blocks nothing.
+type evaluation struct {
+	*Resolver
+	ctx     context.Context
+	mode    Mode
+	target  Target
+	scope   *config.Scope
+	node    *config.Node    // nil for the checkout, a recipe or a plugin
+	service *config.Service // nil unless the node is one
+	inside  bool            // for the inside of a container
+	bare    bool            // for a recipe or plugin, which must not need a recipe's value
+
+	definitions map[string]*definition
+	layers      int
+	recipes     map[string]bool // those referred to so far
+	secrets     []string
+	tainted     bool // the value being expanded has taken in a secret
+}
+
+func (r *Resolver) begin(ctx context.Context, mode Mode, target Target) *evaluation {
+	e := &evaluation{Resolver: r, ctx: ctx, mode: mode, target: target, scope: r.Config.Top, recipes: map[string]bool{}}
+	if e.node, e.service = r.Config.Node(target.Name), r.Config.Services[target.Name]; e.node != nil {
+		e.scope = e.node.Place.Scope
+	}
+	return e
+}
+
+// scopes lists those whose shared settings apply, the checkout's first.
+func (e *evaluation) scopes() []*config.Scope {
+	return slices.Compact([]*config.Scope{e.Config.Top, e.scope})
+}
+
+// stack lays the layers in order. hook may be nil.
+func (e *evaluation) stack(hook config.Env) error {
+	e.definitions = make(map[string]*definition, len(e.Caller)+16)
+	if err := e.addDotenvFiles(); err != nil {
+		return err
+	}
+	if e.layers++; e.mode != symbolic {
+		for _, pair := range e.Caller {
+			name, value := splitPair(pair)
+			e.define(&definition{name: name, value: value, source: fromCaller, origin: "caller"})
+		}
+	}
+	if err := e.addPlugins(); err != nil {
+		return err
+	}
+	for _, scope := range e.scopes() {
+		e.addTemplates(scope.Env, fromShared, scope.Prefix+"env")
+	}
+	injected, err := e.injected()
+	if err != nil {
+		return err
+	}
+	e.addValues(injected, fromDevctl, "devctl")
+	if task := e.Config.Tasks[e.target.Name]; task != nil {
+		e.addValues(e.Params(task, e.target.Params), fromDevctl, "param")
+	}
+	if e.node != nil {
+		e.addTemplates(e.node.Env, fromOwn, e.node.Place.Key("env").String())
+	}
+	e.addTemplates(e.profile().Env, fromShared, "profiles."+e.Profile+".env")
+	e.addTemplates(e.profile().ServiceEnv[e.target.Name], fromOwn, "profiles."+e.Profile+".service_env."+e.target.Name)
+	e.addTemplates(hook, fromOwn, "hook")
+	e.addValues(e.target.Overrides, fromOwn, "-e")
+	return nil
+}
+
+// Params gives a task's params: those given, over its defaults.
+func (*Resolver) Params(task *config.Task, given map[string]string) map[string]string {
+	if len(task.Params) == 0 {
+		return nil
+	}
+	params := make(map[string]string, len(task.Params))
+	for name, value := range task.Params {
+		params[name] = string(value)
+	}
+	maps.Copy(params, given)
+	return params
+}
+
+func (e *evaluation) define(d *definition) {
+	d.layer, d.below = e.layers, e.definitions[fold(d.name)]
+	e.definitions[fold(d.name)] = d
+}
+
+func (e *evaluation) addValues(values map[string]string, from source, origin string) {
+	e.layers++
+	for name, value := range values {
+		d := &definition{name: name, value: value, source: from, origin: origin}
+		if d.secret = from == fromPlugin || from == fromDotenv && redact.LooksSecret(name); d.secret {
+			e.secrets = append(e.secrets, value)
+		}
+		e.define(d)
+	}
+}
+
+func (e *evaluation) addTemplates(env config.Env, from source, origin string) {
+	e.layers++
+	for name, template := range env {
+		e.define(&definition{name: name, template: template, source: from, origin: origin})
+	}
+}
+
+// A dotenvUse is a dotenv file with what came before it, which its values may use.
+type dotenvUse struct {
+	paths    string
+	symbolic bool
+}
+
+func (e *evaluation) addDotenvFiles() error {
+	var paths []string
+	for _, scope := range e.scopes() {
+		paths = append(paths, scope.DotenvFiles(e.Profile)...)
+	}
+	if e.node != nil {
+		paths = append(paths, e.scope.AbsAll(e.node.EnvFiles)...)
+	}
+	for i, path := range paths {
+		file, err := e.Config.Dotenv(path)
+		if err != nil {
+			return err
+		}
+		use := dotenvUse{strings.Join(paths[:i+1], "\x00"), e.mode == symbolic}
+		values, err := e.parsed.get(use, func() (map[string]string, error) { return e.parseDotenv(file) })
+		if err != nil {
+			return err
+		}
+		e.addValues(values, fromDotenv, file.Name)
+	}
+	return nil
+}
+
+func (e *evaluation) parseDotenv(file config.Dotenv) (map[string]string, error) {
+	// The parser asks lookup before it looks at the file's own lines, so an
+	// earlier file's value must stand back for a name that this one sets.
+	own := file.Own()
+	earlier := func(name string) (string, bool) {
+		if _, overridden := own[name]; !overridden && e.definitions[fold(name)] != nil {
+			return e.definitions[fold(name)].value, true
+		}
+		return "", false
+	}
+	if e.mode != symbolic {
+		return file.Values(func(name string) (string, bool) {
+			if value, ok := Lookup(e.Caller, name); ok {
+				return value, true
+			}
+			return earlier(name)
+		})
+	}
+	if values, err := file.Values(earlier); err == nil || own == nil {
+		return values, err
+	}
+	return own, nil // it requires a variable of the caller's
+}
+
+func (e *evaluation) addPlugins() error {
+	if e.node == nil || e.mode != Actual {
+		return nil
+	}
+	for _, name := range e.node.EnvFrom {
+		plugin, subject, err := e.plugin(name)
+		if err != nil {
+			return err
+		}
+		values, err := e.variables.get([2]string{name, e.node.Name}, func() (map[string]string, error) { return plugin.Variables(e.ctx, subject) })
+		if err != nil {
+			return err
+		}
+		e.addValues(values, fromPlugin, "plugin "+name)
+	}
+	return nil
+}
+
+// plugin resolves a plugin, and what to tell it about the node.
+func (e *evaluation) plugin(name string) (*plugins.Plugin, plugins.Subject, error) {
+	subject := plugins.Subject{Name: e.node.Name, Kind: "task", Root: e.Stack.Root, Instance: e.Stack.Instance}
+	declared := e.Config.Plugins[name]
+	own, env, err := e.helper(declared.Place.Scope)
+	if err != nil {
+		return nil, subject, err
+	}
+	command, err := own.command(declared.Command)
+	if err == nil && e.service != nil {
+		subject.Kind = "service"
+		subject.Ports, err = e.ports(e.service)
+	}
+	return &plugins.Plugin{Name: name, Command: command, Dir: declared.Place.Scope.Dir, Env: env.Pairs}, subject, err
+}
+
+// helper begins the evaluation for a recipe or a plugin of a scope.
+func (e *evaluation) helper(scope *config.Scope) (*evaluation, *Environment, error) {
+	own := e.begin(e.ctx, e.mode, Target{})
+	own.scope, own.bare = scope, true
+	env, err := own.environment(nil)
+	return own, env, err
+}
+
+func (e *evaluation) injected() (map[string]string, error) {
+	values := map[string]string{}
+	if e.mode == symbolic {
+		return values, nil
+	}
+	values["DEVCTL_INSTANCE"] = e.Stack.Instance
+	if slot, held := e.slot(); held {
+		values["DEVCTL_SLOT"] = strconv.Itoa(slot)
+	}
+	if !e.inside {
+		values["DEVCTL_ROOT"], values["DEVCTL_DATA_DIR"] = e.Stack.Root, e.Stack.DataDir()
+	}
+	if e.target.File != "" {
+		values["DEVCTL_FILE"] = e.target.File
+	}
+	if e.service == nil {
+		return values, nil
+	}
+	values["DEVCTL_SERVICE"] = e.service.Name
+	for variable, name := range e.service.PortVariables() {
+		port, err := e.port(e.service, name)
+		if err != nil {
+			return nil, err
+		}
+		values[variable] = strconv.Itoa(port)
+	}
+	return values, nil
+}
+
+// ports gives a service's ports on the host.
+func (e *evaluation) ports(service *config.Service) (map[string]int, error) {
+	claim, err := e.Claim()
+	return claim.Ports[service.Name], err
+}
+
+// port gives a port's number as it is seen from where the evaluation is for.
+func (e *evaluation) port(service *config.Service, name string) (int, error) {
+	ports, err := e.ports(service)
+	if err == nil && ports[name] == 0 {
+		err = unavailable(fmt.Sprintf("the port %s of %s has not been assigned; `devctl up %[2]s` assigns it", name, service.Name))
+	}
+	if e.inside {
+		return cmp.Or(service.InnerPort(name), ports[name]), err
+	}
+	return ports[name], err
+}

@@ -1,0 +1,37 @@
+package resolve
+
+import (
+	"context"
+	"slices"
+
+	"devctl/internal/config"
+	"devctl/sys/glob"
+	"devctl/sys/redact"
+)
+
+// DotenvSecrets lists the values with secret-looking names in the dotenv files of
+// the checkout and of all its nodes, as far as those can be read.
+func (r *Resolver) DotenvSecrets() []string {
+	var values []string
+	for _, name := range slices.Concat([]string{""}, config.Keys(r.Config.Tasks), config.Keys(r.Config.Services)) {
+		e := r.begin(context.Background(), Preview, Target{Name: name})
+		e.definitions = map[string]*definition{}
+		_ = e.addDotenvFiles() // whatever is wrong, Check will say
+		values = append(values, e.secrets...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
+
+// Redact returns a function that masks the secret variables and others in a
+// message, even where a pattern has escaped them. It costs nothing until it is called.
+func (env *Environment) Redact(others ...string) func(message string) string {
+	return func(message string) string {
+		values := slices.Clone(others)
+		for _, v := range env.Variables {
+			if v.Secret() {
+				values = append(values, v.Value, glob.Escape(v.Value))
+			}
+		}
+		return redact.NewRedactor(values...).Redact(message)
+	}
+}

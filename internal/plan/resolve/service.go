@@ -1,0 +1,200 @@
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"devctl/internal/config"
+	"devctl/internal/credentials/recipes"
+	"devctl/services"
+	"devctl/slots/ports"
+)
+
+const (
+	startHookTimeout = 10 * time.Minute
+	stopHookTimeout  = 30 * time.Second
+)
+
+// Service resolves a service, all but its Digest, Needs, and engine's address.
+func (r *Resolver) Service(ctx context.Context, mode Mode, target Target) (*services.Spec, error) {
+	e := r.begin(ctx, mode, target)
+	declared := e.service
+	spec := &services.Spec{
+		Name: declared.Name, Dir: declared.WorkDir(), TTY: declared.TTY, Singleton: declared.Singleton,
+		StartupTimeout: declared.Startup.Timeout,
+		Shutdown:       services.Shutdown{Grace: declared.Shutdown.Grace, Signal: declared.Shutdown.Signal, ParentOnly: declared.Shutdown.ParentOnly},
+		Restart:        services.Restart{Policy: services.Policy(declared.Restart.Effective()), MaxRetries: declared.Restart.MaxRetries, Backoff: declared.Restart.Backoff},
+		Caller:         services.Caller{Env: r.Caller, Overrides: target.Overrides, Profile: r.Profile},
+		Watch:          r.serviceWatch(declared),
+	}
+	for _, step := range []func(*services.Spec) error{e.fillProcess, e.fillHooks, e.fillCheck, e.fillContainer, e.fillGrant} {
+		if err := step(spec); err != nil {
+			return nil, err
+		}
+	}
+	spec.Secrets = slices.Compact(slices.Sorted(slices.Values(e.secrets)))
+	return spec, nil
+}
+
+func (e *evaluation) fillProcess(spec *services.Spec) error {
+	env, err := e.environment(nil)
+	if err != nil {
+		return err
+	}
+	spec.Env, spec.Unset = env.Pairs, env.unset
+	if spec.Ports, err = e.ports(e.service); err != nil {
+		return err
+	}
+	if spec.Shutdown.Command, err = e.command(e.service.Shutdown.Command); err != nil {
+		return err
+	}
+	if e.service.Container == nil {
+		if spec.Command, err = e.command(e.service.Command); err != nil {
+			return err
+		}
+	}
+	return e.checkRequiredVariables(env)
+}
+
+func (e *evaluation) fillHooks(spec *services.Spec) error {
+	spec.Hooks = map[services.HookName]services.Hook{}
+	for name, declared := range e.service.Hooks.All() {
+		hook := services.Hook{Env: spec.Env, Timeout: cmp.Or(declared.Timeout, startHookTimeout)}
+		if strings.HasSuffix(name, "_stop") {
+			hook.Timeout = cmp.Or(declared.Timeout, stopHookTimeout)
+		}
+		if len(declared.Env) > 0 {
+			env, err := e.environment(declared.Env)
+			if err != nil {
+				return err
+			}
+			hook.Env = env.Pairs
+		}
+		var err error
+		if hook.Command, err = e.command(declared.Command); err != nil {
+			return err
+		}
+		if !hook.Command.IsZero() {
+			spec.Hooks[services.HookName(name)] = hook
+		}
+	}
+	return nil
+}
+
+func (e *evaluation) fillCheck(spec *services.Spec) (err error) {
+	health, check := e.service.Health, &spec.Check
+	*check = services.Check{
+		Log: health.Log, Interval: health.Interval, Timeout: health.Timeout,
+		UnhealthyAfter: health.UnhealthyThreshold, ResetAfter: health.HealthyResetThreshold,
+	}
+	switch {
+	case bool(health.Off) || health.Log != "":
+	case health.Plugin != "":
+		check.Plugin, check.Subject, err = e.plugin(health.Plugin)
+	case !health.Command.IsZero():
+		if e.service.Container == nil { // else fillContainer does it, from inside
+			check.Command, err = e.command(health.Command)
+		}
+	case health.HTTP.Raw != "":
+		check.URL, err = e.healthURL(spec.Ports)
+	case health.TCP.Raw != "":
+		check.Port, check.Address, err = e.healthAddress(spec.Ports)
+	default:
+		check.Port = e.service.MainPort()
+	}
+	return err
+}
+
+func (e *evaluation) healthURL(ports map[string]int) (string, error) {
+	declared := e.service.Health.HTTP
+	target, err := e.fill(declared)
+	if err != nil {
+		return "", err
+	}
+	if strings.HasPrefix(target, "/") {
+		return fmt.Sprintf("http://localhost:%d%s", ports[e.service.MainPort()], target), nil
+	}
+	parsed, err := url.Parse(target)
+	if err != nil {
+		return "", declared.Place.Problem(fmt.Sprintf("%s is not a valid URL", declared.Place))
+	}
+	if name := e.ownPort(declared, parsed.Hostname(), parsed.Port()); name != "" {
+		parsed.Host = net.JoinHostPort(parsed.Hostname(), strconv.Itoa(ports[name]))
+	}
+	return parsed.String(), nil
+}
+
+func (e *evaluation) healthAddress(ports map[string]int) (portName, address string, err error) {
+	declared := e.service.Health.TCP
+	target, err := e.fill(declared)
+	if err != nil || e.service.Ports[target] != nil {
+		return target, "", err
+	}
+	host, port, err := net.SplitHostPort(target)
+	if err != nil {
+		host, port = "", target
+	}
+	if name := e.ownPort(declared, host, port); name != "" {
+		return name, "", nil
+	}
+	for name, number := range ports {
+		if isLoopback(host) && strconv.Itoa(number) == port {
+			return name, "", nil // by name, so that a container's forwarder can't pass for it
+		}
+	}
+	return "", net.JoinHostPort(cmp.Or(host, "localhost"), port), nil
+}
+
+// ownPort names the service's fixed port that a health target gives by its
+// declared number, so that the target moves with the slot.
+func (e *evaluation) ownPort(target config.Text, host, port string) string {
+	literal := slices.ContainsFunc(target.Parts, func(p config.Part) bool { return strings.Contains(p.Literal, port) })
+	for name, declared := range e.service.Ports {
+		if literal && isLoopback(host) && strconv.Itoa(int(declared.Number)) == port {
+			return name
+		}
+	}
+	return ""
+}
+
+func isLoopback(host string) bool {
+	ip := net.ParseIP(host)
+	return host == "" || ports.IsLocalhost(host) || ip.IsLoopback() || ip.IsUnspecified()
+}
+
+// fillGrant lets a host service ask for fresh values of the recipes it uses.
+func (e *evaluation) fillGrant(spec *services.Spec) error {
+	if len(e.recipes) == 0 || spec.Container != nil || e.mode != Actual {
+		return nil
+	}
+	claim, err := e.Claim()
+	if err != nil {
+		return err
+	}
+	grant := &recipes.Grant{Secret: recipes.NewSecret(), Recipes: config.Keys(e.recipes)}
+	if grant.Book, err = e.Book(grant.Recipes...); err != nil {
+		return err
+	}
+	spec.Grant = grant
+	e.secrets = append(e.secrets, grant.Secret)
+	spec.Env = inject(spec.Env, "DEVCTL_TOKEN_URL", fmt.Sprintf("http://127.0.0.1:%d", claim.Ports[TokensName]["http"]))
+	spec.Env = inject(spec.Env, "DEVCTL_TOKEN_SECRET", grant.Secret)
+	return nil
+}
+
+// inject returns pairs with one more injected variable.
+func inject(pairs []string, name, value string) []string {
+	marks, _ := Lookup(pairs, InjectedVariable)
+	pairs = slices.DeleteFunc(slices.Clone(pairs), func(pair string) bool {
+		key, _ := splitPair(pair)
+		return key == name || key == InjectedVariable
+	})
+	return append(pairs, name+"="+value, InjectedVariable+"="+marks+" "+mark(name, value))
+}

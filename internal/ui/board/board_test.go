@@ -1,0 +1,101 @@
+package board
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"devctl/sys/redact"
+)
+
+func TestParse(t *testing.T) {
+	for raw, want := range map[string][]Span{
+		"":                                   nil,
+		"line\r":                             {{Text: "line"}},
+		"10%\r\x1b[K100%":                    {{Text: "100%"}},
+		"é\tb":                               {{Text: "é       b"}},
+		"ab\bc":                              {{Text: "ac"}},
+		"a\xffb\u009b":                       {{Text: "a\ufffdb"}},
+		"a\x1b]0;title\ab\x1b]8;;x\x1b\\c":   {{Text: "abc"}},
+		"a\x1b(B\x1b[?25l\x1b[>4;2mb\x1b[3":  {{Text: "a"}, {Text: "b"}},
+		"\x1b[1;31ma\x1b[22mb\x1b[mc":        {{"a", Style{Colour: "1", Bold: true}}, {"b", Style{Colour: "1"}}, {Text: "c"}},
+		"\x1b[92;104ma":                      {{"a", Style{Colour: "10", Background: "12"}}},
+		"\x1b[38;5;208;48;2;1;2;3;4ma":       {{"a", Style{Colour: "208", Background: "#010203", Underline: true}}},
+		"\x1b[38:2::255:0:0;58;5;1;4:0;3ma":  {{"a", Style{Colour: "#ff0000", Italic: true}}},
+		"\x1b[38;5;999ma\x1b[38;2;1mb\x1b[m": {{"a", Style{Colour: "255"}}, {Text: "b"}},
+	} {
+		if got := parse(raw); !reflect.DeepEqual(got, want) {
+			t.Errorf("%q gave %+v, want %+v", raw, got, want)
+		}
+	}
+}
+
+func FuzzParseLeavesNoControl(f *testing.F) {
+	for _, seed := range []string{"\x1b", "\x1b]", "\x1b]\x1b", "\x1b[m", "\x1b\x1b[2J", "\x1b[38:m", "\x1b é\x9b", strings.Repeat("世", longestLine)} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, raw string) {
+		if text := join(shorten(parse(raw))); !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+			t.Errorf("%q gave %q", raw, text)
+		}
+	})
+}
+
+func texts(lines Lines) (all []string) {
+	for _, line := range lines {
+		all = append(all, line.Text)
+	}
+	return all
+}
+
+func TestASecretIsMaskedHoweverItComes(t *testing.T) {
+	var m masker
+	m.known.Add("hunter2-secret")
+	m.refresh()
+	padding := strings.Repeat(".", longestLine-10)
+	for name, entries := range map[string][]entry{
+		"coloured":  {{text: "hun\x1b[31mter2-secret"}},
+		"in halves": {{text: "hunter2", partial: true}, {text: "-secret"}},
+		"at a cut":  {{text: padding + "hunter2-secret"}},
+	} {
+		var h history
+		h.add(entries, &m)
+		if got := texts(h.lines); len(got) != 1 || strings.TrimPrefix(got[0], padding) != redact.Mask {
+			t.Errorf("%s: %q", name, got)
+		}
+	}
+}
+
+func TestOnlyItsWriterFinishesALine(t *testing.T) {
+	var h history
+	h.add([]entry{{writer: 1, text: "half", partial: true}, {writer: 2, text: "other"}, {writer: 1, text: " a line"}}, &masker{})
+	if got, want := texts(h.lines), []string{"other", "half a line"}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestANoisySourcePushesOutOnlyItsOwn(t *testing.T) {
+	var h history
+	var in inbox
+	h.add([]entry{{source: "quiet", text: "rare"}, {source: "noisy", text: "first"}}, &masker{})
+	handedOut := h.lines
+	for i := range 10 * keptLines {
+		if in.put(entry{source: "noisy", text: fmt.Sprint(i)}); i%(3*keptLines) == 0 || i == 10*keptLines-1 {
+			arrived, _ := in.take()
+			h.add(arrived, &masker{})
+		}
+	}
+	noisy := texts(h.lines.Select("noisy", ""))
+	if len(noisy) < keptLines || len(noisy) > 2*keptLines || noisy[len(noisy)-keptLines] != fmt.Sprint(9*keptLines) {
+		t.Errorf("it kept %d lines, from %s", len(noisy), noisy[0])
+	}
+	if len(h.lines.Select("", "RARE")) != 1 {
+		t.Error("the quiet source's line has gone")
+	}
+	if got := texts(handedOut); !reflect.DeepEqual(got, []string{"rare", "first"}) {
+		t.Errorf("lines that were handed out became %q", got)
+	}
+}

@@ -1,0 +1,171 @@
+package board
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"devctl/internal/config"
+	"devctl/internal/stack"
+	"devctl/runner"
+	"devctl/services/logs"
+	"devctl/sys/redact"
+)
+
+// own is the source of lines that are about no one task or service.
+const own = "devctl"
+
+// A Verb is what a Request asks for. Each does as the command of its name.
+type Verb string
+
+// The verbs.
+const (
+	Start   Verb = "start"
+	Stop    Verb = "stop"
+	Restart Verb = "restart"
+	Run     Verb = "run"
+)
+
+// A Request asks for an operation.
+type Request struct {
+	Verb   Verb              `json:"verb"`
+	Name   string            `json:"name"`   // "": the whole stack
+	Params map[string]string `json:"params"` // a task's
+}
+
+// Words are the request's operands, as the command line has them.
+func (r Request) Words() (words []string) {
+	if r.Name != "" {
+		words = append(words, r.Name)
+	}
+	for _, name := range config.Keys(r.Params) {
+		words = append(words, name+"="+r.Params[name])
+	}
+	return words
+}
+
+func (r Request) title() string {
+	if r.Name == "" {
+		return string(r.Verb) + " all"
+	}
+	return string(r.Verb) + " " + strings.Join(r.Words(), " ")
+}
+
+// Begin starts an operation, and returns its ID at once. How it goes shows in
+// later Snapshots.
+func (b *Board) Begin(request Request) (id int, err error) {
+	node, _ := b.Snapshot().Node(request.Name)
+	switch {
+	case !slices.Contains([]Verb{Start, Stop, Restart, Run}, request.Verb):
+		return 0, fmt.Errorf("%q is not one of start, stop, restart and run", request.Verb)
+	case request.Verb != Run && len(request.Params) > 0:
+		return 0, errors.New("only run takes params")
+	case request.Verb == Run && node.Interactive:
+		return 0, fmt.Errorf("%s is interactive; use `devctl run %[1]s` in a terminal", node.Name)
+	}
+	ctx, op, err := b.work.begin(request)
+	if err != nil {
+		return 0, err
+	}
+	b.inbox.nudge()
+	go func() {
+		console := stack.Console{Observer: observer{b, op}, Signals: b.signals}
+		outcome, remark, err := b.perform(redact.Collect(ctx, &b.masker.known), request, console)
+		if err != nil && ctx.Err() == nil {
+			b.say(cmp.Or(request.Name, own), request.title()+" failed: "+err.Error())
+		}
+		b.work.end(ctx, op, outcome.Nodes, remark, err)
+		b.inbox.nudge()
+	}()
+	return op.ID, nil
+}
+
+// Cancel interrupts an operation, if it is still in progress.
+func (b *Board) Cancel(id int) { b.work.cancel(id) }
+
+// Busy reports whether any operation is in progress, which a Snapshot may not
+// show yet.
+func (b *Board) Busy() bool {
+	return slices.ContainsFunc(b.work.report().operations, func(op Operation) bool { return op.State == runner.Running })
+}
+
+// perform's remark is what the user should know although all went well.
+func (b *Board) perform(ctx context.Context, request Request, console stack.Console) (outcome stack.Outcome, remark string, err error) {
+	switch words := request.Words(); request.Verb {
+	case Start:
+		outcome, err = b.stack.Up(ctx, stack.UpRequest{Services: words}, console)
+	case Run:
+		outcome, err = b.stack.Run(ctx, stack.RunRequest{Goals: words}, console)
+	case Restart:
+		var scheduled []string
+		if outcome, scheduled, err = b.stack.Restart(ctx, stack.RestartRequest{Services: words}, console); len(scheduled) > 0 {
+			remark = "scheduled for " + strings.Join(scheduled, ", ")
+		}
+	case Stop:
+		var stopped stack.Stopped
+		if stopped, err = b.stack.Stop(ctx, words, false, console); len(stopped.Dependents) > 0 {
+			remark = "still running without it: " + strings.Join(stopped.Dependents, ", ")
+		} else if len(stopped.Services) == 0 {
+			remark = "nothing was running"
+		}
+	}
+	return outcome, remark, err
+}
+
+func (b *Board) say(source, text string) {
+	now := time.Now()
+	for line := range strings.SplitSeq(text, "\n") {
+		b.inbox.put(entry{source: source, stream: logs.Notice, time: now, text: line})
+	}
+}
+
+// An observer takes one operation's events and output to the board.
+type observer struct {
+	board *Board
+	op    *operation
+}
+
+func (o observer) Event(e runner.Event) {
+	remark := e.State == runner.Warning || e.State == stack.Note
+	switch {
+	case remark && e.Node == "":
+		o.board.say(own, string(e.State)+": "+e.Detail)
+	case remark || e.Kind == runner.TaskNode: // a service's log has its own notices
+		text := string(e.State)
+		if declared(e.Node) != e.Node {
+			text = e.Node + " " + text
+		}
+		if e.Detail != "" {
+			text += ": " + e.Detail
+		}
+		o.board.say(declared(e.Node), text)
+	}
+	if !remark {
+		o.board.work.note(o.op, e)
+		o.board.inbox.nudge()
+	}
+}
+
+func (o observer) Output(node string, _ bool, lines []byte) {
+	source, now := declared(node), time.Now()
+	for line := range bytes.Lines(lines) {
+		o.board.inbox.put(entry{source: source, time: now, text: clip(bytes.TrimSuffix(line, []byte("\n")))})
+	}
+}
+
+// Lend is never called, as no operation is given the terminal.
+func (observer) Lend(string) func() { return func() {} }
+
+// declared gives the config's name for a node of a plan, which may go on with a
+// hook, params or a file.
+func declared(node string) string {
+	if i := strings.IndexAny(node, "#["); i > 0 {
+		return node[:i]
+	}
+	return node
+}

@@ -1,0 +1,224 @@
+package board
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"devctl/graph"
+	"devctl/internal/config"
+	"devctl/internal/stack"
+	"devctl/runner"
+	"devctl/services"
+	"devctl/sys/proc"
+)
+
+// A sight is what the last look at the stack found.
+type sight struct {
+	at     time.Time
+	err    error
+	status *stack.Status
+	config *config.Config // the last valid one, or nil
+	tasks  []stack.Listed
+	work   report
+	meters map[string]meter // by service
+}
+
+// A meter is a reading of one launch's processes.
+type meter struct {
+	proc.Usage
+	launched, at time.Time
+	percent      float64
+}
+
+// measure reads no more often than the kernel's coarse count of time can bear.
+func (s *sight) measure() {
+	meters := map[string]meter{}
+	for _, service := range s.status.Services {
+		if service.PID == 0 {
+			continue
+		}
+		last := s.meters[service.Name]
+		same := !last.at.IsZero() && last.launched.Equal(service.StartedAt)
+		if same && s.at.Sub(last.at) < lookEvery {
+			meters[service.Name] = last
+			continue
+		}
+		now := meter{Usage: service.Usage(), launched: service.StartedAt, at: s.at}
+		if same { // a child that exits takes its time out of the sum
+			now.percent = max(0, 100*float64(now.CPU-last.CPU)/float64(now.at.Sub(last.at)))
+		}
+		meters[service.Name] = now
+	}
+	s.meters = meters
+}
+
+// snapshot passes all that a config or a program may have worded through m.
+func (s *sight) snapshot(of *stack.Stack, m *masker) *Snapshot {
+	snapshot := &Snapshot{
+		Time: time.Now(), Instance: s.status.Instance, Profile: m.text(s.status.Profile), Proxy: s.status.Proxy,
+		Problems: []string{}, Nodes: s.nodes(of), Operations: append([]Operation{}, s.work.operations...), Timeline: s.timeline(),
+	}
+	snapshot.Instance.Project = m.text(snapshot.Instance.Project)
+	if s.err != nil {
+		snapshot.Problems = append(snapshot.Problems, "what is shown is out of date: "+s.err.Error())
+	}
+	if s.status.ConfigError != "" {
+		snapshot.Problems = append(snapshot.Problems, "the config is invalid: "+s.status.ConfigError)
+	}
+	snapshot.Problems = append(snapshot.Problems, s.status.Warnings...)
+	clean := func(texts []string) {
+		for i := range texts {
+			texts[i] = m.text(texts[i])
+		}
+	}
+	clean(snapshot.Problems)
+	for i := range snapshot.Nodes {
+		node := &snapshot.Nodes[i]
+		node.Description = m.text(node.Description)
+		clean(node.Remarks)
+	}
+	for i := range snapshot.Operations {
+		op := &snapshot.Operations[i]
+		op.Title, op.Detail = m.text(op.Title), m.text(op.Detail)
+	}
+	snapshot.Timeline.Title = m.text(snapshot.Timeline.Title)
+	for i := range snapshot.Timeline.Bars {
+		bar := &snapshot.Timeline.Bars[i]
+		bar.Node, bar.Detail = m.text(bar.Node), m.text(bar.Detail)
+	}
+	return snapshot
+}
+
+func (s *sight) nodes(of *stack.Stack) []Node {
+	nodes := []Node{}
+	for _, service := range s.status.Services {
+		nodes = append(nodes, s.service(of, service))
+	}
+	for _, task := range s.tasks {
+		node := s.visited(task.Name, runner.TaskNode)
+		if node.Params, node.Interactive = task.Params, task.Interactive; !task.Enabled {
+			node.State = "disabled"
+		}
+		nodes = append(nodes, node)
+	}
+	if s.config == nil {
+		return nodes
+	}
+	for _, name := range config.Keys(s.config.Recipes) {
+		nodes = append(nodes, s.visited(name, runner.RecipeNode))
+	}
+	prompting := s.prompting()
+	for i := range nodes {
+		s.declare(&nodes[i])
+		nodes[i].MayPrompt = prompting[nodes[i].Name]
+	}
+	return nodes
+}
+
+// prompting gives the interactive tasks, and all that need one.
+func (s *sight) prompting() map[string]bool {
+	prompting := map[string]bool{}
+	for _, task := range s.tasks {
+		if task.Interactive {
+			prompting[task.Name] = true
+		}
+	}
+	if len(prompting) > 0 {
+		for _, name := range s.config.Graph.Reverse().Reach(config.Keys(prompting), nil) {
+			prompting[name] = true
+		}
+	}
+	return prompting
+}
+
+// declare adds what the config says of a node.
+func (s *sight) declare(node *Node) {
+	if declared := s.config.Node(node.Name); declared != nil {
+		node.Description = declared.Description
+	}
+	if service := s.config.Services[node.Name]; service != nil {
+		node.TTY = service.TTY
+	}
+	for _, edge := range s.config.Graph.Edges(node.Name) {
+		if edge.Kind == graph.After {
+			node.After = append(node.After, edge.To)
+		} else {
+			node.Needs = append(node.Needs, edge.To)
+		}
+	}
+}
+
+func (s *sight) visited(name string, kind runner.Kind) Node {
+	visit := s.work.visits[name]
+	node := Node{Name: name, Kind: kind, State: string(visit.State), Tone: ToneOf(visit.State), Start: visit.Start}
+	if visit.State != runner.Running {
+		node.End = visit.End
+	}
+	if node.Tone == Bad {
+		node.Remarks = []string{node.State + ": " + visit.Detail}
+	}
+	return node
+}
+
+func (s *sight) service(of *stack.Stack, service stack.ServiceStatus) Node {
+	node := Node{
+		Name: service.Name, Kind: runner.ServiceNode, State: string(service.State), Tone: Busy, Remarks: of.Remarks(service),
+		Active: !service.State.Idle(), URL: service.URL, Ports: service.Ports, PID: service.PID, Restarts: service.Restarts,
+		CPU: s.meters[service.Name].percent, Memory: s.meters[service.Name].Memory,
+	}
+	if service.Health != services.Unknown {
+		node.Health = string(service.Health)
+	}
+	if service.PID != 0 {
+		node.Start = service.UpSince()
+	}
+	switch {
+	case service.State == services.Failed, service.State == services.Running && service.Health == services.Unhealthy:
+		node.Tone = Bad
+	case service.State == services.Running:
+		node.Tone = Good
+	case service.State == services.Stopped:
+		if node.Tone = Idle; service.Disabled {
+			node.State = "disabled"
+		}
+	}
+	return node
+}
+
+func (s *sight) timeline() Timeline {
+	walk := s.work.walk
+	superseded := walk.State != runner.Running && slices.ContainsFunc(s.status.Services, func(service stack.ServiceStatus) bool {
+		return service.StartedAt.After(walk.End)
+	})
+	timeline := Timeline{Bars: []stack.Timing{}}
+	if len(s.work.nodes) > 0 && !superseded {
+		return Timeline{walk.Title, longest(s.work.nodes)}
+	}
+	for _, service := range s.status.Services {
+		bar := stack.Timing{Node: service.Name, Kind: runner.ServiceNode, Start: service.StartedAt, End: service.ReadyAt, State: runner.Done}
+		switch {
+		case service.PID == 0:
+			continue
+		case service.State == services.Starting:
+			bar.State, bar.End = runner.Running, s.at
+		case bar.End.Before(bar.Start):
+			continue
+		}
+		timeline.Bars = append(timeline.Bars, bar)
+	}
+	slices.SortStableFunc(timeline.Bars, func(a, b stack.Timing) int { return a.Start.Compare(b.Start) })
+	return timeline
+}
+
+// mostBars keeps a task that runs for each of thousands of files from filling the timeline.
+const mostBars = 100
+
+// longest returns a copy of the bars, less the shortest if there are too many.
+func longest(bars []stack.Timing) []stack.Timing {
+	bars = slices.Clone(bars)
+	if len(bars) > mostBars {
+		slices.SortStableFunc(bars, func(a, b stack.Timing) int { return cmp.Compare(b.End.Sub(b.Start), a.End.Sub(a.Start)) })
+	}
+	return bars[:min(len(bars), mostBars)]
+}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"devctl/internal/stack"
+	"devctl/internal/ui/display"
+	"devctl/sys/prose"
+)
+
+func (c *command) usage() string { return strings.TrimSpace("devctl " + c.name + " " + c.operands) }
+
+// writeHelp describes one command, or with nil, all.
+func writeHelp(all []*command, c *command) error {
+	page := display.NewPage(os.Stdout)
+	if c == nil {
+		page.Line("devctl runs tasks and local stacks of services, from one devctl.toml.")
+		for _, group := range []string{everyday, observing, explaining, tooling} {
+			var rows []display.Row
+			for _, c := range all {
+				if c.group == group {
+					rows = append(rows, display.Row{display.Cyan.Of(fmt.Sprintf("%-10s", c.name)), display.Text(c.summary)})
+				}
+			}
+			page.Section(group, rows)
+		}
+		page.Section("Flags of every command", flagRows(commonFlags()))
+		page.Section("Examples", exampleRows([]string{
+			"devctl run test  # boot what it needs, test, clean up",
+			"devctl up  # start the stack in the background",
+			"devctl up --instance b  # and another beside it",
+			"devctl help run  # more about one command",
+		}))
+		return page.Flush()
+	}
+	page.Line(page.Paint(display.Bold, c.usage()))
+	page.Line("\n" + strings.TrimSpace(c.summary+".\n"+c.details))
+	if c.alias != "" {
+		page.Line("Also called " + c.alias + ".")
+	}
+	page.Section("Flags", flagRows(c.allFlags()))
+	page.Section("Examples", exampleRows(c.examples))
+	return page.Flush()
+}
+
+// flagRows takes the name of a flag's value from the backquotes in its usage.
+func flagRows(flags []cli.Flag) (rows []display.Row) {
+	for _, flag := range flags {
+		names, usage := flag.Names(), flag.(cli.DocGenerationFlag).GetUsage()
+		spelling := "    --" + names[0]
+		if len(names) > 1 {
+			spelling = "-" + names[1] + ", --" + names[0]
+		}
+		if parts := strings.Split(usage, "`"); len(parts) == 3 {
+			spelling, usage = spelling+" "+parts[1], strings.Join(parts, "")
+		}
+		rows = append(rows, display.Row{display.Cyan.Of(spelling), display.Text(usage)})
+	}
+	return rows
+}
+
+func exampleRows(examples []string) (rows []display.Row) {
+	for _, example := range examples {
+		row := display.Row{display.Text(example)}
+		if typed, comment, ok := strings.Cut(example, "  # "); ok {
+			row = display.Row{display.Text(typed), display.Dim.Of("# " + comment)}
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// explainUnknown allows for a user of Make, who types a task where the command goes.
+func explainUnknown(all []*command, l line, word string) error {
+	dir := l.directory()
+	if slices.Contains(tasks(dir), word) {
+		return stack.Usagef("%s is a task, not a command; run it with `devctl run %[1]s`", word)
+	}
+	if slices.Contains(services(dir), word) {
+		return stack.Usagef("%s is a service, not a command; start it with `devctl up %[1]s`", word)
+	}
+	hint := prose.Hint(word, slices.Values(commandNames(all)))
+	if hint == "" {
+		hint = "; `devctl help` lists them"
+	}
+	return stack.Usagef("%w%s", unknownCommand(word), hint)
+}
+
+func commandNames(all []*command) (names []string) {
+	for _, c := range all {
+		names = append(names, c.name)
+	}
+	return append(names, "help")
+}

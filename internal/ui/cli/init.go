@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"devctl/internal/config"
+	"devctl/internal/config/imports"
+	"devctl/internal/stack"
+	"devctl/internal/ui/display"
+	"devctl/shell"
+)
+
+func initCommand() *command {
+	return &command{
+		name: "init", group: tooling,
+		summary: "Write a first devctl.toml, from a Compose file, Procfile and package.json",
+		details: "It lists what it can't carry over, and never overwrites a config. With none of those\n" +
+			"files it writes a starter.",
+		examples: []string{"devctl init", "devctl init -n  # print it, and write nothing", "devctl init --engine podman"},
+		flags: []cli.Flag{
+			&cli.BoolFlag{Name: "dry-run", Aliases: []string{"n"}, Usage: "print the config, and write nothing"},
+			&cli.StringFlag{Name: "engine", Usage: "build images with `ENGINE`, docker or podman (default: the one installed)"},
+		},
+		json:   true,
+		action: initialize,
+	}
+}
+
+func initialize(c *call) error {
+	engine := cmp.Or(c.flags.String("engine"), installedEngine())
+	if engine != "docker" && engine != "podman" {
+		return stack.Usagef("--engine takes docker or podman, not %q", engine)
+	}
+	dir, err := filepath.Abs(c.flags.String("directory"))
+	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
+		return stack.Usagef("cannot work in %s: it is not a folder", cmp.Or(c.flags.String("directory"), "."))
+	}
+	draft, err := imports.Import(c.ctx, dir, engine)
+	if err != nil {
+		return err
+	}
+	dry := c.flags.Bool("dry-run")
+	if !dry {
+		if err := draft.Write(dir); errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("%s is there already, and is left alone; `devctl init -n` prints a new one", filepath.Join(dir, config.FileName))
+		} else if err != nil {
+			return err
+		}
+	}
+	switch {
+	case c.wantsJSON():
+		return printJSON(draft)
+	case dry:
+		_, err = fmt.Print(draft.Text)
+		return err
+	}
+	return describeDraft(draft, dir)
+}
+
+func installedEngine() string {
+	for _, engine := range []string{"docker", "podman"} {
+		if _, err := exec.LookPath(engine); err == nil {
+			return engine
+		}
+	}
+	return "docker"
+}
+
+func describeDraft(draft *imports.Draft, dir string) error {
+	page, from := display.NewPage(os.Stdout), "a starter"
+	if len(draft.Sources) > 0 {
+		from = "from " + strings.Join(draft.Sources, ", ")
+	}
+	page.Line(fmt.Sprintf("Wrote %s (%s): %s, %s", config.FileName, from, display.Count(len(draft.Tasks), "task"), display.Count(len(draft.Services), "service")))
+	if outer, err := config.Find(filepath.Dir(dir)); err == nil && outer != dir {
+		page.Line("To use it from " + filepath.Join(outer, config.FileName) + ", list this folder there under include.")
+	}
+	var notes, next []display.Row
+	for _, note := range draft.Notes {
+		notes = append(notes, display.Row{display.Text(note.String())})
+	}
+	step := func(command, purpose string) {
+		next = append(next, display.Row{display.Cyan.Of(command), display.Text(purpose)})
+	}
+	step("devctl doctor", "checks that this machine has what it needs")
+	if len(draft.Services) > 0 {
+		step("devctl up", "starts the services")
+	}
+	// Never just the first, which may be one that deploys.
+	for _, name := range []string{"test", "build", "hello"} {
+		if slices.Contains(draft.Tasks, name) {
+			step("devctl run "+shell.Quote(name), "runs a task")
+			break
+		}
+	}
+	page.Section("Left out or changed", notes)
+	page.Section("Next", next)
+	return page.Flush()
+}

@@ -1,0 +1,237 @@
+package cli
+
+import (
+	"flag"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"devctl/internal/stack"
+	"devctl/sys/prose"
+)
+
+// A line is a command line, sorted into its parts. urfave/cli takes a flag that
+// follows a name for another name, so it is given the flags alone.
+type line struct {
+	command *command   // nil with help: the general help
+	flags   []string   // each one whole: --name or --name=value
+	given   []cli.Flag // their definitions: urfave/cli is slow to set up each one
+	names   []string
+	rest    []string // after --, untouched
+	help    bool
+}
+
+// An unknownCommand is a word that stands where a command should.
+type unknownCommand string
+
+func (u unknownCommand) Error() string { return "unknown command " + strconv.Quote(string(u)) }
+
+func parseLine(all []*command, args []string) (line, error) {
+	var l line
+	at := commandIndex(all, args)
+	switch {
+	case at < 0 && len(args) == 1 && (args[0] == "--version" || args[0] == "-V"):
+		l.command = commandNamed(all, "version")
+		return l, nil
+	case at < 0:
+		l.command = commandNamed(all, "list")
+	case args[at] == "help":
+		l.help = true
+		if at+1 < len(args) {
+			if l.command = commandNamed(all, args[at+1]); l.command == nil {
+				return l, unknownCommand(args[at+1])
+			}
+		}
+		return l, nil
+	default:
+		if l.command = commandNamed(all, args[at]); l.command == nil {
+			l.command = commandNamed(all, "list")
+			_ = l.sort(args[:at]) // for -C; the command is the mistake to report
+			return l, unknownCommand(args[at])
+		}
+		args = slices.Delete(slices.Clone(args), at, at+1)
+	}
+	err := l.sort(args)
+	if l.help && at < 0 {
+		l.command = nil
+	}
+	return l, err
+}
+
+func commandNamed(all []*command, word string) *command {
+	for _, c := range all {
+		if word == c.name || word == c.alias && word != "" {
+			return c
+		}
+	}
+	return nil
+}
+
+// commandIndex finds the first word that is no flag and no flag's value, or -1.
+func commandIndex(all []*command, args []string) int {
+	common := commonFlags()
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		if !isFlag(args[i]) {
+			return i
+		}
+		name := strings.TrimLeft(args[i], "-")
+		// Whether -n has a value depends on the command, which is yet to come.
+		hasValue := func(c *command) bool { return takesValue(flagNamed(c.flags, name)) }
+		if flagNamed(common, name) != nil || i+1 < len(args) && commandNamed(all, args[i+1]) == nil && slices.ContainsFunc(all, hasValue) {
+			i++
+		}
+	}
+	return -1
+}
+
+func isFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
+
+func flagNamed(flags []cli.Flag, name string) cli.Flag {
+	for _, flag := range flags {
+		if slices.Contains(flag.Names(), name) {
+			return flag
+		}
+	}
+	return nil
+}
+
+func takesValue(flag cli.Flag) bool {
+	described, ok := flag.(cli.DocGenerationFlag)
+	return ok && described.TakesValue()
+}
+
+// sort parts flags from names. It reads --name value, --name=value, -j4 and -kq.
+func (l *line) sort(args []string) error {
+	flags := l.command.allFlags()
+	for len(args) > 0 {
+		arg := args[0]
+		args = args[1:]
+		if arg == "--" {
+			l.rest = args
+			break
+		}
+		if !isFlag(arg) {
+			l.names = append(l.names, arg)
+			continue
+		}
+		if arg == "-h" || arg == "--help" {
+			l.help = true
+			continue
+		}
+		name, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
+		flag := flagNamed(flags, name)
+		if flag == nil && arg[1] != '-' {
+			flag, value, hasValue = flagNamed(flags, arg[1:2]), arg[2:], true
+			if flag != nil && !takesValue(flag) && value[0] != '-' {
+				args, hasValue = slices.Concat([]string{"-" + value}, args), false
+			}
+		}
+		if flag == nil {
+			return l.unknownFlag(arg, flags)
+		}
+		if takesValue(flag) && !hasValue {
+			if len(args) == 0 {
+				return stack.Usagef("%s needs a value", arg)
+			}
+			value, hasValue, args = args[0], true, args[1:]
+		}
+		whole := "--" + flag.Names()[0]
+		if hasValue {
+			if err := checkValue(flag, value); err != nil {
+				return err
+			}
+			whole += "=" + value
+		}
+		if l.flags = append(l.flags, whole); !slices.Contains(l.given, flag) {
+			l.given = append(l.given, flag)
+		}
+	}
+	return nil
+}
+
+// values gives the flags their types. It leaves cli.App out, whose help needs
+// text/template: with that in reach the linker must keep every exported method
+// in the program, and devctl is larger and slower to start.
+func (l *line) values() (*cli.Context, error) {
+	set := flag.NewFlagSet("devctl", flag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	for _, given := range l.given {
+		if err := given.Apply(set); err != nil {
+			return nil, err
+		}
+	}
+	if err := set.Parse(l.flags); err != nil {
+		return nil, stack.Usagef("%w", err)
+	}
+	return cli.NewContext(nil, set, nil), nil
+}
+
+// every lists the values of a flag that may be repeated.
+func (l *line) every(name string) (values []string) {
+	for _, whole := range l.flags {
+		if value, ok := strings.CutPrefix(whole, "--"+name+"="); ok {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// directory is the value of -C, in a line that may be incomplete.
+func (l *line) directory() string {
+	if given := l.every("directory"); len(given) > 0 {
+		return given[len(given)-1]
+	}
+	return ""
+}
+
+// checkValue words what package flag would call a "parse error".
+func checkValue(flag cli.Flag, value string) error {
+	name := flag.Names()[0]
+	switch flag.(type) {
+	case *cli.IntFlag:
+		if n, err := strconv.Atoi(value); err != nil || n < 0 {
+			return stack.Usagef("--%s takes a whole number, not %q", name, value)
+		}
+	case *cli.BoolFlag:
+		if _, err := strconv.ParseBool(value); err != nil {
+			return stack.Usagef("--%s takes no value, but was given %q", name, value)
+		}
+	}
+	// An unset variable in a script must not mean the default stack.
+	if value == "" && (name == "instance" || name == "directory") {
+		return stack.Usagef("--%s needs a value", name)
+	}
+	return nil
+}
+
+func (l *line) unknownFlag(arg string, flags []cli.Flag) error {
+	arg, _, _ = strings.Cut(arg, "=")
+	var known []string
+	for _, flag := range flags {
+		known = append(known, "--"+flag.Names()[0])
+	}
+	hint := prose.Hint(arg, slices.Values(known))
+	if hint == "" && l.command.takesRest {
+		hint = "; put -- before arguments that are not for devctl"
+	} else if hint == "" {
+		hint = "; `devctl " + l.command.name + " --help` lists its flags"
+	}
+	return stack.Usagef("%s has no flag %s%s", l.command.name, arg, hint)
+}
+
+func (l *line) checkOperands() error {
+	c := l.command
+	usage := "usage: " + c.usage()
+	switch {
+	case len(l.rest) > 0 && !c.takesRest:
+		return stack.Usagef("%s takes no arguments after --\n%s", c.name, usage)
+	case len(l.names) < c.least:
+		return stack.Usagef("%s needs a name\n%s", c.name, usage)
+	case c.most != unlimited && len(l.names) > c.most:
+		return stack.Usagef("%s has no use for %q\n%s", c.name, l.names[c.most], usage)
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"devctl/internal/stack"
+	"devctl/internal/ui/display"
+	"devctl/runner"
+)
+
+// A walk is a call that shows progress: one that runs, starts or stops things.
+type walk struct {
+	*call
+	stack.Console
+	progress *display.Progress
+	began    time.Time
+}
+
+func (c *call) newWalk() *walk {
+	// A reader that has gone, as with `| head`, ends the run in good order.
+	// Left to Go, SIGPIPE would end this process at once, and no cleanup would run.
+	c.signals.Survive(syscall.SIGPIPE)
+	progress := display.NewProgress(display.ProgressOptions{
+		Quiet:      c.flags.Bool("quiet"),
+		KeepStdout: c.wantsJSON(),
+		Broken:     c.signals.Cancel,
+	})
+	console := stack.Console{Observer: progress, Signals: c.signals, Terminal: !c.wantsJSON()}
+	return &walk{call: c, Console: console, progress: progress, began: time.Now()}
+}
+
+// A walkResult is what --json prints for run, up and restart.
+type walkResult struct {
+	OK       bool   `json:"ok"`
+	ExitCode int    `json:"exit_code"`
+	Error    string `json:"error,omitempty"`
+	stack.Outcome
+	Scheduled []string `json:"scheduled,omitempty"`
+}
+
+func resultOf(outcome stack.Outcome, err error) walkResult {
+	outcome.Nodes = orEmpty(outcome.Nodes)
+	result := walkResult{OK: err == nil, ExitCode: stack.ExitCode(err), Outcome: outcome}
+	if err != nil {
+		result.Error = err.Error()
+	}
+	return result
+}
+
+// verdict sums up a walk that succeeded, unless its one line has said it all.
+func (w *walk) verdict(outcome stack.Outcome) {
+	if len(outcome.Nodes) < 2 || w.flags.Bool("quiet") {
+		return
+	}
+	var ran, fresh, started int
+	for _, node := range outcome.Nodes {
+		switch {
+		case node.Kind == runner.TaskNode && node.State == runner.Done:
+			ran++
+		case node.Kind == runner.TaskNode && node.State == runner.Skipped && node.Detail != "":
+			fresh++
+		case node.Kind == runner.ServiceNode && node.State == runner.Done:
+			started++
+		}
+	}
+	var parts []string
+	if ran > 0 {
+		parts = append(parts, display.Count(ran, "task")+" ran")
+	}
+	if fresh > 0 {
+		parts = append(parts, display.Count(fresh, "task")+" skipped")
+	}
+	if started > 0 {
+		parts = append(parts, display.Count(started, "service")+" started")
+	}
+	if len(parts) == 0 {
+		parts = []string{"nothing to do"}
+	}
+	screen := display.For(os.Stderr)
+	fmt.Fprintf(os.Stderr, "%s %s in %s\n", screen.Paint(display.Green, "ok:"), strings.Join(parts, ", "), display.Duration(time.Since(w.began)))
+}
+
+// showAddresses lists the services that are up, and where.
+func showAddresses(file *os.File, status *stack.Status) error {
+	if status == nil {
+		return nil
+	}
+	page := display.NewPage(file)
+	var rows []display.Row
+	for _, service := range status.Services {
+		if service.State.Active() {
+			rows = append(rows, display.Row{display.Bold.Of(service.Name), stateCell(service), display.Cyan.Of(service.URL), display.Dim.Of(otherPorts(service))})
+		}
+	}
+	if status.Proxy != "" && len(rows) > 0 {
+		rows = append(rows, display.Row{display.Dim.Of("(proxy)"), display.Text(""), display.Cyan.Of(status.Proxy)})
+	}
+	page.Table("  ", rows)
+	return page.Flush()
+}

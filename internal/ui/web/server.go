@@ -1,0 +1,80 @@
+// Package web is `devctl web`: a board as one page, served to this machine alone.
+// Its routes are private to that page.
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"devctl/internal/ui/board"
+)
+
+// A Server has a port and a token, and answers once it is told to Serve.
+type Server struct {
+	board    *board.Board
+	listener net.Listener
+	port     string
+	token    string
+}
+
+// Listen takes a loopback port, or with 0, any that is free.
+func Listen(b *board.Board, port int) (*Server, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+	if err != nil {
+		return nil, err
+	}
+	return &Server{b, listener, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), rand.Text()}, nil
+}
+
+// URL is the page's address. Whoever has it can run the project's tasks.
+func (s *Server) URL() string { return fmt.Sprintf("http://127.0.0.1:%s/?token=%s", s.port, s.token) }
+
+// Serve answers until ctx ends, and returns its cause.
+func (s *Server) Serve(ctx context.Context) error {
+	routes := http.NewServeMux()
+	routes.Handle("GET /{$}", assemblePage())
+	routes.HandleFunc("GET /api/state", s.state)
+	routes.HandleFunc("GET /api/lines", s.lines)
+	routes.HandleFunc("POST /api/operations", s.begin)
+	routes.HandleFunc("DELETE /api/operations/{id}", s.cancel)
+	server := &http.Server{Handler: s.guard(routes), ReadTimeout: 30 * time.Second}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(s.listener); ctx.Err() == nil {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+// guard admits only the page's own requests. The token is never a cookie: those
+// go to every port of a host, and so would reach the stack's own services.
+func (s *Server) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		w.Header().Set("Cross-Origin-Opener-Policy", "same-origin")
+		token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+		if r.URL.Path == "/" {
+			token = r.URL.Query().Get("token")
+		}
+		switch origin := r.Header.Get("Origin"); {
+		case r.Host != "127.0.0.1:"+s.port && r.Host != "localhost:"+s.port: // another's name, pointed at this machine
+			http.Error(w, "this page is served only as 127.0.0.1 or localhost, on port "+s.port, http.StatusForbidden)
+		case origin != "" && origin != "http://"+r.Host:
+			http.Error(w, "requests from other pages are refused", http.StatusForbidden)
+		case subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) != 1:
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			http.Error(w, "the token is missing or out of date; open the address that `devctl web` printed", http.StatusUnauthorized)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}

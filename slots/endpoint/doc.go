@@ -1,3 +1,0 @@
-// Package endpoint is a control channel that only this user can reach, named by
-// a path: a socket on Unix, and loopback TCP with tokens on Windows.
-package endpoint

@@ -1,17 +1,18 @@
 package requires
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 )
 
 const (
 	credentialsVariable = "GOOGLE_APPLICATION_CREDENTIALS"
+	credentialsName     = "application_default_credentials.json"
 	login               = "run `gcloud auth application-default login`"
 	maxCredentials      = 1 << 20
 )
@@ -19,35 +20,41 @@ const (
 // googleProblem looks where Google's libraries do, but stops short of their
 // last resort, the metadata server. As with them, a file that the variable
 // names is the only one that counts.
-func (m machine) googleProblem() string {
-	if path := m.getenv(credentialsVariable); path != "" {
+//
+// They disagree on CLOUDSDK_CONFIG: those for Python and Java follow it, as
+// gcloud does, while Go's reads the usual folder regardless. Nothing tells which
+// one a node uses, so both files must be there.
+func (m machine) googleProblem() *Unmet {
+	if path := m.env.Get(credentialsVariable); path != "" {
 		if flaw := credentialsFlaw(m.locate(path)); flaw != "" {
-			return fmt.Sprintf("the file that %s names %s (point it at a credentials file, or unset it and %s)", credentialsVariable, flaw, login)
+			return &Unmet{fmt.Sprintf("the file that %s names %s", credentialsVariable, flaw), "point it at a credentials file, or unset it and " + login}
 		}
-		return ""
+		return nil
 	}
-	folder := m.gcloudFolder()
-	if folder == "" {
-		return fmt.Sprintf("there is no home folder to find Google credentials in (set %s, or set HOME and %s)", credentialsVariable, login)
+	usual := m.usualCredentials()
+	moved := m.env.Under("CLOUDSDK_CONFIG", credentialsName)
+	if usual == "" && moved == "" {
+		return &Unmet{"there is no home folder to find Google credentials in", fmt.Sprintf("set %s, or set HOME and %s", credentialsVariable, login)}
 	}
-	path := filepath.Join(m.locate(folder), "application_default_credentials.json")
+	path := m.locate(cmp.Or(moved, usual))
 	if flaw := credentialsFlaw(path); flaw != "" {
-		return fmt.Sprintf("Google credentials file %s %s (%s)", path, flaw, login)
+		return &Unmet{fmt.Sprintf("Google credentials file %s %s", path, flaw), login}
 	}
-	return ""
+	if moved != "" && (usual == "" || credentialsFlaw(m.locate(usual)) != "") {
+		return &Unmet{
+			"Google credentials are only in CLOUDSDK_CONFIG, where some of Google's libraries, such as Go's, don't look",
+			fmt.Sprintf("set %s=%s, which they all read", credentialsVariable, path),
+		}
+	}
+	return nil
 }
 
-func (m machine) gcloudFolder() string {
-	if folder := m.getenv("CLOUDSDK_CONFIG"); folder != "" {
-		return folder
+// usualCredentials returns the file that gcloud writes by default, or "".
+func (m machine) usualCredentials() string {
+	if runtime.GOOS == "windows" {
+		return m.env.Under("APPDATA", "gcloud", credentialsName)
 	}
-	if appData := m.getenv("APPDATA"); runtime.GOOS == "windows" && appData != "" {
-		return filepath.Join(appData, "gcloud")
-	}
-	if home := m.home(); home != "" {
-		return filepath.Join(home, ".config", "gcloud")
-	}
-	return ""
+	return m.env.Home(".config", "gcloud", credentialsName)
 }
 
 // credentialsFlaw says why a file can't be loaded, or "" if it can. It shows

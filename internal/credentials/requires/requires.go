@@ -8,12 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
 
 	"devctl/shell"
 	"devctl/shell/coreutils"
+	"devctl/sys/env"
 )
 
 // googleADC is the identity of Google's Application Default Credentials.
@@ -32,15 +31,50 @@ func (n Needs) IsZero() bool {
 	return len(n.Env) == 0 && len(n.Commands) == 0 && len(n.Files) == 0 && n.Identity == ""
 }
 
-// Check returns one error that names all that is missing, each with what mends
-// it, for a node that runs in dir with env.
-func (n Needs) Check(dir string, env []string) error {
-	m := machine{dir, env}
-	var missing []string
-	check := func(problem func(string) string, names ...string) {
+// An Unmet is one need that the machine doesn't meet.
+type Unmet struct {
+	Cause string // what is missing
+	Fix   string // what to do about it
+}
+
+func (u Unmet) Error() string { return u.Cause + " (" + u.Fix + ")" }
+
+// joined is errors.Join on one line.
+type joined []Unmet
+
+func (j joined) Error() string {
+	var texts []string
+	for _, unmet := range j {
+		texts = append(texts, unmet.Error())
+	}
+	return strings.Join(texts, "; ")
+}
+
+func (j joined) Unwrap() []error {
+	var errs []error
+	for _, unmet := range j {
+		errs = append(errs, unmet)
+	}
+	return errs
+}
+
+// Check returns nil if all is there for a node that runs in dir with environ,
+// and otherwise an error that joins each Unmet.
+func (n Needs) Check(dir string, environ []string) error {
+	if missing := n.Missing(dir, environ); len(missing) > 0 {
+		return joined(missing)
+	}
+	return nil
+}
+
+// Missing returns the needs that Check would report.
+func (n Needs) Missing(dir string, environ []string) []Unmet {
+	m := machine{dir, environ}
+	var missing []Unmet
+	check := func(problem func(string) *Unmet, names ...string) {
 		for _, name := range names {
-			if p := problem(name); p != "" {
-				missing = append(missing, p)
+			if unmet := problem(name); unmet != nil {
+				missing = append(missing, *unmet)
 			}
 		}
 	}
@@ -48,82 +82,62 @@ func (n Needs) Check(dir string, env []string) error {
 	check(m.commandProblem, n.Commands...)
 	check(m.fileProblem, n.Files...)
 	check(m.identityProblem, n.Identity)
-	if len(missing) == 0 {
-		return nil
-	}
-	return errors.New(strings.Join(missing, "; "))
+	return missing
 }
 
-// A machine is the machine as one node sees it. Its Problem methods return ""
+// A machine is the machine as one node sees it. Its Problem methods return nil
 // when all is well.
 type machine struct {
 	dir string
-	env []string
+	env env.List
 }
 
-func (m machine) variableProblem(name string) string {
-	if m.getenv(name) != "" {
-		return ""
+func (m machine) variableProblem(name string) *Unmet {
+	if m.env.Get(name) != "" {
+		return nil
 	}
-	return fmt.Sprintf("variable %s is not set (export it, or add %s=... to .env.local)", name, name)
+	return &Unmet{fmt.Sprintf("variable %s is not set", name), fmt.Sprintf("export it, or add %s=... to .env.local", name)}
 }
 
-func (m machine) commandProblem(name string) string {
+func (m machine) commandProblem(name string) *Unmet {
 	if _, portable := coreutils.Lookup(name); portable {
-		return ""
+		return nil
 	}
 	if _, err := shell.LookPath(m.dir, m.env, name); err == nil {
-		return ""
+		return nil
 	}
 	if filepath.Base(name) != name {
-		return fmt.Sprintf("program %s is missing or not executable (build or install it)", m.resolve(name))
+		return &Unmet{fmt.Sprintf("program %s is missing or not executable", m.resolve(name)), "build or install it"}
 	}
-	return fmt.Sprintf("program %s is not on PATH (install it, or add its folder to path)", name)
+	return &Unmet{fmt.Sprintf("program %s is not on PATH", name), "install it, or add its folder to path"}
 }
 
-func (m machine) fileProblem(name string) string {
+func (m machine) fileProblem(name string) *Unmet {
 	path := m.resolve(name)
 	switch _, err := os.Stat(path); {
 	case err == nil:
-		return ""
+		return nil
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Sprintf("file %s does not exist (create it)", path)
+		return &Unmet{fmt.Sprintf("file %s does not exist", path), "create it"}
 	default:
-		return fmt.Sprintf("file %s can't be reached: %v (check the folders that lead to it)", path, errors.Unwrap(err))
+		return &Unmet{fmt.Sprintf("file %s can't be reached: %v", path, errors.Unwrap(err)), "check the folders that lead to it"}
 	}
 }
 
-func (m machine) identityProblem(identity string) string {
+func (m machine) identityProblem(identity string) *Unmet {
 	switch identity {
 	case "":
-		return ""
+		return nil
 	case googleADC:
 		return m.googleProblem()
 	}
-	return fmt.Sprintf("identity %q is unknown (use %q)", identity, googleADC)
-}
-
-func (m machine) getenv(name string) string {
-	for _, entry := range slices.Backward(m.env) {
-		key, value, _ := strings.Cut(entry, "=")
-		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-			return value
-		}
-	}
-	return ""
-}
-
-func (m machine) home() string {
-	if runtime.GOOS == "windows" {
-		return m.getenv("USERPROFILE")
-	}
-	return m.getenv("HOME")
+	return &Unmet{fmt.Sprintf("identity %q is unknown", identity), fmt.Sprintf("use %q", googleADC)}
 }
 
 // resolve is locate for a path from the config, which may start with "~/".
 func (m machine) resolve(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok && m.home() != "" {
-		return filepath.Join(m.home(), rest)
+	if rest, ok := strings.CutPrefix(path, "~/"); ok && m.env.Home() != "" {
+		return m.env.Home(rest)
 	}
 	return m.locate(path)
 }

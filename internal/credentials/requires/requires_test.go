@@ -1,6 +1,7 @@
 package requires
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -41,6 +42,10 @@ func TestCheckNamesAllThatIsMissing(t *testing.T) {
 			t.Errorf("%q lacks %q", err, want)
 		}
 	}
+	var first Unmet
+	if !errors.As(err, &first) || first != (Unmet{"variable API is not set", "export it, or add API=... to .env.local"}) {
+		t.Errorf("the first is %#v", first)
+	}
 
 	for _, name := range []string{"bin/tool", "bin/tool.exe", "cert.pem"} {
 		write(t, dir, name, "")
@@ -80,4 +85,9 @@ func TestGoogleCredentials(t *testing.T) {
 	check(credentialsVariable+"=.", "not a credentials file")
 	check(credentialsVariable+"="+userCredentials, "point it at a credentials file")
 	check("CLOUDSDK_CONFIG="+dir, filepath.Join(dir, "application_default_credentials.json")+" does not exist")
+
+	write(t, dir, credentialsName, userCredentials)
+	check("CLOUDSDK_CONFIG="+dir, "")
+	home = t.TempDir() // where Go's library looks, and finds nothing
+	check("CLOUDSDK_CONFIG="+dir, "set "+credentialsVariable+"="+filepath.Join(dir, credentialsName))
 }

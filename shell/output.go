@@ -45,7 +45,7 @@ func (o *output) file() (*os.File, error) {
 		return nullDevice()
 	}
 	if o.pipe == nil {
-		reader, writer, err := outputPipe()
+		reader, writer, err := os.Pipe()
 		if err != nil {
 			return nil, err
 		}

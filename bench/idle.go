@@ -53,24 +53,25 @@ command = 'echo >> marks; n=$(wc -l < marks); if [ $n = 100 ]; then until [ -e g
 restart = { policy = "always", backoff_seconds = 0, max_retries = 2000 }
 `)
 	w.run(append([]string{"up"}, strings.Fields(repeat(20, func(i int) string { return fmt.Sprint(" s", i) }))...)...)
-	time.Sleep(2 * time.Second)
+	w.sleep(2 * time.Second)
 	supervisor, keepers := w.ownProcesses()
 	const period = 30 * time.Second
 	all := append(slices.Clone(keepers), supervisor)
 	before := processorTime(all)
-	time.Sleep(period)
-	row("an idle stack of 20 services with HTTP checks", fmt.Sprintf("%.2f%% of a core", 100*(processorTime(all)-before).Seconds()/period.Seconds()), "", "", "1%")
+	w.sleep(period)
+	percent := 100 * (processorTime(all) - before).Seconds() / period.Seconds()
+	w.row("an idle stack of 20 services with HTTP checks", figure{fmt.Sprintf("%.2f%% of a core", percent), percent}, "", "", "1%")
 	largest := 0
 	for _, keeper := range keepers {
 		largest = max(largest, pss(keeper))
 	}
-	row("its supervisor, PSS", megabytes(pss(supervisor)), "", "", "25 MB")
-	row("its largest keeper, PSS", megabytes(largest), "", "", "4 MB")
+	w.row("its supervisor, PSS", memoryFigure(pss(supervisor)), "", "", "25 MB")
+	w.row("its largest keeper, PSS", memoryFigure(largest), "", "", "4 MB")
 
 	w.run("up", "crasher")
 	w.await("marks", hasLines(100))
 	early := pss(supervisor)
 	w.write("go", "")
 	w.await("marks", hasLines(1100))
-	row("its supervisor after 1,000 more restarts", megabytes(pss(supervisor)), "after the first 100: "+megabytes(early), ratio(pss(supervisor), early), "flat")
+	w.row("its supervisor after 1,000 more restarts", memoryFigure(pss(supervisor)), "after the first 100: "+megabytes(early), ratio(pss(supervisor), early), "flat")
 }

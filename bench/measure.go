@@ -31,7 +31,7 @@ func installed(c contender, program string) contender {
 }
 
 // medians runs the contenders in turn, once to warm up and then so many times.
-func medians(rounds int, contenders ...contender) []time.Duration {
+func (w *workspace) medians(rounds int, contenders ...contender) []time.Duration {
 	samples := make([][]time.Duration, len(contenders))
 	for round := range rounds + 1 {
 		for i, c := range contenders {
@@ -42,6 +42,7 @@ func medians(rounds int, contenders ...contender) []time.Duration {
 				samples[i] = append(samples[i], took)
 			}
 		}
+		w.yield()
 	}
 	result := make([]time.Duration, len(contenders))
 	for i := range samples {
@@ -57,9 +58,9 @@ func median(samples []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(samples))[len(samples)/2]
 }
 
-// compare prints a row, and returns devctl's time. The ratio is to the first peer.
-func compare(work, target string, rounds int, devctl contender, peers ...contender) time.Duration {
-	times := medians(rounds, append([]contender{devctl}, peers...)...)
+// compare adds a row, and returns devctl's time. The ratio is to the first peer.
+func (w *workspace) compare(work, target string, rounds int, devctl contender, peers ...contender) time.Duration {
+	times := w.medians(rounds, append([]contender{devctl}, peers...)...)
 	var others []string
 	for i, peer := range peers {
 		if peer.once != nil {
@@ -70,29 +71,13 @@ func compare(work, target string, rounds int, devctl contender, peers ...contend
 	if len(peers) > 0 && peers[0].once != nil {
 		against = ratio(times[0], times[1])
 	}
-	row(work, duration(times[0]), strings.Join(others, ", "), against, target)
+	w.row(work, timeFigure(times[0]), strings.Join(others, ", "), against, target)
 	return times[0]
 }
 
-// growth prints how a cost rose with ten times the work.
-func growth(work string, small, large time.Duration, smallKB, largeKB int) {
-	row(work, duration(large)+", "+megabytes(largeKB), "a tenth of it: "+duration(small)+", "+megabytes(smallKB), ratio(large, small)+", "+ratio(largeKB, smallKB), "12x")
-}
-
-func row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
-
-func ratio[N int | time.Duration](a, b N) string { return fmt.Sprintf("%.2fx", float64(a)/float64(b)) }
-
-func megabytes(kB int) string { return fmt.Sprintf("%.1f MB", float64(kB)/1000) }
-
-func duration(d time.Duration) string {
-	switch ms := d.Seconds() * 1000; {
-	case ms < 100:
-		return fmt.Sprintf("%.1f ms", ms)
-	case ms < 1000:
-		return fmt.Sprintf("%.0f ms", ms)
-	}
-	return fmt.Sprintf("%.2f s", d.Seconds())
+// growth adds a row for how a cost rose with ten times the work.
+func (w *workspace) growth(work string, small, large time.Duration, smallKB, largeKB int) {
+	w.row(work, figure{duration(large) + ", " + megabytes(largeKB), large.Seconds()}, "a tenth of it: "+duration(small)+", "+megabytes(smallKB), ratio(large, small)+", "+ratio(largeKB, smallKB), "12x")
 }
 
 // procField reads a number, such as "Pss:", from one of a process's files. It is 0 once the process has ended.

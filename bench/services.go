@@ -29,10 +29,10 @@ func chain(w *workspace) {
 		}))
 	}
 	describe(5)
-	small := compare("five chained services, each listening after 200 ms", "1.25 s", 5, w.upAndDown())
+	small := w.compare("five chained services, each listening after 200 ms", "1.25 s", 5, w.upAndDown())
 	smallKB := w.upMemory()
 	describe(50)
-	growth("50 such services", small, w.upAndDown().once(), smallKB, w.upMemory())
+	w.growth("50 such services", small, w.upAndDown().once(), smallKB, w.upMemory())
 }
 
 // upMemory is the PSS of devctl's own processes once the stack is up.
@@ -46,20 +46,26 @@ func (w *workspace) upMemory() (kB int) {
 	return kB
 }
 
+// independentServices times up and down for so many services, and then each peer.
+func (w *workspace) independentServices(count, rounds int, peers ...contender) (up, down time.Duration, others []time.Duration) {
+	w.write("devctl.toml", repeat(count, func(i int) string { return fmt.Sprintf("services.s%d.command = 'sleep 1000'\n", i) }))
+	times := w.medians(rounds, append([]contender{w.program("", w.devctl, "up"), w.program("", w.devctl, "down")}, peers...)...)
+	return times[0], times[1], times[2:]
+}
+
 func manyServices(w *workspace) {
-	measure := func(count, rounds int, peers ...contender) (up, down time.Duration, others []time.Duration) {
-		w.write("devctl.toml", repeat(count, func(i int) string { return fmt.Sprintf("services.s%d.command = 'sleep 1000'\n", i) }))
-		times := medians(rounds, append([]contender{w.program("", w.devctl, "up"), w.program("", w.devctl, "down")}, peers...)...)
-		return times[0], times[1], times[2:]
-	}
 	// The least that any keeper costs is one start of the binary.
 	w.write("Makefile", "all:"+repeat(100, func(i int) string { return fmt.Sprint(" s", i) })+"\ns%:\n\t"+w.devctl+" version\n\tsleep 0\n")
-	up, down, others := measure(100, 7, w.program("make", "make", "-j"))
-	row("100 independent services up", duration(up), "`devctl version` and `sleep 0`, 100 times, by `make -j`: "+duration(others[0]), ratio(up, others[0]), "0.8 s")
-	row("and down", duration(down), "", "", "0.5 s")
+	up, down, others := w.independentServices(100, 7, w.program("make", "make", "-j"))
+	w.row("100 independent services up", timeFigure(up), "`devctl version` and `sleep 0`, 100 times, by `make -j`: "+duration(others[0]), ratio(up, others[0]), "0.8 s")
+	w.row("and down", timeFigure(down), "", "", "0.5 s")
+}
+
+func thousandServices(w *workspace) {
+	up, down, _ := w.independentServices(100, 3)
 	smallKB := w.upMemory()
-	manyUp, manyDown, _ := measure(1000, 1)
-	growth("1,000 such services, up and down", up+down, manyUp+manyDown, smallKB, w.upMemory())
+	manyUp, manyDown, _ := w.independentServices(1000, 1)
+	w.growth("1,000 independent services, up and down", up+down, manyUp+manyDown, smallKB, w.upMemory())
 }
 
 func loudService(w *workspace) {
@@ -89,10 +95,10 @@ func loudService(w *workspace) {
 		defer os.Remove(filepath.Join(w.dir, "plain"))
 		return w.timed("sh", "-c", w.fixture+" lines 1000000 80 | cat > plain")
 	}}
-	small := compare("a service that prints 1,000,000 lines of 80 bytes, from `up`; none lost", "1.5x", 7, logged(1_000_000), cat)
+	small := w.compare("a service that prints 1,000,000 lines of 80 bytes, from `up`; none lost", "1.5x", 7, logged(1_000_000), cat)
 	smallKB := keeperKB
-	large := medians(3, logged(10_000_000))[0]
-	growth("10,000,000 such lines", small, large, smallKB, keeperKB)
+	large := w.medians(3, logged(10_000_000))[0]
+	w.growth("10,000,000 such lines", small, large, smallKB, keeperKB)
 }
 
 func tail(w *workspace) {
@@ -102,7 +108,7 @@ func tail(w *workspace) {
 	w.run("up")
 	w.await("marks", hasLines(2))
 	w.run("down")
-	compare("`logs -n 100` of a 100 MB log", "1x", 51,
+	w.compare("`logs -n 100` of a 100 MB log", "1x", 51,
 		w.program("", w.devctl, "logs", "-n", "100", "s1"), w.program("of an 80 kB log", w.devctl, "logs", "-n", "100", "s0"))
 }
 
@@ -110,17 +116,18 @@ func instance(w *workspace) {
 	w.write("devctl.toml", fmt.Sprintf("services.api = { command = '%s serve', ports.http = 2180 }", w.fixture))
 	first := w.upAndDown()
 	first.name = "the default instance"
-	compare("`up --instance b`", "1.1x", 31, w.upAndDown("--instance", "b"), first)
+	w.compare("`up --instance b`", "1.1x", 31, w.upAndDown("--instance", "b"), first)
 	for i := range 200 {
 		w.run("up", "--instance", fmt.Sprint("s", i))
 		w.run("stop", "--instance", fmt.Sprint("s", i))
 	}
 	var stacks []struct{ Slot *int }
 	w.run("instances", "--json")
-	if check(json.Unmarshal([]byte(w.lastOutput()), &stacks)); len(stacks) < 200 {
+	check(json.Unmarshal([]byte(w.lastOutput()), &stacks))
+	if len(stacks) < 200 {
 		check(fmt.Errorf("only %d stacks are registered", len(stacks)))
 	}
-	compare("the same, with 200 stacks registered", "1.1x", 31, w.upAndDown("--instance", "c"), first)
+	w.compare("the same, with 200 stacks registered", "1.1x", 31, w.upAndDown("--instance", "c"), first)
 }
 
 func watch(w *workspace) {
@@ -128,9 +135,9 @@ func watch(w *workspace) {
 	w.write("devctl.toml", fmt.Sprintf("services.api = { command = '%s idle', env.JOURNAL = 'journal', watch = { enabled = true, paths = ['src'], debounce_ms = 100 } }", w.fixture))
 	w.run("up")
 	saves := 0
-	compare("from a save until the watched service is told to stop; the debounce is 100 ms", "150 ms", 15, contender{"", func() time.Duration {
+	w.compare("from a save until the watched service is told to stop; the debounce is 100 ms", "150 ms", 15, contender{"", func() time.Duration {
 		w.await("journal", hasLines(2*saves+1))
-		time.Sleep(time.Second) // or saves in step with the restarts would look like a loop
+		w.sleep(time.Second) // or saves in step with the restarts would look like a loop
 		saves++
 		start := time.Now()
 		w.write("src/main", fmt.Sprint(saves))

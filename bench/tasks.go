@@ -15,7 +15,7 @@ func oneTask(w *workspace) {
 	w.write("Makefile", ".PHONY: hi\nhi:\n\techo hi\n")
 	w.write("justfile", "hi:\n\techo hi\n")
 	w.write("Taskfile.yml", "version: '3'\ntasks:\n  hi: echo hi\n")
-	compare("one task, `echo hi`", "1.5x", 200, w.devctlRun("hi"),
+	w.compare("one task, `echo hi`", "1.5x", 200, w.devctlRun("hi"),
 		w.program("just", "just", "hi"), w.program("make", "make", "hi"), w.program("Task", "task", "hi"))
 }
 
@@ -44,12 +44,12 @@ func writeLayers(w *workspace, count int) {
 
 func layers(w *workspace) {
 	writeLayers(w, 1000)
-	small := compare("1,000 tasks in 10 layers, `/bin/true`, `-j2`", "1.2x", 7, w.devctlRun("-j2", "t1000"),
+	small := w.compare("1,000 tasks in 10 layers, `/bin/true`, `-j2`", "1.2x", 7, w.devctlRun("-j2", "t1000"),
 		w.program("make", "make", "-j2", "t1000"), w.program("Ninja", "ninja", "-j2", "t1000"),
 		w.program("just", "just", "t1000"), w.program("Task", "task", "-C2", "t1000"))
 	smallKB := w.peak("run", "-j2", "t1000")
 	writeLayers(w, 10_000)
-	growth("10,000 such tasks", small, medians(3, w.devctlRun("-j2", "t10000"))[0], smallKB, w.peak("run", "-j2", "t10000"))
+	w.growth("10,000 such tasks", small, w.medians(3, w.devctlRun("-j2", "t10000"))[0], smallKB, w.peak("run", "-j2", "t10000"))
 }
 
 func nothingToDo(w *workspace) {
@@ -58,7 +58,7 @@ func nothingToDo(w *workspace) {
 		for i := from; i < to; i++ {
 			w.write(source(i), fmt.Sprintf("%4096d", i))
 		}
-		time.Sleep(3 * time.Second) // no tool can trust the time of a file that was just written
+		w.sleep(3 * time.Second) // no tool can trust the time of a file that was just written
 	}
 	w.write("devctl.toml", "[tasks.out]\nsources = ['src/**/*.c']\noutputs = ['out']\ncommand = 'touch out'\n")
 	inputs := repeat(10_000, func(i int) string { return " " + source(i) })
@@ -66,11 +66,11 @@ func nothingToDo(w *workspace) {
 	w.write("Makefile", "make-out:"+inputs+"\n\ttouch $@\n")
 	w.write("Taskfile.yml", "version: '3'\ntasks:\n  out:\n    sources: ['src/**/*.c']\n    generates: [task-out]\n    cmd: touch task-out\n")
 	add(0, 10_000)
-	small := compare("nothing to do over 10,000 sources of 4 kB", "2x", 11, w.devctlRun("out"),
+	small := w.compare("nothing to do over 10,000 sources of 4 kB", "2x", 11, w.devctlRun("out"),
 		w.program("Ninja", "ninja"), w.program("make", "make"), w.program("Task", "task", "out"))
 	smallKB := w.peak("run", "out")
 	add(10_000, 100_000)
-	growth("100,000 such sources", small, medians(5, w.devctlRun("out"))[0], smallKB, w.peak("run", "out"))
+	w.growth("100,000 such sources", small, w.medians(5, w.devctlRun("out"))[0], smallKB, w.peak("run", "out"))
 	if !strings.Contains(w.lastOutput(), "up to date") {
 		check(fmt.Errorf("there was something to do: %s", w.lastOutput()))
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -8,10 +9,17 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"devctl/bench/interrupt"
 )
 
-// A workspace is one benchmark's checkout and DEVCTL_HOME.
-type workspace struct{ devctl, fixture, dir, home string }
+// A workspace is the checkout and DEVCTL_HOME of one devctl in one benchmark.
+type workspace struct {
+	ctx                        context.Context // cancelled by a signal, after which commands and waits fail
+	devctl, fixture, dir, home string
+	yield                      func() // gives the other devctl, if there is one, its turn
+	rows                       []row
+}
 
 // A failure ends a benchmark, by a panic that attempt recovers.
 type failure struct{ error }
@@ -26,11 +34,13 @@ func check(err error) {
 func (w *workspace) attempt(run func(*workspace)) (err error) {
 	defer func() {
 		stopped := recover()
-		err = errors.Join(os.RemoveAll(w.dir), w.command(w.devctl, "instances", "prune", "--volumes").Run())
-		if failed, ok := stopped.(failure); ok {
-			err = errors.Join(failed, err)
-		} else if stopped != nil {
+		err = w.remove()
+		failed, ok := stopped.(failure)
+		if !ok && stopped != nil {
 			panic(stopped)
+		}
+		if w.ctx.Err() == nil {
+			err = errors.Join(failed.error, err)
 		}
 	}()
 	check(os.MkdirAll(w.dir, 0o755))
@@ -38,18 +48,38 @@ func (w *workspace) attempt(run func(*workspace)) (err error) {
 	return nil
 }
 
+func (w *workspace) remove() error {
+	removal := os.RemoveAll(w.dir)
+	prune := interrupt.Cleanup(w.devctl, "instances", "prune", "--volumes")
+	prune.Env = w.environ()
+	if output, err := prune.CombinedOutput(); err != nil {
+		return errors.Join(removal, fmt.Errorf("removing its stacks: %w\n%s", err, output))
+	}
+	return removal
+}
+
+func (w *workspace) environ() []string {
+	return append(os.Environ(), "DEVCTL_HOME="+w.home, "DEVCTL_INSTANCE=")
+}
+
+func (w *workspace) sleep(d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-w.ctx.Done():
+		check(w.ctx.Err())
+	}
+}
+
 func (w *workspace) write(name, text string) {
+	check(w.ctx.Err())
 	path := filepath.Join(w.dir, name)
 	check(os.MkdirAll(filepath.Dir(path), 0o755))
 	check(os.WriteFile(path, []byte(text), 0o644))
 }
 
 func (w *workspace) command(argv ...string) *exec.Cmd {
-	cmd := exec.Command(argv[0], argv[1:]...)
-	if _, err := os.Stat(w.dir); err == nil {
-		cmd.Dir = w.dir
-	}
-	cmd.Env = append(os.Environ(), "DEVCTL_HOME="+w.home, "DEVCTL_INSTANCE=")
+	cmd := interrupt.Command(w.ctx, argv...)
+	cmd.Dir, cmd.Env = w.dir, w.environ()
 	return cmd
 }
 
@@ -80,7 +110,7 @@ func (w *workspace) lastOutput() string {
 
 // await polls a file until it holds some text, and returns all of it.
 func (w *workspace) await(name string, enough func(text string) bool) string {
-	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); w.sleep(time.Millisecond) {
 		if text, _ := os.ReadFile(filepath.Join(w.dir, name)); enough(string(text)) {
 			return string(text)
 		}

@@ -9,6 +9,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 	"strconv"
 	"time"
 
+	"devctl/bench/interrupt"
 	"devctl/containers/enginetest"
 	"devctl/internal/testenv"
 )
@@ -33,10 +35,11 @@ const (
 func main() {
 	log.SetFlags(0)
 	rounds := flag.Int("rounds", 21, "how often to time each")
-	if flag.Parse(); flag.NArg() != 1 || *rounds < 1 {
+	flag.Parse()
+	if flag.NArg() != 1 || *rounds < 1 {
 		log.Fatal("usage: container [-rounds N] PATH/TO/devctl")
 	}
-	s := &scope{}
+	ctx, s := interrupt.Context(), &scope{}
 	defer s.close()
 	devctl, err := filepath.Abs(flag.Arg(0))
 	s.must(err)
@@ -58,7 +61,7 @@ func main() {
 		dir, []string{"podman", "run", "-d", "--name", "web", "-p", "127.0.0.1:" + strconv.Itoa(port) + ":8080", image},
 		[]string{"podman", "rm", "--force", "--time", "0", "web"}, func(int) []string { return engine.Environment() },
 	}
-	medians := race(s, *rounds, port, peer, served, unserved)
+	medians := race(ctx, s, *rounds, port, peer, served, unserved)
 	for i, work := range []string{"`up` of one container, to its first answer", "the same, when devctl must first start Podman's service"} {
 		ours, theirs := medians[i+1], medians[0]
 		fmt.Printf("| %s | %d ms | `podman run -d`, %d ms | %.2fx | %.2fx |\n", work, ours.Milliseconds(), theirs.Milliseconds(), float64(ours)/float64(theirs), target)
@@ -73,10 +76,11 @@ type contender struct {
 }
 
 // race returns each one's median. They take turns at going first, after a round to warm up.
-func race(s *scope, rounds, port int, contenders ...contender) (medians []time.Duration) {
+func race(ctx context.Context, s *scope, rounds, port int, contenders ...contender) (medians []time.Duration) {
 	times := make([][]time.Duration, len(contenders))
 	for round := range rounds + 1 {
 		for turn := range contenders {
+			s.must(context.Cause(ctx))
 			i := (round + turn) % len(contenders)
 			took, err := contenders[i].time(round, port)
 			s.must(err)
@@ -96,17 +100,17 @@ func race(s *scope, rounds, port int, contenders ...contender) (medians []time.D
 func (c contender) time(round, port int) (took time.Duration, err error) {
 	env := c.env(round)
 	began := time.Now()
-	if err = c.run(c.start, env); err == nil {
+	err = c.run(exec.Command(c.start[0], c.start[1:]...), env)
+	if err == nil {
 		err = awaitAnswer(port)
 	}
-	return time.Since(began), errors.Join(err, c.run(c.stop, env))
+	return time.Since(began), errors.Join(err, c.run(interrupt.Cleanup(c.stop...), env))
 }
 
-func (c contender) run(argv, env []string) error {
-	cmd := exec.Command(argv[0], argv[1:]...)
+func (c contender) run(cmd *exec.Cmd, env []string) error {
 	cmd.Dir, cmd.Env = c.dir, env
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%q: %w\n%s", argv, err, output)
+		return fmt.Errorf("%q: %w\n%s", cmd.Args, err, output)
 	}
 	return nil
 }

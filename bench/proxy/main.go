@@ -8,6 +8,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"devctl/bench/interrupt"
 )
 
 const (
@@ -38,7 +41,7 @@ func main() {
 	case os.Args[1] == serveRole:
 		log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), http.HandlerFunc(answer)))
 	}
-	if err := measure(os.Args[1]); err != nil {
+	if err := measure(interrupt.Context(), os.Args[1]); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -49,16 +52,16 @@ func answer(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprint(w, r.Header.Get(revisionHeader))
 }
 
-func measure(devctl string) (err error) {
+func measure(ctx context.Context, devctl string) (err error) {
 	s, err := newStack(devctl)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.remove()) }()
-	if err := s.up(); err != nil {
+	if err := s.up(ctx); err != nil {
 		return err
 	}
-	direct, proxied, err := medians(s)
+	direct, proxied, err := medians(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -66,7 +69,7 @@ func measure(devctl string) (err error) {
 		milliseconds(proxied), milliseconds(proxied-direct), milliseconds(direct), float64(proxied)/float64(direct))
 
 	l := startLoad(s.proxy)
-	err = reloadOften(s)
+	err = reloadOften(ctx, s)
 	l.stop()
 	if err != nil {
 		return err
@@ -80,10 +83,13 @@ func measure(devctl string) (err error) {
 
 // medians asks directly and through the proxy in turn, so that both meet the same
 // load on the machine.
-func medians(s *stack) (direct, proxied time.Duration, err error) {
+func medians(ctx context.Context, s *stack) (direct, proxied time.Duration, err error) {
 	client := newClient()
 	var times [2][]time.Duration
 	for round := range warmUps + samples {
+		if ctx.Err() != nil {
+			return 0, 0, context.Cause(ctx)
+		}
 		for i, url := range []string{s.service, s.proxy} {
 			began := time.Now()
 			if _, err := ask(client, http.MethodGet, url); err != nil {
@@ -102,13 +108,13 @@ func medians(s *stack) (direct, proxied time.Duration, err error) {
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 // reloadOften changes the route each time, and checks that the change took.
-func reloadOften(s *stack) error {
+func reloadOften(ctx context.Context, s *stack) error {
 	client := newClient()
 	for revision := 1; revision <= reloads; revision++ {
 		if err := s.configure(revision); err != nil {
 			return err
 		}
-		if _, err := s.run("reload"); err != nil {
+		if _, err := s.run(ctx, "reload"); err != nil {
 			return err
 		}
 		if got, err := ask(client, http.MethodPost, s.proxy); err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"devctl/bench/interrupt"
 	"devctl/slots/ports"
 )
 
@@ -62,22 +64,25 @@ func (s *stack) configure(revision int) error {
 	return os.Rename(draft, filepath.Join(s.dir, "devctl.toml"))
 }
 
-func (s *stack) run(args ...string) ([]byte, error) {
+func (s *stack) run(ctx context.Context, args ...string) ([]byte, error) {
+	return s.output(interrupt.Command(ctx, append([]string{s.devctl}, args...)...))
+}
+
+func (s *stack) output(cmd *exec.Cmd) ([]byte, error) {
 	var stderr strings.Builder
-	cmd := exec.Command(s.devctl, args...)
 	cmd.Dir, cmd.Env, cmd.Stderr = s.dir, append(os.Environ(), "DEVCTL_HOME="+filepath.Join(s.dir, "home")), &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("devctl %s: %w\n%s", args[0], err, &stderr)
+		return nil, fmt.Errorf("%q: %w\n%s", cmd.Args, err, &stderr)
 	}
 	return stdout, nil
 }
 
-func (s *stack) up() error {
+func (s *stack) up(ctx context.Context) error {
 	if err := s.configure(0); err != nil {
 		return err
 	}
-	stdout, err := s.run("up", "--json")
+	stdout, err := s.run(ctx, "up", "--json")
 	if err != nil {
 		return err
 	}
@@ -101,6 +106,6 @@ func (s *stack) up() error {
 }
 
 func (s *stack) remove() error {
-	_, err := s.run("down")
+	_, err := s.output(interrupt.Cleanup(s.devctl, "down"))
 	return errors.Join(err, os.RemoveAll(s.dir))
 }

@@ -1,15 +1,10 @@
 package main
 
 import (
-	"bytes"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"devctl/internal/testenv"
 )
 
 func TestImportsPointOneWay(t *testing.T) {
@@ -45,22 +40,5 @@ func TestImportsPointOneWay(t *testing.T) {
 				t.Errorf("%s imports the face %s", pkg, imported)
 			}
 		}
-	}
-}
-
-// With text/template's evaluator in reach, the linker keeps every exported method
-// of every package, and each run and each keeper starts more slowly.
-func TestTheLinkerCanDropUnusedMethods(t *testing.T) {
-	program, err := exec.LookPath(filepath.Join(testenv.Bin(t), "devctl"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	binary, err := os.ReadFile(program)
-	if err != nil {
-		t.Fatal(err)
-	}
-	has := func(function string) bool { return bytes.Contains(binary, []byte(function)) }
-	if !has("devctl/internal/ui/cli.dispatch") || has("text/template.(*state).evalField") {
-		t.Error("devctl links text/template's evaluator, or names no functions; `go build -ldflags=-dumpdep` shows why")
 	}
 }

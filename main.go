@@ -4,7 +4,26 @@ package main
 import (
 	"os"
 
+	"devctl/internal/stack"
+	"devctl/internal/supervisor"
 	"devctl/internal/ui/cli"
+	"devctl/services/keeper"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() { os.Exit(runRole(os.Args[1:])) }
+
+// runRole runs this process as the client, unless devctl itself started it with
+// another role as the first argument. It returns the exit code.
+func runRole(args []string) int {
+	if len(args) > 0 {
+		switch args[0] {
+		case "__" + supervisor.Role:
+			return supervisor.Main(args[1:])
+		case "__" + supervisor.JobRole:
+			return stack.JobMain()
+		case "__" + keeper.Role:
+			return keeper.Main()
+		}
+	}
+	return cli.Main(args)
+}

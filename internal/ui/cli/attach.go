@@ -36,7 +36,7 @@ func attachCommand() *command {
 		summary:  "Type into a service that has tty = true",
 		details:  "Ctrl-] detaches, and leaves it running. Every other key, Ctrl-C included, goes to the service.",
 		examples: []string{"devctl attach api  # to answer its debugger's prompt"},
-		least:    1, most: 1, completes: services,
+		minNames: 1, maxNames: 1, completes: services,
 		action: onStack(attach),
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"devctl/runner"
 )
 
-// A command is all that parsing, help and completion know of one.
+// A command describes one command for parsing, help and completion.
 type command struct {
 	name     string
 	alias    string
@@ -22,17 +22,32 @@ type command struct {
 	summary  string
 	details  string
 	examples []string // each may end in "  # what it does"
-	flags    []cli.Flag
 
-	json      bool       // it takes --json
-	least     int        // names
-	most      int        // names, or unlimited
-	takesRest bool       // arguments after --
-	completes vocabulary // what its names are
-	action    func(*call) error
-	// eager lets the action begin before signals are caught. It must look at its
-	// context before it starts anything.
-	eager bool
+	flags      []cli.Flag           // beside commonFlags; a word in backquotes in a Usage names the value
+	flagValues map[string]completer // by the flag's name
+	json       bool                 // it takes --json
+
+	minNames  int
+	maxNames  int       // or unlimited
+	takesRest bool      // it takes arguments after --
+	completes completer // for its names
+
+	action      func(*call) error
+	subcommands []subcommand
+}
+
+// A subcommand runs in place of its command's action when it is the first name.
+// It shares the command's flags and help, and counts toward minNames and maxNames.
+type subcommand struct {
+	name   string
+	action func(*call) error
+}
+
+func (c *command) subcommandNames() (names []string) {
+	for _, sub := range c.subcommands {
+		names = append(names, sub.name)
+	}
+	return names
 }
 
 const unlimited = -1
@@ -58,20 +73,20 @@ func (c *command) ownFlags() []cli.Flag {
 	if c.json {
 		return append(slices.Clip(c.flags), &cli.BoolFlag{Name: "json", Usage: "print the result as JSON"})
 	}
-	return c.flags
+	return slices.Clip(c.flags)
 }
 
 func (c *command) allFlags() []cli.Flag { return slices.Concat(c.ownFlags(), commonFlags()) }
 
-func envFlag(reach string) cli.Flag {
-	return &cli.StringFlag{Name: "env", Aliases: []string{"e"}, Usage: "set `NAME=VALUE` for " + reach}
+func envFlag(scope string) cli.Flag {
+	return &cli.StringFlag{Name: "env", Aliases: []string{"e"}, Usage: "set `NAME=VALUE` for " + scope}
 }
 
 func quietFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "show no progress"}
 }
 
-// A call is one use of a command.
+// A call is what an action receives: the parsed command line, and the signal handling.
 type call struct {
 	flags   *cli.Context
 	env     []string // each -e
@@ -81,7 +96,7 @@ type call struct {
 	signals *runner.Signals
 }
 
-// onStack makes an action of a function that needs the stack that the flags name.
+// onStack opens the stack that the flags name, and passes it to an action.
 func onStack(action func(*call, *stack.Stack) error) func(*call) error {
 	return func(c *call) error {
 		s, err := stack.Open(c.ctx, c.options())

@@ -15,10 +15,10 @@ import (
 	"devctl/slots"
 )
 
-// completeRole is the hidden command that the completion scripts call. Its
+// completeCommand is the hidden command that the completion scripts call. Its
 // arguments are the words after "devctl", ending with the one being typed, which
 // has a "." before it: some shells drop an empty argument.
-const completeRole = "__complete"
+const completeCommand = "__complete"
 
 //go:embed completions
 var completions embed.FS
@@ -33,7 +33,7 @@ func completionCommand() *command {
 			"devctl completion fish | source  # in config.fish",
 			"devctl completion powershell | Out-String | Invoke-Expression  # in $PROFILE",
 		},
-		least: 1, most: 1, completes: oneOf("bash", "zsh", "fish", "powershell"),
+		minNames: 1, maxNames: 1, completes: oneOf("bash", "zsh", "fish", "powershell"),
 		action: func(c *call) error {
 			script, err := completions.ReadFile("completions/" + c.names[0])
 			if err != nil {
@@ -45,11 +45,11 @@ func completionCommand() *command {
 	}
 }
 
-// A vocabulary gives the words that can stand in some place, for the checkout at
-// dir. It runs nothing, and on any failure knows no words.
-type vocabulary func(dir string) []string
+// A completer lists the candidates for a name or a flag's value in the checkout at
+// dir. It runs no commands, and returns nothing if it fails.
+type completer func(dir string) []string
 
-func oneOf(words ...string) vocabulary { return func(string) []string { return words } }
+func oneOf(words ...string) completer { return func(string) []string { return words } }
 
 func configIn(dir string) *config.Config {
 	if s, err := stack.Open(context.Background(), stack.Options{Dir: dir}); err == nil {
@@ -109,12 +109,26 @@ func complete(args []string) int {
 	return 0
 }
 
+// valuesOf returns the completer for a flag spelled as "--name", or nil.
+func (c *command) valuesOf(flag string) completer {
+	name, long := strings.CutPrefix(flag, "--")
+	switch {
+	case !long:
+		return nil
+	case name == "instance":
+		return instances
+	case name == "profile":
+		return profiles
+	}
+	return c.flagValues[name]
+}
+
 func candidates(before []string, typed string) (words []string) {
 	if slices.Contains(before, "--") {
 		return nil
 	}
 	all := commands()
-	l, _ := parseLine(all, before) // a line being typed is often wrong; what was read is enough
+	l, _ := splitLine(all, before) // a line being typed is often wrong; what was read is enough
 	dir := l.directory()
 	if rest, found := strings.CutPrefix(dir, "~/"); found { // shells expand nothing for a completion
 		home, _ := os.UserHomeDir()
@@ -123,20 +137,18 @@ func candidates(before []string, typed string) (words []string) {
 	if l.command == nil {
 		return commandNames(all)
 	}
-	values := map[string]vocabulary{
-		"--instance": instances, "--from": instances, "--profile": profiles,
-		"--format": oneOf("mermaid", "dot"), "--engine": oneOf("docker", "podman"),
-	}
-	if flag, _, joined := strings.Cut(typed, "="); joined && values[flag] != nil {
-		for _, value := range values[flag](dir) {
+	if flag, _, joined := strings.Cut(typed, "="); joined && l.command.valuesOf(flag) != nil {
+		for _, value := range l.command.valuesOf(flag)(dir) {
 			words = append(words, flag+"="+value)
 		}
 		return words
 	}
 	if len(before) > 0 {
-		if last := before[len(before)-1]; values[last] != nil {
-			return values[last](dir)
-		} else if isFlag(last) && takesValue(flagNamed(l.command.allFlags(), strings.TrimLeft(last, "-"))) {
+		last := before[len(before)-1]
+		if values := l.command.valuesOf(last); values != nil {
+			return values(dir)
+		}
+		if isFlag(last) && takesValue(flagNamed(l.command.allFlags(), strings.TrimLeft(last, "-"))) {
 			return nil
 		}
 	}
@@ -148,7 +160,9 @@ func candidates(before []string, typed string) (words []string) {
 		return append(words, "--help")
 	case commandIndex(all, before) < 0:
 		return commandNames(all)
-	case l.command.completes == nil || len(l.names) == l.command.most:
+	case len(l.command.subcommands) > 0 && len(l.names) == 0:
+		return l.command.subcommandNames()
+	case l.command.completes == nil || len(l.names) == l.command.maxNames:
 		return nil
 	case l.command.name == "exec" && len(l.names) > 0: // the rest is its command
 		return nil

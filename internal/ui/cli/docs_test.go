@@ -37,7 +37,7 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 			if err != nil || args[0] != "devctl" {
 				continue // a pipeline, or the like
 			}
-			l, err := parseLine(all, args[1:])
+			l, err := splitLine(all, args[1:])
 			if err == nil {
 				err = l.checkOperands()
 			}

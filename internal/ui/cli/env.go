@@ -31,7 +31,7 @@ func envCommand() *command {
 			&cli.BoolFlag{Name: "all", Usage: "include what is inherited unchanged"},
 			envFlag("this look"),
 		},
-		json: true, most: unlimited, completes: nodes,
+		json: true, maxNames: unlimited, completes: nodes,
 		action: onStack(env),
 	}
 }

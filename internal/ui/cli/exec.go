@@ -17,7 +17,7 @@ func execCommand() *command {
 			"devctl exec db -- psql",
 			`devctl exec api -- 'curl "localhost:$PORT/healthz"'`,
 		},
-		least: 1, most: unlimited, takesRest: true, completes: services,
+		minNames: 1, maxNames: unlimited, takesRest: true, completes: services,
 		action: onStack(func(c *call, s *stack.Stack) error {
 			request := stack.ExecRequest{Service: c.names[0], Command: slices.Concat(c.names[1:], c.rest), Terminal: rawTerminal}
 			return silently(s.Exec(c.ctx, request, c.signals))

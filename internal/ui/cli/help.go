@@ -15,29 +15,30 @@ import (
 
 func (c *command) usage() string { return strings.TrimSpace("devctl " + c.name + " " + c.operands) }
 
-// writeHelp describes one command, or with nil, all.
-func writeHelp(all []*command, c *command) error {
+func writeOverview(all []*command) error {
 	page := display.NewPage(os.Stdout)
-	if c == nil {
-		page.Line("devctl runs tasks and local stacks of services, from one devctl.toml.")
-		for _, group := range []string{everyday, observing, explaining, tooling} {
-			var rows []display.Row
-			for _, c := range all {
-				if c.group == group {
-					rows = append(rows, display.Row{display.Cyan.Of(fmt.Sprintf("%-10s", c.name)), display.Text(c.summary)})
-				}
+	page.Line("devctl runs tasks and local stacks of services, from one devctl.toml.")
+	for _, group := range []string{everyday, observing, explaining, tooling} {
+		var rows []display.Row
+		for _, c := range all {
+			if c.group == group {
+				rows = append(rows, display.Row{display.Cyan.Of(fmt.Sprintf("%-10s", c.name)), display.Text(c.summary)})
 			}
-			page.Section(group, rows)
 		}
-		page.Section("Flags of every command", flagRows(commonFlags()))
-		page.Section("Examples", exampleRows([]string{
-			"devctl run test  # boot what it needs, test, clean up",
-			"devctl up  # start the stack in the background",
-			"devctl up --instance b  # and another beside it",
-			"devctl help run  # more about one command",
-		}))
-		return page.Flush()
+		page.Section(group, rows)
 	}
+	page.Section("Flags of every command", flagRows(commonFlags()))
+	page.Section("Examples", exampleRows([]string{
+		"devctl run test  # boot what it needs, test, clean up",
+		"devctl up  # start the stack in the background",
+		"devctl up --instance b  # and another beside it",
+		"devctl help run  # more about one command",
+	}))
+	return page.Flush()
+}
+
+func writeCommandHelp(c *command) error {
+	page := display.NewPage(os.Stdout)
 	page.Line(page.Paint(display.Bold, c.usage()))
 	page.Line("\n" + strings.TrimSpace(c.summary+".\n"+c.details))
 	if c.alias != "" {
@@ -75,7 +76,7 @@ func exampleRows(examples []string) (rows []display.Row) {
 	return rows
 }
 
-// explainUnknown allows for a user of Make, who types a task where the command goes.
+// explainUnknown suggests what was meant. A user of Make may type a task where the command goes.
 func explainUnknown(all []*command, l line, word string) error {
 	dir := l.directory()
 	if slices.Contains(tasks(dir), word) {

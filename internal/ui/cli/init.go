@@ -31,8 +31,9 @@ func initCommand() *command {
 			&cli.BoolFlag{Name: "dry-run", Aliases: []string{"n"}, Usage: "print the config, and write nothing"},
 			&cli.StringFlag{Name: "engine", Usage: "build images with `ENGINE`, docker or podman (default: the one installed)"},
 		},
-		json:   true,
-		action: initialize,
+		flagValues: map[string]completer{"engine": oneOf("docker", "podman")},
+		json:       true,
+		action:     initialize,
 	}
 }
 

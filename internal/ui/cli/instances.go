@@ -30,22 +30,16 @@ func instancesCommand() *command {
 			&cli.BoolFlag{Name: "dry-run", Aliases: []string{"n"}, Usage: "with prune, only say what would be removed"},
 			&cli.BoolFlag{Name: "volumes", Usage: "with prune, delete their data too"},
 		},
-		json: true, most: 1, completes: oneOf("prune"),
-		action: func(c *call) error {
-			switch {
-			case slices.Equal(c.names, []string{"prune"}):
-				return prune(c)
-			case len(c.names) > 0:
-				return stack.Usagef("instances can only prune, not %q", c.names[0])
-			case c.flags.Bool("dry-run") || c.flags.Bool("volumes"):
-				return stack.Usagef("-n and --volumes are for `devctl instances prune`")
-			}
-			return listInstances(c)
-		},
+		json: true, maxNames: 1,
+		action:      listInstances,
+		subcommands: []subcommand{{"prune", prune}},
 	}
 }
 
 func listInstances(c *call) error {
+	if c.flags.Bool("dry-run") || c.flags.Bool("volumes") {
+		return stack.Usagef("-n and --volumes are for `devctl instances prune`")
+	}
 	entries, err := stack.Instances(c.ctx)
 	if err != nil {
 		return err

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"flag"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,12 +11,12 @@ import (
 	"devctl/sys/prose"
 )
 
-// A line is a command line, sorted into its parts. urfave/cli takes a flag that
-// follows a name for another name, so it is given the flags alone.
+// A line is a command line, split into its parts. It exists for what urfave/cli
+// can't do: flags after names or before the command, -kj4, suggestions, and
+// completion of an unfinished line.
 type line struct {
-	command *command   // nil with help: the general help
-	flags   []string   // each one whole: --name or --name=value
-	given   []cli.Flag // their definitions: urfave/cli is slow to set up each one
+	command *command // nil for the general help
+	flags   []string // each in full: --name or --name=value
 	names   []string
 	rest    []string // after --, untouched
 	help    bool
@@ -29,7 +27,7 @@ type unknownCommand string
 
 func (u unknownCommand) Error() string { return "unknown command " + strconv.Quote(string(u)) }
 
-func parseLine(all []*command, args []string) (line, error) {
+func splitLine(all []*command, args []string) (line, error) {
 	var l line
 	at := commandIndex(all, args)
 	switch {
@@ -49,12 +47,12 @@ func parseLine(all []*command, args []string) (line, error) {
 	default:
 		if l.command = commandNamed(all, args[at]); l.command == nil {
 			l.command = commandNamed(all, "list")
-			_ = l.sort(args[:at]) // for -C; the command is the mistake to report
+			_ = l.split(args[:at]) // for -C; the command is the mistake to report
 			return l, unknownCommand(args[at])
 		}
 		args = slices.Delete(slices.Clone(args), at, at+1)
 	}
-	err := l.sort(args)
+	err := l.split(args)
 	if l.help && at < 0 {
 		l.command = nil
 	}
@@ -103,8 +101,8 @@ func takesValue(flag cli.Flag) bool {
 	return ok && described.TakesValue()
 }
 
-// sort parts flags from names. It reads --name value, --name=value, -j4 and -kq.
-func (l *line) sort(args []string) error {
+// split separates flags from names. It reads --name value, --name=value, -j4 and -kq.
+func (l *line) split(args []string) error {
 	flags := l.command.allFlags()
 	for len(args) > 0 {
 		arg := args[0]
@@ -145,32 +143,24 @@ func (l *line) sort(args []string) error {
 			}
 			whole += "=" + value
 		}
-		if l.flags = append(l.flags, whole); !slices.Contains(l.given, flag) {
-			l.given = append(l.given, flag)
-		}
+		l.flags = append(l.flags, whole)
 	}
 	return nil
 }
 
-// values gives the flags their types. It leaves cli.App out, whose help needs
-// text/template: with that in reach the linker must keep every exported method
-// in the program, and devctl is larger and slower to start.
-func (l *line) values() (*cli.Context, error) {
-	set := flag.NewFlagSet("devctl", flag.ContinueOnError)
-	set.SetOutput(io.Discard)
-	for _, given := range l.given {
-		if err := given.Apply(set); err != nil {
-			return nil, err
-		}
+// appArgs returns the line as urfave/cli takes it: the command, its flags, its names.
+func (l *line) appArgs() []string {
+	switch {
+	case l.help && l.command == nil:
+		return []string{"devctl", "help"}
+	case l.help:
+		return []string{"devctl", "help", l.command.name}
 	}
-	if err := set.Parse(l.flags); err != nil {
-		return nil, stack.Usagef("%w", err)
-	}
-	return cli.NewContext(nil, set, nil), nil
+	return slices.Concat([]string{"devctl", l.command.name}, l.flags, []string{"--"}, l.names)
 }
 
-// every lists the values of a flag that may be repeated.
-func (l *line) every(name string) (values []string) {
+// values lists every value that a flag was given.
+func (l *line) values(name string) (values []string) {
 	for _, whole := range l.flags {
 		if value, ok := strings.CutPrefix(whole, "--"+name+"="); ok {
 			values = append(values, value)
@@ -181,13 +171,13 @@ func (l *line) every(name string) (values []string) {
 
 // directory is the value of -C, in a line that may be incomplete.
 func (l *line) directory() string {
-	if given := l.every("directory"); len(given) > 0 {
+	if given := l.values("directory"); len(given) > 0 {
 		return given[len(given)-1]
 	}
 	return ""
 }
 
-// checkValue words what package flag would call a "parse error".
+// checkValue explains a bad value, which urfave/cli would only call a "parse error".
 func checkValue(flag cli.Flag, value string) error {
 	name := flag.Names()[0]
 	switch flag.(type) {
@@ -228,10 +218,12 @@ func (l *line) checkOperands() error {
 	switch {
 	case len(l.rest) > 0 && !c.takesRest:
 		return stack.Usagef("%s takes no arguments after --\n%s", c.name, usage)
-	case len(l.names) < c.least:
+	case len(l.names) < c.minNames:
 		return stack.Usagef("%s needs a name\n%s", c.name, usage)
-	case c.most != unlimited && len(l.names) > c.most:
-		return stack.Usagef("%s has no use for %q\n%s", c.name, l.names[c.most], usage)
+	case c.maxNames != unlimited && len(l.names) > c.maxNames:
+		return stack.Usagef("%s has no use for %q\n%s", c.name, l.names[c.maxNames], usage)
+	case len(c.subcommands) > 0 && len(l.names) > 0 && !slices.Contains(c.subcommandNames(), l.names[0]):
+		return stack.Usagef("%s can only %s, not %q", c.name, strings.Join(c.subcommandNames(), " or "), l.names[0])
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-func TestParseLine(t *testing.T) {
+func TestSplitLine(t *testing.T) {
 	for typed, want := range map[string]string{
 		"":                            "list [] [] []",
 		"--json -C x":                 "list [--json --directory=x] [] []",
@@ -35,7 +35,7 @@ func TestParseLine(t *testing.T) {
 		"help nonsense":               `unknown command "nonsense"`,
 		"--profile p run -- --help x": "run [--profile=p] [] [--help x]",
 	} {
-		l, err := parseLine(commands(), strings.Fields(typed))
+		l, err := splitLine(commands(), strings.Fields(typed))
 		got := fmt.Sprint(err)
 		if err == nil {
 			got = fmt.Sprintf("%s %v %v %v", l.command.name, l.flags, l.names, l.rest)
@@ -46,23 +46,23 @@ func TestParseLine(t *testing.T) {
 	}
 }
 
-// FuzzParseLine checks that a line's sorted form means what the line did, and that
+// FuzzSplitLine checks that a line's sorted form means what the line did, and that
 // what follows -- is the end of what was typed.
-func FuzzParseLine(f *testing.F) {
+func FuzzSplitLine(f *testing.F) {
 	for _, seed := range []string{"", "run a -kj4 -- x -- y", "-C d up --instance=b api", "-n 5 logs --grep --", "run -k=1 -q-", "help", "- -- -", "sh -c= x"} {
 		f.Add(strings.ReplaceAll(seed, " ", "\x00"))
 	}
 	all := commands()
 	f.Fuzz(func(t *testing.T, typed string) {
 		args := strings.Split(typed, "\x00")
-		l, err := parseLine(all, args)
+		l, err := splitLine(all, args)
 		if err != nil || l.help {
 			return
 		}
 		if !slices.Equal(l.rest, args[len(args)-len(l.rest):]) {
 			t.Errorf("%q: the rest is %q", args, l.rest)
 		}
-		again, err := parseLine(all, slices.Concat([]string{l.command.name}, l.flags, l.names, []string{"--"}, l.rest))
+		again, err := splitLine(all, slices.Concat([]string{l.command.name}, l.flags, l.names, []string{"--"}, l.rest))
 		if err != nil || again.command != l.command || !slices.Equal(again.flags, l.flags) || !slices.Equal(again.names, l.names) || !slices.Equal(again.rest, l.rest) {
 			t.Errorf("%q: first %+v, then %+v (%v)", args, l, again, err)
 		}

@@ -36,7 +36,7 @@ func logsCommand() *command {
 			&cli.BoolFlag{Name: "timestamps", Aliases: []string{"t"}, Usage: "show each line's time"},
 			&cli.BoolFlag{Name: "raw", Usage: "the services' bytes alone"},
 		},
-		json: true, most: unlimited, completes: services,
+		json: true, maxNames: unlimited, completes: services,
 		action: onStack(showLogs),
 	}
 }

@@ -21,9 +21,10 @@ func planCommand() *command {
 		summary: "Show the waves, ports and blockers of a run, and start nothing",
 		details: "With no name it is the plan of `devctl up`. Waves are for reading: a node\n" +
 			"starts as soon as its own dependencies are met.",
-		examples: []string{"devctl plan test", "devctl plan --format dot | dot -Tsvg > stack.svg"},
-		flags:    []cli.Flag{&cli.StringFlag{Name: "format", Usage: "draw the graph in `FORMAT`: mermaid or dot"}},
-		json:     true, most: unlimited, completes: nodes,
+		examples:   []string{"devctl plan test", "devctl plan --format dot | dot -Tsvg > stack.svg"},
+		flags:      []cli.Flag{&cli.StringFlag{Name: "format", Usage: "draw the graph in `FORMAT`: mermaid or dot"}},
+		flagValues: map[string]completer{"format": oneOf("mermaid", "dot")},
+		json:       true, maxNames: unlimited, completes: nodes,
 		action: onStack(plan),
 	}
 }
@@ -65,7 +66,8 @@ func planText(page *display.Page, preview *stack.Preview) {
 			ports = append(ports, display.Row{display.Text(service), display.Text(portList(preview.Ports[service]))})
 		}
 	}
-	if title = fmt.Sprintf("Ports (slot %d)", preview.Slot); preview.Provisional {
+	title = fmt.Sprintf("Ports (slot %d)", preview.Slot)
+	if preview.Provisional {
 		title = fmt.Sprintf("Ports (slot %d, provisional)", preview.Slot)
 	}
 	page.Section(title, ports)

@@ -39,8 +39,8 @@ func runCommand() *command {
 			&cli.BoolFlag{Name: "watch", Usage: "run again whenever a source changes"},
 			&cli.BoolFlag{Name: "timings", Usage: "draw a waterfall, with the critical path"},
 		},
-		json: true, most: unlimited, takesRest: true, completes: tasks,
-		action: onStack(run), eager: true,
+		json: true, maxNames: unlimited, takesRest: true, completes: tasks,
+		action: onStack(run),
 	}
 }
 

@@ -22,8 +22,8 @@ func shCommand() *command {
 			"devctl sh -c 'mkdir -p out && cp -r assets out'",
 			"devctl sh scripts/release.sh -- --draft",
 		},
-		flags: []cli.Flag{&cli.StringFlag{Name: "command", Aliases: []string{"c"}, Usage: "run `SCRIPT`"}},
-		most:  unlimited, takesRest: true,
+		flags:    []cli.Flag{&cli.StringFlag{Name: "command", Aliases: []string{"c"}, Usage: "run `SCRIPT`"}},
+		maxNames: unlimited, takesRest: true,
 		action: sh,
 	}
 }

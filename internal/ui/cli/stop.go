@@ -20,7 +20,7 @@ func stopCommand() *command {
 			"devctl stop db --cascade  # and what needs it",
 		},
 		flags: []cli.Flag{&cli.BoolFlag{Name: "cascade", Usage: "stop their dependents too"}, quietFlag()},
-		json:  true, most: unlimited, completes: services,
+		json:  true, maxNames: unlimited, completes: services,
 		action: onStack(func(c *call, s *stack.Stack) error {
 			w := c.newWalk()
 			return w.concludeStop(s.Stop(c.ctx, c.names, c.flags.Bool("cascade"), w.Console))

@@ -32,7 +32,8 @@ func upCommand() *command {
 			quietFlag(),
 			&cli.BoolFlag{Name: "timings", Usage: "draw a waterfall, with the critical path"},
 		},
-		json: true, most: unlimited, completes: services,
+		flagValues: map[string]completer{"from": instances},
+		json:       true, maxNames: unlimited, completes: services,
 		action: onStack(up),
 	}
 }
@@ -102,7 +103,7 @@ func restartCommand() *command {
 			&cli.StringFlag{Name: "after", Usage: "wait, in the background, until `COMMAND` succeeds"},
 			quietFlag(),
 		},
-		json: true, most: unlimited, completes: services,
+		json: true, maxNames: unlimited, completes: services,
 		action: onStack(restart),
 	}
 }

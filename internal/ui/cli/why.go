@@ -15,7 +15,7 @@ func whyCommand() *command {
 		details: "For a task: which input changed, or why it is fresh. For a service: what blocks\n" +
 			"it, why it last started and who holds it up. It changes nothing.",
 		examples: []string{"devctl why build", "devctl why api"},
-		json:     true, least: 1, most: unlimited, completes: nodes,
+		json:     true, minNames: 1, maxNames: unlimited, completes: nodes,
 		action: onStack(why),
 	}
 }

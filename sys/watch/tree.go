@@ -23,6 +23,7 @@ import (
 type tree struct {
 	top     selection
 	anchors []string // at and under these, every folder of the mirror is watched
+	open    opener
 	source  *source
 	root    *folder
 	// Both are by resolved path, which is the one that events carry.
@@ -35,6 +36,7 @@ type folder struct {
 	selection
 	path     string // as the patterns reach it
 	resolved string // free of symlinks
+	inode    uint64
 	watched  bool
 	files    map[string]glob.Stat
 	folders  map[string]*folder
@@ -48,12 +50,12 @@ type place struct {
 
 func (p place) fullPath() string { return filepath.Join(p.path, p.name) }
 
-func newTree(spec Spec) (*tree, error) {
+func newTree(spec Spec, open opener) (*tree, error) {
 	top, err := compile(spec)
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{top: top}
+	t := &tree{top: top, open: open}
 	for _, set := range spec.Include {
 		dir, err := filepath.Abs(set.Dir)
 		if err != nil {
@@ -74,14 +76,15 @@ func newTree(spec Spec) (*tree, error) {
 
 func (t *tree) close() {
 	if t.source != nil {
-		t.source.Close()
+		t.source.close()
+		t.source = nil
 	}
 }
 
 // rebuild starts over with new watches, and notes what differs from before.
 func (t *tree) rebuild() (err error) {
 	t.close()
-	if t.source, err = openSource(); err != nil {
+	if t.source, err = openSource(t.open); err != nil {
 		return err
 	}
 	before := t.root
@@ -106,16 +109,9 @@ func (t *tree) fill(f *folder) error {
 		}
 		f.watched, t.watched[f.resolved] = true, append(t.watched[f.resolved], f)
 	}
-	if !known {
-		children, err := os.ReadDir(f.path)
-		if err != nil && !unreachable(err) {
-			return explain(f.path, err)
-		}
-		for _, child := range children {
-			if !child.Type().IsRegular() || f.selects(child.Name()) {
-				names = append(names, child.Name())
-			}
-		}
+	names, err := f.candidates()
+	if err != nil {
+		return err
 	}
 	for _, name := range names {
 		if err := t.load(place{f, name}); err != nil {
@@ -123,6 +119,24 @@ func (t *tree) fill(f *folder) error {
 		}
 	}
 	return nil
+}
+
+// candidates returns the names in f that may belong in the mirror.
+func (f *folder) candidates() ([]string, error) {
+	names, known := f.names()
+	if known {
+		return names, nil
+	}
+	children, err := os.ReadDir(f.path)
+	if err != nil && !unreachable(err) {
+		return nil, explain(f.path, err)
+	}
+	for _, child := range children {
+		if !child.Type().IsRegular() || f.selects(child.Name()) {
+			names = append(names, child.Name())
+		}
+	}
+	return names, nil
 }
 
 // passesThrough reports whether f is just on the way to the patterns' folders.
@@ -136,7 +150,7 @@ func (t *tree) passesThrough(f *folder, names []string) bool {
 }
 
 func (t *tree) watch(resolved string) error {
-	if err := t.source.Add(resolved); err != nil && !unreachable(err) {
+	if err := t.source.add(resolved); err != nil && !unreachable(err) {
 		return explain(resolved, err)
 	}
 	return nil
@@ -163,14 +177,21 @@ func (t *tree) load(p place) error {
 	switch {
 	case err != nil: // gone again, which an event follows, or a link to nowhere
 	case stat.Mode.IsDir() && matters && (!link || p.spells(p.name) || !glob.LinksBack(path)):
-		sub := &folder{selection: inside, path: path, resolved: resolved}
+		sub := &folder{selection: inside, path: path, resolved: resolved, inode: stat.Inode}
 		p.folders[p.name] = sub
 		return t.fill(sub)
 	case stat.Mode.IsRegular() && selected:
 		p.files[p.name] = stat
-		if link && !slices.Contains(t.links[resolved], p) {
-			t.links[resolved] = append(t.links[resolved], p)
-			return t.watch(filepath.Dir(resolved))
+		if link {
+			if !slices.Contains(t.links[resolved], p) {
+				t.links[resolved] = append(t.links[resolved], p)
+			}
+			if err := t.watch(filepath.Dir(resolved)); err != nil {
+				return err
+			}
+		}
+		if err := t.source.addFile(resolved, stat); err != nil && !unreachable(err) {
+			return explain(resolved, err)
 		}
 	}
 	return nil
@@ -196,7 +217,56 @@ func (t *tree) apply(b batch) error {
 			}
 		}
 	}
+	slices.Sort(b.folders)
+	for _, resolved := range slices.Compact(b.folders) {
+		if err := t.rescan(resolved); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// rescan refreshes the entries of a folder that have come, gone or been replaced.
+func (t *tree) rescan(resolved string) error {
+	var places []place
+	for target, links := range t.links {
+		if filepath.Dir(target) == resolved {
+			places = append(places, links...)
+		}
+	}
+	for _, f := range t.watched[resolved] {
+		names, err := f.candidates()
+		if err != nil {
+			return err
+		}
+		names = slices.AppendSeq(slices.AppendSeq(names, maps.Keys(f.files)), maps.Keys(f.folders))
+		slices.Sort(names)
+		for _, name := range slices.Compact(names) {
+			places = append(places, place{f, name})
+		}
+	}
+	for _, p := range places {
+		if p.holdsTheSame() {
+			continue
+		}
+		if err := t.refresh(p, fsnotify.Create); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// holdsTheSame reports whether the file or folder that the mirror has at p is still there.
+func (p place) holdsTheSame() bool {
+	before, mirrored := p.files[p.name]
+	if sub := p.folders[p.name]; sub != nil {
+		before.Inode, mirrored = sub.inode, true
+	}
+	if !mirrored {
+		return false
+	}
+	now, err := glob.StatOf(p.fullPath(), true)
+	return err == nil && now.Inode == before.Inode
 }
 
 // upsets reports whether an event leaves the watches beyond local repair. They
@@ -253,7 +323,7 @@ func (t *tree) release(f *folder) {
 			return
 		}
 	}
-	_ = t.source.Remove(f.resolved) // the watch on a deleted folder is gone already
+	t.source.remove(f.resolved)
 }
 
 // noteDifferences compares two mirrors of a folder, of which either may be nil.

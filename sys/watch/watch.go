@@ -45,7 +45,7 @@ func Start(spec Spec) (*Watcher, error) { return StartSince(spec, time.Time{}) }
 // that have changed after it are the first burst.
 func StartSince(spec Spec, since time.Time) (*Watcher, error) {
 	began := time.Now()
-	t, err := newTree(spec)
+	t, err := newTree(spec, openBackend)
 	if err != nil {
 		return nil, err
 	}

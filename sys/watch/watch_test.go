@@ -21,6 +21,9 @@ import (
 	"devctl/sys/statefile"
 )
 
+// testBackend is what start watches with.
+var testBackend opener = openBackend
+
 type project struct {
 	*testing.T
 	*Watcher
@@ -58,9 +61,9 @@ func (p *project) spec(include, ignore string) Spec {
 }
 
 func (p *project) start(include, ignore string) {
-	var err error
-	p.Watcher, err = Start(p.spec(include+" *.mark", ignore))
+	tree, err := newTree(p.spec(include+" *.mark", ignore), testBackend)
 	p.must(err)
+	p.Watcher = serve(tree, time.Millisecond)
 	p.Cleanup(func() { p.Close() })
 }
 
@@ -139,9 +142,6 @@ func TestNewFolders(t *testing.T) {
 				p.expect(name)
 			}
 		}
-		if runtime.GOOS == "windows" {
-			return // without POSIX deletion, a watched folder lingers and holds its parent
-		}
 		p.remove("src")
 		p.remove("../beside")
 		p.expect("src/pkg/x/y/a.go", "../beside/conf/c.toml")
@@ -197,10 +197,34 @@ func TestSymlinks(t *testing.T) {
 	p.expect("src/real/a")
 }
 
+// Emacs marks a file that is being edited with a link to nowhere, which sorts first.
+func TestDanglingLinks(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("symlinks need a privilege on Windows")
+	}
+	p := newProject(t, "old/main.go", "new/main.go")
+	p.must(os.Symlink("me@host.1", p.path("old/.#main.go")))
+	p.start("**/*.go", "")
+	p.must(os.Symlink("me@host.1", p.path("new/.#main.go")))
+	for range 2 {
+		p.write("old/z.go", "new/z.go")
+		p.expect("old/z.go", "new/z.go")
+	}
+}
+
+func TestFolderAboveIsRenamed(t *testing.T) {
+	p := newProject(t, "src/a/b/c.go")
+	p.start("**/*.go", "")
+	p.move("src", "lib")
+	p.expect("src/a/b/c.go", "lib/a/b/c.go")
+	p.write("lib/a/b/c.go")
+	p.expect("lib/a/b/c.go")
+}
+
 // After any shuffle of folders, each file is still watched under its own name.
 func TestRandomMoves(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("Windows refuses to move a folder that has a watched one inside")
+	if runtime.GOOS == "windows" && os.Getenv("WINEPREFIX") != "" {
+		t.Skip("Wine builds a recursive watch from inotify's, and loses track of folders that move")
 	}
 	p, random := newProject(t), rand.New(rand.NewPCG(1, 2))
 	p.start("**/f", "")
@@ -231,13 +255,13 @@ func TestRandomMoves(t *testing.T) {
 
 func TestWatchesAreFew(t *testing.T) {
 	p := newProject(t, "src/a/x", "src/gen/b/x", "src/node_modules/m/x", "src/.git/x", "docs/x", "conf/sub/x")
-	tree, err := newTree(p.spec("src conf/*.toml", "src/gen"))
+	tree, err := newTree(p.spec("src conf/*.toml", "src/gen"), openBackend)
 	p.must(err)
 	defer tree.close()
 	root, err := filepath.EvalSymlinks(p.dir)
 	p.must(err)
 	var got []string
-	for _, path := range tree.source.WatchList() {
+	for path := range tree.watched {
 		if name, _ := filepath.Rel(root, path); name != ".." {
 			got = append(got, filepath.ToSlash(name))
 		}
@@ -249,7 +273,7 @@ func TestWatchesAreFew(t *testing.T) {
 
 func TestLostEvents(t *testing.T) {
 	p := newProject(t, "a", "b", "same")
-	tree, err := newTree(p.spec(".", ""))
+	tree, err := newTree(p.spec(".", ""), openBackend)
 	p.must(err)
 	defer tree.close()
 	p.must(os.Truncate(p.path("a"), 0))
@@ -269,6 +293,9 @@ func TestErrors(t *testing.T) {
 	if err := explain("src", syscall.ENOSPC); !strings.Contains(err.Error(), "fs.inotify.max_user_watches") {
 		t.Errorf("got %v", err)
 	}
+	if err := explain("src", syscall.EMFILE); !strings.Contains(err.Error(), "`ignore`") || strings.Contains(err.Error(), "ulimit") {
+		t.Errorf("got %v", err)
+	}
 	p.start("a", "")
 	go p.Close()
 	if _, err := p.Next(t.Context()); !errors.Is(err, errClosed) {
@@ -276,18 +303,26 @@ func TestErrors(t *testing.T) {
 	}
 }
 
+// silent is a backend that watches nothing.
+type silent struct{}
+
+func (silent) add(string) error                { return nil }
+func (silent) addFile(string, glob.Stat) error { return nil }
+func (silent) remove(string)                   {}
+func (silent) close()                          {}
+
 // The real loop and mirror run on a fake clock, with the test as the system.
 func TestTiming(t *testing.T) {
 	const debounce = 100 * time.Millisecond
 	p := newProject(t)
-	tree, err := newTree(p.spec(".", ""))
+	tree, err := newTree(p.spec(".", ""), openBackend)
 	p.must(err)
 	tree.close()
 	root, err := filepath.EvalSymlinks(p.dir)
 	p.must(err)
 	synctest.Test(t, func(t *testing.T) {
 		batches := make(chan batch)
-		tree.source = &source{tree.source.Watcher, batches}
+		tree.source = &source{silent{}, batches, make(chan struct{})}
 		w := serve(tree, debounce)
 		defer w.Close()
 		save := func(name string) {

@@ -121,7 +121,7 @@ func (a *allotment) obstacle(slot int) string {
 		case !port.Shift && moved[number]:
 			return fmt.Sprintf("slot %d needs port %d, which %s keeps with shift = false", slot, number, port.Service)
 		case port.moves() && ports.Busy(number):
-			return fmt.Sprintf("slot %d needs port %d, which another program listens on", slot, number)
+			return fmt.Sprintf("slot %d needs port %d, which another program listens on or the system reserves", slot, number)
 		}
 	}
 	return ""

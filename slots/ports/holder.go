@@ -9,13 +9,17 @@ import (
 	"github.com/shirou/gopsutil/v4/net"
 )
 
-// A Holder is the process that listens on a port.
+// A Holder is what has a port, usually a process that listens on it.
 type Holder struct {
 	PID     int    `json:"pid"` // 0 if unknown
 	Command string `json:"command"`
+	System  System `json:"system,omitempty"`
 }
 
 func (h Holder) String() string {
+	if h.System != "" {
+		return h.System.Name()
+	}
 	if h.PID == 0 {
 		return "an unknown process"
 	}
@@ -28,8 +32,12 @@ func HolderOf(port int) Holder {
 	pids, _ := listeners(port)
 	for _, pid := range pids {
 		if pid > 0 {
-			return Holder{PID: int(pid), Command: programOf(pid)}
+			program := programOf(pid)
+			return Holder{PID: int(pid), Command: program, System: systemOf(program, port)}
 		}
+	}
+	if len(pids) == 0 && forbidden(port) {
+		return Holder{System: Reserved}
 	}
 	return Holder{}
 }

@@ -17,7 +17,8 @@ import (
 // busyTimeout bounds Busy's connects, which hang on a listener with a full queue.
 const busyTimeout = 250 * time.Millisecond
 
-// Busy reports whether something listens on port, at any local address.
+// Busy reports whether something listens on port, at any local address, or the
+// system keeps it from every program.
 // Connections that linger after their listener has gone don't count.
 func Busy(port int) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), busyTimeout)
@@ -34,7 +35,7 @@ func Busy(port int) bool {
 	}
 	// Bind is also refused by mere connections, so the OS's table decides;
 	// except on macOS, where it shows only the user's own sockets.
-	if runtime.GOOS == "darwin" {
+	if runtime.GOOS == "darwin" || forbidden(port) {
 		return true
 	}
 	pids, err := listeners(port)
@@ -99,6 +100,21 @@ func bindRefused(addresses []netip.Addr, port int) bool {
 	})
 }
 
+// forbidden reports whether the system denies port even if nothing uses it.
+func forbidden(port int) bool {
+	defer holdForks()()
+	return slices.ContainsFunc(wildcards(), func(address netip.Addr) bool {
+		s, err := bind(address, port, true)
+		if err == nil {
+			closeSocket(s)
+		}
+		return excluded(err)
+	})
+}
+
+// bindSocket is replaced in tests, which can't reserve a port.
+var bindSocket = syscall.Bind
+
 // bind returns a bound socket that doesn't listen, so that no client, health
 // check or firewall takes it for a server. The caller holds forks until it is
 // closed. With reuse, it passes over lingering connections as a server would.
@@ -117,7 +133,7 @@ func bind(address netip.Addr, port int, reuse bool) (socket, error) {
 	if reuse && runtime.GOOS != "windows" { // where the option would take a live listener's port
 		_ = syscall.SetsockoptInt(s, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
 	}
-	if err = syscall.Bind(s, target); err != nil {
+	if err = bindSocket(s, target); err != nil {
 		closeSocket(s)
 	}
 	return s, err

@@ -95,6 +95,16 @@ func TestProbeClosesInOrder(t *testing.T) {
 	check(t, err)
 }
 
+func TestAirPlayIsNamed(t *testing.T) {
+	holder := Holder{PID: 1, Command: "ControlCenter", System: systemOf("ControlCenter", 7000)}
+	if !strings.Contains(holder.String(), "AirPlay") || !strings.Contains(holder.System.Remedy(), "System Settings") {
+		t.Errorf("held by %s; %s", holder, holder.System.Remedy())
+	}
+	if systemOf("python", 5000) != "" || systemOf("ControlCenter", 8000) != "" {
+		t.Error("another holder is taken for AirPlay")
+	}
+}
+
 func TestPick(t *testing.T) {
 	first := pick(t, nil, make([]string, 50)...)
 	both := append(pick(t, first, make([]string, 50)...), first...)

@@ -168,6 +168,20 @@ func TestAFileThatCannotBeReadNamesItsCause(t *testing.T) {
 	}
 }
 
+func TestAirPlaysPortsAreNotChosen(t *testing.T) {
+	for dotenv, want := range map[string][]string{"": {"5001", "5002"}, "PORT=6999": {"6999", "7001"}} {
+		draft, err := Import(t.Context(), folder(t, "Procfile", "web: serve $PORT\napi: serve $PORT\n", ".env", dotenv), "docker")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, port := range want {
+			if !strings.Contains(draft.Text, "http = "+port) {
+				t.Errorf("with %q, no service has port %s:\n%s", dotenv, port, draft.Text)
+			}
+		}
+	}
+}
+
 func TestWriteNeverOverwrites(t *testing.T) {
 	dir := folder(t, config.FileName, "mine")
 	err := (&Draft{Text: "theirs"}).Write(dir)

@@ -5,10 +5,12 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"devctl/slots/ports"
 )
 
-// procfilePort is where Foreman and its kin start counting.
-const procfilePort = 5000
+// procfilePort is one past where Foreman starts counting, since a Mac has 5000 in use.
+const procfilePort = 5001
 
 func (im *importer) procfile() error {
 	name := im.first("Procfile.dev", "Procfile")
@@ -58,7 +60,7 @@ func (im *importer) process(n *node, web bool, command string) {
 		n.comment = "It is ready once it listens on $PORT. If it doesn't read that, pass it in the command."
 	}
 	if port == 0 && (web || usesPort) {
-		for port = im.firstPort; im.ports[port]; {
+		for port = im.firstPort; im.ports[port] || port != im.firstPort && ports.UsedByAirPlay(port); {
 			port++
 		}
 	}

@@ -25,9 +25,9 @@ func TestUnderWine(t *testing.T) {
 	testenv.TestsUnderWine(t, ".", testenv.Prebuilt+"=Z:"+strings.ReplaceAll(bin, "/", `\`))
 }
 
-// TestStateUnderWine runs the suites of the packages that keep state and talk in a way of Windows' own.
-func TestStateUnderWine(t *testing.T) {
-	for _, name := range []string{"statefile", "endpoint"} {
-		t.Run(name, func(t *testing.T) { testenv.TestsUnderWine(t, filepath.Join(testenv.Root(), "slots", name)) })
+// TestPackagesUnderWine runs the suites of the packages that work in a way of Windows' own.
+func TestPackagesUnderWine(t *testing.T) {
+	for _, name := range []string{"sys/statefile", "sys/ipc", "sys/proc", "sys/watch", "slots/ports"} {
+		t.Run(name, func(t *testing.T) { testenv.TestsUnderWine(t, filepath.Join(testenv.Root(), name)) })
 	}
 }

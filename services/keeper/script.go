@@ -218,7 +218,7 @@ func (s *script) connect(job *shell.Job) (drain func(), err error) {
 			if err != nil {
 				return nil, err
 			}
-			record(stream, readPipe(r))
+			record(stream, r)
 			ends = append(ends, w)
 		}
 		job.Stdout, job.Stderr = ends[0], ends[1]

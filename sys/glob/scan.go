@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -173,6 +174,15 @@ func (s *scan) lookUp(f *folder, names []string) error {
 type child struct {
 	name string
 	kind fs.FileMode
+}
+
+func readChildren(folder *os.File) ([]child, error) {
+	entries, err := folder.ReadDir(-1)
+	children := make([]child, len(entries))
+	for i, entry := range entries {
+		children[i] = child{entry.Name(), entry.Type()}
+	}
+	return children, err
 }
 
 // list finds a folder's files and subfolders by reading it.

@@ -62,7 +62,8 @@ func (s *Service) step(work func(context.Context)) {
 // next one still has the environment to relaunch with.
 func (s *Service) takeProcess() (release func()) {
 	process := s.process
-	if s.process = nil; process == nil {
+	s.process = nil
+	if process == nil {
 		return func() {}
 	}
 	return process.Release
@@ -139,7 +140,8 @@ func (s *Service) probe(ctx context.Context, process Process, generation int, re
 		overranBefore = overran
 		s.post(result)
 
-		if ready = ready || result.err == nil; ready {
+		ready = ready || result.err == nil
+		if ready {
 			pause = steadyPause(check)
 		} else {
 			// A costly check, or a busy machine, slows the probing down.

@@ -198,7 +198,8 @@ func (s *state) probed(e event) []effect {
 		return s.probeFailed(e.err)
 	case s.phase == running:
 		s.unproven = false
-		if s.streak = max(s.streak, 0) + 1; s.streak >= s.spec.Check.ResetAfter {
+		s.streak = max(s.streak, 0) + 1
+		if s.streak >= s.spec.Check.ResetAfter {
 			s.Retries = 0
 		}
 		if s.Health == Unhealthy {
@@ -221,7 +222,8 @@ func (s *state) probeFailed(err error) []effect {
 	if s.spec.Check.IsZero() {
 		return nil // the process is ending, and its exit says how
 	}
-	if s.streak = min(s.streak, 0) - 1; -s.streak < s.spec.Check.UnhealthyAfter || s.Health == Unhealthy {
+	s.streak = min(s.streak, 0) - 1
+	if -s.streak < s.spec.Check.UnhealthyAfter || s.Health == Unhealthy {
 		return nil
 	}
 	s.Health, s.LastError = Unhealthy, "unhealthy: "+err.Error()
@@ -262,7 +264,8 @@ func (s *state) exited(exit Exit) []effect {
 	case postStart:
 		return []effect{{kind: cancelStep}}
 	case terminating:
-		if s.wanted = s.wanted && !exit.Ordered; s.wanted {
+		s.wanted = s.wanted && !exit.Ordered
+		if s.wanted {
 			return s.retry(s.LastError)
 		}
 		return s.shutDown()

@@ -178,7 +178,8 @@ func (w *world) carryOut(effects []effect) {
 		if e.kind == runHook || e.kind == spawn || e.kind == cleanUp {
 			w.require(!slices.ContainsFunc(w.owed, func(e event) bool { return e.kind != exited }), "two steps at once")
 		}
-		if w.hooks[e.hook]++; e.hook != "" && e.hook != PostStart { // post_start is repeated if a crash cuts it short
+		w.hooks[e.hook]++
+		if e.hook != "" && e.hook != PostStart { // post_start is repeated if a crash cuts it short
 			w.require(w.hooks[e.hook] == 1, "a hook ran twice")
 		}
 		w.require(!w.stopped || e.kind != spawn && e.hook != PreStart && e.hook != PostStart, "a launch after a stop")
@@ -224,7 +225,8 @@ func (w *world) deliver(list *[]event, i int) {
 	if w.r.IntN(4) == 0 || e.kind == probed && w.r.IntN(2) == 0 {
 		e.err = errBad
 	}
-	if e.exit.Code = w.r.IntN(2); e.kind == probed && w.r.IntN(10) == 0 {
+	e.exit.Code = w.r.IntN(2)
+	if e.kind == probed && w.r.IntN(10) == 0 {
 		e.kind = woke
 	}
 	w.apply(e)

@@ -158,7 +158,8 @@ func TestHooks(t *testing.T) {
 			wantWait(t, s, Complete, c.complete)
 			s.Stop()
 			time.Sleep(time.Hour)
-			if host.want(c.calls); bad != "" && !slices.Contains(host.notes, string(bad)+" failed") {
+			host.want(c.calls)
+			if bad != "" && !slices.Contains(host.notes, string(bad)+" failed") {
 				t.Errorf("the log has only %q", host.notes)
 			}
 		})
@@ -286,7 +287,8 @@ func TestAnIdleServiceRemembersItsFailure(t *testing.T) {
 		wantWait(t, s, Ready, "0s bad")
 		s.Stop()
 		s.Stop()
-		if wantStatus(t, s, "stopped unknown 3: bad"); changes != 1 {
+		wantStatus(t, s, "stopped unknown 3: bad")
+		if changes != 1 {
 			t.Errorf("it told of %d changes, want 1", changes)
 		}
 		s.Close()

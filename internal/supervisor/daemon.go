@@ -77,12 +77,12 @@ func summon(ctx context.Context, stack slots.Stack) error {
 	if answers(stack) || awaitIncumbent(ctx, stack) {
 		return nil
 	}
-	cmd, err := proc.Daemon(Role, arguments(stack)...)
+	environ := append(resolve.Inherit(os.Environ()), "DEVCTL_HOME="+stack.Home, "DEVCTL_INSTANCE="+stack.Instance)
+	cmd, err := proc.Daemon(environ, Role, arguments(stack)...)
 	if err != nil {
 		return err
 	}
 	cmd.Dir = stack.Home // so as not to hold the checkout busy
-	cmd.Env = append(resolve.Inherit(os.Environ()), "DEVCTL_HOME="+stack.Home, "DEVCTL_INSTANCE="+stack.Instance)
 	if log, err := os.OpenFile(logPath(stack), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
 		defer log.Close()
 		cmd.Stderr = log // only a crash writes there

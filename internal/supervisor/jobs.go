@@ -44,13 +44,12 @@ func (s *supervisor) runJob(ctx context.Context, job Job, env []string) error {
 	if err != nil {
 		return err
 	}
-	cmd, err := proc.Daemon(JobRole, s.stack.ID)
+	cmd, err := proc.Daemon(append(slices.Clip(env), "DEVCTL_HOME="+s.stack.Home), JobRole, s.stack.ID)
 	if err != nil {
 		return err
 	}
 	var complaint bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.WaitDelay = bytes.NewReader(order), &complaint, time.Second
-	cmd.Env = append(slices.Clip(env), "DEVCTL_HOME="+s.stack.Home)
 
 	// The session is there from the first moment, so that any stop beats the job.
 	s.mu.Lock()

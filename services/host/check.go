@@ -128,7 +128,8 @@ func (p *process) searchLog(ctx context.Context, pattern string) (err error) {
 		}
 		return nil
 	})
-	if p.logged = errors.Is(err, found); p.logged {
+	p.logged = errors.Is(err, found)
+	if p.logged {
 		return nil
 	}
 	return fmt.Errorf("no line of its output matches `%s`", pattern)

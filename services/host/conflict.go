@@ -3,11 +3,8 @@ package host
 import (
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"devctl/services/keeper"
 	"devctl/slots"
@@ -20,14 +17,22 @@ import (
 type Conflict struct {
 	ports.Holder
 	Port int `json:"port,omitempty"` // 0: it matches the service's singleton
+
+	Cause string `json:"-"` // what is in the way, and whose it is
+	Fix   string `json:"-"`
 }
+
+func (c *Conflict) Error() string { return c.Cause + "; " + c.Fix }
+
+// Explain is Error.
+func (c *Conflict) Explain(slots.Stack) string { return c.Error() }
 
 // FindConflict looks for a holder of one of the ports, or a match outside the
 // stack for the singleton pattern, of a service that isn't running.
 func FindConflict(stack slots.Stack, numbers map[string]int, singleton string) *Conflict {
 	for _, port := range slices.Sorted(maps.Values(numbers)) {
 		if ports.Busy(port) {
-			return &Conflict{ports.HolderOf(port), port}
+			return portConflict(stack, ports.HolderOf(port), port)
 		}
 	}
 	pattern, err := regexp.Compile(singleton)
@@ -36,35 +41,42 @@ func FindConflict(stack slots.Stack, numbers map[string]int, singleton string) *
 	}
 	matches, _ := proc.Find(pattern) // a failed look shows no conflict
 	for _, match := range matches {
-		if !isDevctl(match.Command) && serviceOf(stack, match.ID) == "" {
-			return &Conflict{Holder: ports.Holder{PID: match.ID.PID, Command: match.Command}}
+		// `devctl up tunnel` has the service's name in its command line, without being the service.
+		if !match.ID.IsDevctl() && serviceOf(stack, match.ID) == "" && match.ID.Alive() {
+			return singletonConflict(stack, ports.Holder{PID: match.ID.PID, Command: match.Command})
 		}
 	}
 	return nil
 }
 
-// isDevctl spots command lines such as `devctl up tunnel`, which hold the
-// service's name without being the service.
-func isDevctl(commandLine string) bool {
-	self, _ := os.Executable()
-	program, _, _ := strings.Cut(commandLine, " ")
-	return strings.HasPrefix(commandLine, self+" ") || filepath.Base(program) == filepath.Base(self)
+func portConflict(stack slots.Stack, holder ports.Holder, port int) *Conflict {
+	whose, sibling := describeOwner(stack, holder.PID)
+	conflict := &Conflict{Holder: holder, Port: port, Fix: "stop it, or use --instance"}
+	conflict.Cause = fmt.Sprintf("port %d is held by %s, which %s", port, holder, whose)
+	if sibling != "" {
+		conflict.Fix = "`devctl stop " + sibling + "` frees it"
+	}
+	return conflict
 }
 
-// Explain says what is in the way of a service of stack, and what to do.
-func (c *Conflict) Explain(stack slots.Stack) string {
-	whose, remedy := "which devctl did not start", "stop it, or use --instance"
-	if owner, service := ownerOf(stack.Home, c.PID); service != "" && owner.ID == stack.ID {
-		whose, remedy = "which is part of this stack's "+service, "`devctl stop "+service+"` frees it"
-	} else if service != "" {
-		whose = fmt.Sprintf("which is %s of instance %s in %s", service, owner.Instance, owner.Root)
-	} else if c.PID == 0 {
-		whose = "which is not this stack's"
+func singletonConflict(stack slots.Stack, holder ports.Holder) *Conflict {
+	whose, _ := describeOwner(stack, holder.PID)
+	cause := fmt.Sprintf("its singleton matches %s, which %s", holder, whose)
+	return &Conflict{Holder: holder, Cause: cause, Fix: "only one may run, so stop it"}
+}
+
+// describeOwner says whose a process is, and names its service if that is of this stack.
+func describeOwner(stack slots.Stack, pid int) (whose, sibling string) {
+	owner, service := ownerOf(stack.Home, pid)
+	switch {
+	case pid == 0:
+		return "is not this stack's", ""
+	case service == "":
+		return "devctl did not start", ""
+	case owner.ID == stack.ID:
+		return "is part of this stack's " + service, service
 	}
-	if c.Port == 0 {
-		return fmt.Sprintf("its singleton matches %s, %s; only one may run, so stop it", c.Holder, whose)
-	}
-	return fmt.Sprintf("port %d is held by %s, %s; %s", c.Port, c.Holder, whose, remedy)
+	return fmt.Sprintf("is %s of instance %s in %s", service, owner.Instance, owner.Root), ""
 }
 
 // ownerOf finds the service, of any stack, whose tree holds a process.

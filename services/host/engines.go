@@ -55,7 +55,8 @@ func editEngines(stack slots.Stack, edit func(*engines)) error {
 		return err
 	}
 	count, byDefault := len(known.Addresses), known.Default
-	if edit(&known); len(known.Addresses) == count && known.Default == byDefault {
+	edit(&known)
+	if len(known.Addresses) == count && known.Default == byDefault {
 		return nil
 	}
 	return statefile.Save(enginesPath(stack), enginesVersion, known)
@@ -70,7 +71,8 @@ func Engines(stack slots.Stack) ([]containers.Address, error) {
 // rememberEngine records an engine, before anything is made in it.
 func rememberEngine(stack slots.Stack, address containers.Address, byDefault bool) error {
 	return editEngines(stack, func(known *engines) {
-		if known.add(address); byDefault {
+		known.add(address)
+		if byDefault {
 			known.Default = address.URL
 		}
 	})

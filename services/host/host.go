@@ -4,7 +4,6 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -46,8 +45,11 @@ func (h *Host) Record() keeper.Record {
 }
 
 // Note implements services.Host.
-func (h *Host) Note(text string) {
-	if log, err := keeper.Logs(h.site.Stack).Open(h.site.Service); err == nil {
+func (h *Host) Note(text string) { Note(h.site.Stack, h.site.Service, text) }
+
+// Note adds a remark to a service's log, if that can be written.
+func Note(stack slots.Stack, service, text string) {
+	if log, err := keeper.Logs(stack).Open(service); err == nil {
 		log.Notice(text)
 		log.Close()
 	}
@@ -63,9 +65,14 @@ func (h *Host) Launch(ctx context.Context, spec *services.Spec, progress func(st
 	} else if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("its folder %s doesn't exist", spec.Dir)
 	}
+	done, err := admitLaunch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	h.endLeftovers()
 	if conflict := FindConflict(h.site.Stack, spec.Ports, spec.Singleton); conflict != nil {
-		return nil, errors.New(conflict.Explain(h.site.Stack))
+		return nil, conflict
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err

@@ -99,7 +99,8 @@ func (c *container) stop(ctx context.Context, running *containers.Container, pro
 			return errEndedUnseen
 		}
 	}
-	if <-graceful.Done(); ctx.Err() != nil {
+	<-graceful.Done()
+	if ctx.Err() != nil {
 		return nil
 	}
 	c.log.Notice(fmt.Sprintf("killing the container after the grace of %v", shutdown.Grace))

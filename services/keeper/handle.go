@@ -44,13 +44,12 @@ func Launch(site Site, spec *services.Spec) (*Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := proc.Daemon(Role, site.Stack.ID, site.Service)
+	// From its first instruction: each further processor costs a keeper memory.
+	cmd, err := proc.Daemon(append(os.Environ(), "GOMAXPROCS=1"), Role, site.Stack.ID, site.Service)
 	if err != nil {
 		return nil, err
 	}
 	cmd.Dir = site.Stack.Home // so as not to hold the checkout busy
-	// From its first instruction: each further processor costs a keeper memory.
-	cmd.Env = append(os.Environ(), "GOMAXPROCS=1")
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -67,7 +66,8 @@ func Launch(site Site, spec *services.Spec) (*Handle, error) {
 	if c := spec.Container; c != nil {
 		record.Container = &ContainerRecord{c.Address, c.Owner, c.ImageID}
 	}
-	if record.Keeper, err = proc.Identify(cmd.Process.Pid); err == nil {
+	record.Keeper, err = proc.Identify(cmd.Process.Pid)
+	if err == nil {
 		err = instruct(order{site, record, spec}, stdin, stdout)
 	}
 	if err == nil {

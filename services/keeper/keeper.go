@@ -100,7 +100,7 @@ func keep() error {
 		return end.err
 	}
 	proc.Ready()
-	go k.accept(listener)
+	go ipc.Serve(listener, k.read)
 	k.serve(progress, ended, signals)
 	return nil
 }
@@ -112,7 +112,8 @@ func (k *keeper) serve(progress <-chan Progress, ended <-chan ending, signals <-
 		case p := <-progress:
 			k.announce(p)
 		case end := <-ended:
-			if end.exit.Ordered = k.forGood; end.err != nil {
+			end.exit.Ordered = k.forGood
+			if end.err != nil {
 				end.exit.Lost = end.err.Error()
 			}
 			k.announce(Progress{k.Record.Program, k.Record.ContainerID, &end.exit})
@@ -171,16 +172,6 @@ func (k *keeper) send(to net.Conn, r report) {
 	if json.NewEncoder(to).Encode(r) != nil {
 		to.Close()
 		delete(k.followers, to)
-	}
-}
-
-func (k *keeper) accept(listener net.Listener) {
-	for {
-		conn, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		go k.read(conn)
 	}
 }
 

@@ -20,8 +20,8 @@ const (
 	// misses the oldest. The log misses none, and the service never waits.
 	viewerBacklog = 256
 
-	// farewellWait bounds sending viewers the last output of a service that has ended.
-	farewellWait = time.Second
+	// flushWait bounds sending viewers the last output of a service that has ended.
+	flushWait = time.Second
 
 	// questions matches what a program writes to have a terminal report its
 	// cursor, kind, modes or colours.
@@ -96,7 +96,7 @@ func (t *terminal) hangUp() {
 	}()
 	select {
 	case <-sent:
-	case <-time.After(farewellWait):
+	case <-time.After(flushWait):
 	}
 }
 
@@ -126,7 +126,8 @@ func (t *terminal) serve(conn net.Conn, first request, more *json.Decoder) {
 		if len(r.Input) > 0 {
 			_, _ = input.Write(r.Input) // if the service has ended, the viewer is about to hear
 		}
-		if r = (request{}); more.Decode(&r) != nil {
+		r = request{}
+		if more.Decode(&r) != nil {
 			return
 		}
 	}

@@ -35,6 +35,17 @@ func childFinder() func(entry) []entry {
 
 func executable() (string, error) { return os.Executable() }
 
+// executablePath is "" for a process that can't be looked into.
+func executablePath(pid int) string {
+	path, _ := details(pid).Exe()
+	return path
+}
+
+func sharesExecutable(pid int) bool {
+	own, err := executable()
+	return err == nil && sameFile(executablePath(pid), own)
+}
+
 // onCancel calls wake when ctx ends. Once stop has returned, wake is not running, and won't.
 func onCancel(ctx context.Context, wake func()) (stop func()) {
 	woken := make(chan struct{})

@@ -53,7 +53,7 @@ func play(role string, args []string) {
 	case "daemon":
 		fmt.Println(os.Getpid())
 		_, _ = io.Copy(io.Discard, os.Stdin)
-		spawn(must(proc.Daemon("idle", args...)))
+		spawn(must(proc.Daemon(os.Environ(), "idle", args...)))
 		time.Sleep(time.Hour)
 	case "leave":
 		cmd := command(args...)
@@ -178,7 +178,8 @@ func TestContainerKillsOrphans(t *testing.T) {
 	first, second := a.process(), a.process()
 	fmt.Fprintln(a.stdin, "kill")
 	a.says("0 false")
-	if a.says("true"); first.Alive() || second.Alive() {
+	a.says("true")
+	if first.Alive() || second.Alive() {
 		t.Error("an orphan is alive")
 	}
 }
@@ -208,8 +209,46 @@ func TestContainerSparesDaemons(t *testing.T) {
 	caller, daemon, service := a.process(), a.process(), a.process()
 	fmt.Fprintln(a.stdin, "kill")
 	a.says("0 false")
-	if a.says("true"); caller.Alive() || !daemon.Alive() || !service.Alive() {
+	a.says("true")
+	if caller.Alive() || !daemon.Alive() || !service.Alive() {
 		t.Errorf("alive: %v, %v, %v", caller.Alive(), daemon.Alive(), service.Alive())
+	}
+}
+
+func TestADaemonsArgumentsAloneProveNothing(t *testing.T) {
+	a := start(t, command("keep", "leave", "__idle"))
+	a.says("true")
+	lookalike := a.process()
+	fmt.Fprintln(a.stdin, "kill")
+	a.says("0 false")
+	a.says("true")
+	if lookalike.Alive() {
+		t.Error("it was spared")
+	}
+}
+
+func TestADaemonsChildIsNoDaemon(t *testing.T) {
+	args := []string{"leave", "__idle", "idle", "idle", strconv.Itoa(os.Getpid())}
+	a := start(t, must(proc.Daemon(os.Environ(), "idle", args...)))
+	daemon, heir := a.process(), a.process()
+	a.process()
+	a.process()
+	if found, _ := proc.FindDaemon("idle", args...); found != daemon {
+		t.Errorf("found %v, want %v", found, daemon)
+	}
+	if found, ok := proc.FindDaemon("idle", args[2:]...); ok {
+		t.Errorf("found %v; the child is %v", found, heir)
+	}
+}
+
+func TestDevctlIsKnownByItsExecutable(t *testing.T) {
+	if !start(t, command("idle")).process().IsDevctl() {
+		t.Error("this executable is taken for another")
+	}
+	namesake := filepath.Join(tempDir(t), filepath.Base(must(os.Executable())))
+	must(0, os.WriteFile(namesake, must(os.ReadFile(must(os.Executable()))), 0o700))
+	if start(t, exec.Command(namesake, "idle")).process().IsDevctl() {
+		t.Error("another file of the same name is taken for this one")
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strings"
 )
 
 // entry is one row of the system's process table.
@@ -16,15 +15,6 @@ type entry struct {
 	group   int // 0 on Windows
 	session int // 0 on Windows
 	dead    bool
-}
-
-// daemon reports whether the process was started by Daemon.
-func (e entry) daemon() bool {
-	if !e.detached() {
-		return false
-	}
-	args := arguments(e.PID)
-	return len(args) > 1 && strings.HasPrefix(args[1], rolePrefix)
 }
 
 // carries reports whether the process's environment has the NAME=value pair.

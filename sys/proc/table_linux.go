@@ -127,7 +127,8 @@ func childFinder() func(entry) []entry {
 
 func nulSeparated(path string) []string {
 	data, _ := os.ReadFile(path)
-	if data = bytes.TrimRight(data, "\x00"); len(data) == 0 {
+	data = bytes.TrimRight(data, "\x00")
+	if len(data) == 0 {
 		return nil
 	}
 	return strings.Split(string(data), "\x00")
@@ -182,3 +183,14 @@ func (id ID) await(ctx context.Context) error {
 
 // executable names this program even after its file was deleted or replaced.
 func executable() (string, error) { return "/proc/self/exe", nil }
+
+// executablePath is "" for a process that can't be looked into.
+func executablePath(pid int) string {
+	path, _ := os.Readlink(procPath(pid, "exe"))
+	return strings.TrimSuffix(path, " (deleted)")
+}
+
+func sharesExecutable(pid int) bool {
+	path := executablePath(pid)
+	return path != "" && (path == executablePath(os.Getpid()) || sameFile(procPath(pid, "exe"), "/proc/self/exe"))
+}

@@ -70,7 +70,7 @@ func arguments(pid int) []string {
 	return args
 }
 
-// detached can't be told from outside, so a daemon is known by its arguments alone.
+// detached can't be told from outside.
 func (entry) detached() bool { return true }
 
 // freeze is not needed where a job object holds the tree, and is not on offer.

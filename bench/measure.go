@@ -38,7 +38,8 @@ func (w *workspace) medians(rounds int, contenders ...contender) []time.Duration
 			if c.once == nil {
 				continue
 			}
-			if took := c.once(); round > 0 {
+			took := c.once()
+			if round > 0 {
 				samples[i] = append(samples[i], took)
 			}
 		}

@@ -15,9 +15,10 @@ import (
 // errRemoved is the error for a container that the engine no longer has.
 var errRemoved = errors.New("the container was removed")
 
-// Container is a handle on a container. Keep it: it remembers what doesn't change.
+// Container is a handle on a container. Reuse it: it caches what doesn't change.
 type Container struct {
-	// Tell, which may be nil, hears from Follow when the engine goes and comes back.
+	// Tell, which may be nil, is called by Follow when the engine goes away and when it
+	// comes back.
 	Tell func(string)
 
 	engine   *Engine
@@ -63,15 +64,16 @@ func (c *Container) ID() string { return c.id }
 // PID returns the container's first process, or 0 if it has none on this
 // machine, as when the engine is in a VM.
 func (c *Container) PID() int {
-	info, err := c.facts(context.Background())
+	info, err := c.cachedInfo(context.Background())
 	if err != nil || !isLocalProcess(info.State.Pid, c.id) {
 		return 0
 	}
 	return info.State.Pid
 }
 
-// runsHere reports whether the container is seen to run, without asking its engine.
-func (c *Container) runsHere() bool {
+// runsLocally reports whether the container's process is alive on this machine,
+// without asking the engine.
+func (c *Container) runsLocally() bool {
 	info := c.started.Load()
 	return info != nil && isLocalProcess(info.State.Pid, c.id)
 }
@@ -98,8 +100,8 @@ func (c *Container) inspect(ctx context.Context) (*containerInfo, error) {
 	return info, err
 }
 
-// facts is inspect for what doesn't change while the container runs.
-func (c *Container) facts(ctx context.Context) (*containerInfo, error) {
+// cachedInfo is inspect, for the fields that don't change while the container runs.
+func (c *Container) cachedInfo(ctx context.Context) (*containerInfo, error) {
 	if info := c.started.Load(); info != nil {
 		return info, nil
 	}
@@ -119,7 +121,7 @@ func (c *Container) Running(ctx context.Context) (bool, error) {
 // container that has already stopped is no error.
 func (c *Container) Signal(ctx context.Context, name string) error {
 	if name == "" {
-		if _, err := c.facts(ctx); errors.Is(err, errRemoved) {
+		if _, err := c.cachedInfo(ctx); errors.Is(err, errRemoved) {
 			return nil
 		} else if err != nil {
 			return err

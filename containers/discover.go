@@ -113,13 +113,13 @@ func (s *search) try(ctx context.Context, c candidate) (*Engine, error) {
 
 // candidates lists what variables name, then Podman's places, then Docker's.
 func (s *search) candidates() []candidate {
-	var named, usual []candidate
+	var named, defaultSockets []candidate
 	if s.want != Docker {
 		if host := s.environ.Get("CONTAINER_HOST"); host != "" {
 			address := Address{Kind: Podman, URL: host, Identity: s.environ.Get("CONTAINER_SSHKEY")}
 			named = append(named, candidate{Address: address, variable: "CONTAINER_HOST", binding: true})
 		}
-		usual = s.usual(Podman)
+		defaultSockets = s.defaultSockets(Podman)
 	}
 	if host := s.environ.Get("DOCKER_HOST"); host != "" {
 		address := Address{Kind: Docker, URL: host}
@@ -131,18 +131,18 @@ func (s *search) candidates() []candidate {
 	if s.want != Podman {
 		switch current, ok := s.dockerContext(); {
 		case !ok:
-			usual = append(usual, s.usual(Docker)...)
+			defaultSockets = append(defaultSockets, s.defaultSockets(Docker)...)
 		case current.binding:
 			named = append(named, current)
 		default: // as for the Docker CLI, it takes the place of Docker's sockets
-			usual = append(usual, current)
+			defaultSockets = append(defaultSockets, current)
 		}
 	}
-	return append(named, usual...)
+	return append(named, defaultSockets...)
 }
 
-// usual lists the rootless, machine and root sockets of an engine.
-func (s *search) usual(kind string) (found []candidate) {
+// defaultSockets lists the rootless, machine and root sockets of an engine.
+func (s *search) defaultSockets(kind string) (found []candidate) {
 	environ, scheme := s.environ, "unix://"
 	var paths []string
 	switch own := environ.Under(SocketsVariable, kind+".sock"); {

@@ -75,7 +75,8 @@ func discovery(r *rig) {
 	}
 	r.ok(os.Remove(usual))
 
-	if _, err = connect(Podman, "DOCKER_HOST=unix://"+r.real.Socket); r.real.Kind == Docker {
+	_, err = connect(Podman, "DOCKER_HOST=unix://"+r.real.Socket)
+	if r.real.Kind == Docker {
 		r.fails(err, "that is Docker, not Podman")
 	} else {
 		r.ok(err)

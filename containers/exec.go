@@ -64,7 +64,7 @@ func (c *Container) exec(ctx context.Context, o ExecOptions) (int, error) {
 	context.AfterFunc(ctx, func() { stream.Close() })
 
 	if o.TTY {
-		go c.engine.keepSize(ctx, path+"/resize", Size{o.Rows, o.Cols}, o.Resized)
+		go c.engine.forwardResizes(ctx, path+"/resize", Size{o.Rows, o.Cols}, o.Resized)
 	}
 	if o.Stdin != nil {
 		go func() { // a command need not read all of it
@@ -84,7 +84,7 @@ func (c *Container) exec(ctx context.Context, o ExecOptions) (int, error) {
 // isReset reports how a socket ends when its peer leaves input unread.
 func isReset(err error) bool { return mentions(err, "connection reset", "forcibly closed") }
 
-func (e *Engine) keepSize(ctx context.Context, path string, size Size, resized <-chan Size) {
+func (e *Engine) forwardResizes(ctx context.Context, path string, size Size, resized <-chan Size) {
 	for open := true; open; {
 		if size != (Size{}) {
 			_ = e.resize(ctx, path, size.Rows, size.Cols) // the command may be over

@@ -28,7 +28,7 @@ var errOutOfMemory = errors.New("the container was killed for lack of memory")
 func (c *Container) Follow(ctx context.Context, stdout, stderr io.Writer) (status int, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go c.watchPulse(ctx, cancel)
+	go c.watchEngine(ctx, cancel)
 	f := follower{c, &resumer{to: stdout, fail: cancel}, &resumer{to: stderr, fail: cancel}}
 	info, err := f.follow(ctx)
 	switch {
@@ -42,9 +42,9 @@ func (c *Container) Follow(ctx context.Context, stdout, stderr io.Writer) (statu
 	return info.State.ExitCode, nil
 }
 
-// watchPulse fails for an engine that is frozen, and so never hangs up. One
-// missed ping isn't enough, for the whole machine may have been asleep.
-func (c *Container) watchPulse(ctx context.Context, fail context.CancelCauseFunc) {
+// watchEngine detects a frozen engine, which never closes its connections. It takes
+// two missed pings, because the machine may have been asleep during one.
+func (c *Container) watchEngine(ctx context.Context, fail context.CancelCauseFunc) {
 	e := c.engine
 	for missed := 0; pause(ctx, e.patience/2) == nil; {
 		bounded, cancel := context.WithTimeout(ctx, e.patience)
@@ -53,7 +53,10 @@ func (c *Container) watchPulse(ctx context.Context, fail context.CancelCauseFunc
 		cancel()
 		if !silent {
 			missed = 0
-		} else if missed++; missed >= 2 && !c.runsHere() {
+			continue
+		}
+		missed++
+		if missed >= 2 && !c.runsLocally() {
 			fail(fmt.Errorf("%w at %s: it keeps its connections open, but says nothing", api.ErrAway, e.address.URL))
 		}
 	}
@@ -74,7 +77,7 @@ func (f follower) follow(ctx context.Context) (*containerInfo, error) {
 		info, err := f.inspect(ctx)
 		if errors.Is(err, api.ErrAway) != away && ctx.Err() == nil {
 			away = !away
-			f.tellOutage(away, err)
+			f.reportOutage(away, err)
 		}
 		if err == nil {
 			// A followed log may end early, so the last reading is of a finished one.
@@ -90,7 +93,7 @@ func (f follower) follow(ctx context.Context) (*containerInfo, error) {
 				}
 			}
 		}
-		if errors.Is(err, errRemoved) || err != nil && time.Since(heard) > f.engine.patience && !f.runsHere() {
+		if errors.Is(err, errRemoved) || err != nil && time.Since(heard) > f.engine.patience && !f.runsLocally() {
 			return nil, err
 		}
 		if err := pause(ctx, retryDelay); err != nil {
@@ -99,7 +102,7 @@ func (f follower) follow(ctx context.Context) (*containerInfo, error) {
 	}
 }
 
-func (f follower) tellOutage(away bool, err error) {
+func (f follower) reportOutage(away bool, err error) {
 	switch {
 	case f.Tell == nil:
 	case away:

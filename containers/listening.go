@@ -26,11 +26,11 @@ type NotListening string
 func (n NotListening) Error() string { return string(n) }
 
 // Listening returns nil once the program inside accepts connections through a
-// published port. That the port itself does proves nothing, for it is the
-// engine's forwarder that answers. So the container's table of sockets decides,
-// or, where the engine is in a VM, whether the forwarder keeps a connection.
+// published port. Connecting to the port proves nothing, because the engine's
+// forwarder answers. So it reads the container's socket table or, if the engine is in
+// a VM, checks that the forwarder keeps a connection open.
 func (c *Container) Listening(ctx context.Context, port Port) error {
-	info, err := c.facts(ctx)
+	info, err := c.cachedInfo(ctx)
 	if err != nil {
 		return err
 	}
@@ -67,8 +67,8 @@ func isLocalProcess(pid int, id string) bool {
 	return len(mounts) > 0 && bytes.Contains(read("cgroup"), []byte(id)) // a zombie has no mounts
 }
 
-// listensInside reads both tables at once and no further than it must, since
-// for each read the kernel walks the connections of the whole machine.
+// listensInside reads the IPv4 and IPv6 tables concurrently and stops early, since
+// each read makes the kernel walk every connection on the machine.
 func listensInside(pid, port int) error {
 	files := []string{"tcp", "tcp6"}
 	found := make(chan net.IP, len(files))
@@ -108,7 +108,8 @@ func listener(table io.Reader, port int) (found net.IP) {
 			for word := ip; len(word) >= 4; word = word[4:] { // each was printed as a number
 				binary.NativeEndian.PutUint32(word, binary.BigEndian.Uint32(word))
 			}
-			if found = ip; !found.IsLoopback() {
+			found = ip
+			if !found.IsLoopback() {
 				break
 			}
 		}
@@ -116,7 +117,8 @@ func listener(table io.Reader, port int) (found net.IP) {
 	return found
 }
 
-// staysConnected succeeds if a connection to the port is greeted, or lasts for wait.
+// staysConnected succeeds if a connection to the port receives data, or stays open for
+// wait.
 func staysConnected(ctx context.Context, port Port, wait time.Duration) error {
 	dialer := net.Dialer{Timeout: 5 * time.Second}
 	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port.Host)))

@@ -44,7 +44,7 @@ func (e *Engine) ensureNetwork(ctx context.Context, owner Owner, stateDir string
 
 func (e *Engine) createNetwork(ctx context.Context, owner Owner) error {
 	for attempt := 1; ; attempt++ {
-		// An engine finishes the job even if we hang up, by when Down may have looked.
+		// The engine finishes even if we hang up, possibly after Down has looked for networks.
 		err := e.client.Do(context.WithoutCancel(ctx), api.PostJSON("/networks/create", struct {
 			Name, Driver   string
 			CheckDuplicate bool

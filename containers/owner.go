@@ -48,20 +48,20 @@ func (o Owner) filter() string { return api.Filter("label", labelStack+"="+o.Sta
 
 // name is the name of the stack's network, and begins all its other names.
 func (o Owner) name() string {
-	return strings.Join([]string{"devctl", likeness(o.Project), likeness(o.Instance), likeness(o.StackID), o.homeHash()[:4]}, "-")
+	return strings.Join([]string{"devctl", safePrefix(o.Project), safePrefix(o.Instance), safePrefix(o.StackID), o.homeHash()[:4]}, "-")
 }
 
 // nameOf is the engine's name for one of the stack's services or volumes. No
 // two give the same, and none holds a dot, which is left for helpers and marks.
 func (o Owner) nameOf(part string) string {
-	if like := likeness(part); like != part || strings.Contains(part, "--") {
+	if like := safePrefix(part); like != part || strings.Contains(part, "--") {
 		part = like + "--" + digest(part)[:8]
 	}
 	return o.name() + "-" + part
 }
 
-// likeness is the start of text, in the characters that every engine accepts.
-func likeness(text string) string {
+// safePrefix returns the start of text, in the characters that every engine accepts.
+func safePrefix(text string) string {
 	like := strings.Map(func(r rune) rune {
 		if r == '.' || !mounts.IsNameRune(r) {
 			return '-'

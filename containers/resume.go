@@ -27,7 +27,7 @@ type position struct {
 	tail           []byte
 }
 
-// rewind says that the stream begins again.
+// rewind tells the resumer that the stream restarts from its first byte.
 func (r *resumer) rewind() {
 	r.ahead, r.matched = position{r.passed.text, r.passed.newlines, bytes.Clone(r.passed.tail)}, nil
 }

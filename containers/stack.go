@@ -33,10 +33,11 @@ func (e *Engine) Prepare(ctx context.Context, spec Spec, env []string, stateDir 
 	if err == nil {
 		err = e.ensureVolumes(ctx, spec, stateDir, progress)
 	}
-	if networkErr := <-network; err == nil {
+	networkErr := <-network
+	if err == nil {
 		err = networkErr
 	}
-	spec.ImageID, spec.OwnInit = image.ID, bringsInit(spec, image)
+	spec.ImageID, spec.OwnInit = image.ID, hasOwnInit(spec, image)
 	return spec, err
 }
 

@@ -95,7 +95,8 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Container, error) {
 	return c, nil
 }
 
-// create outlasts ctx, for the engine would finish and leave a container that nobody knows of.
+// create ignores the cancellation of ctx, because the engine would finish anyway and
+// leave an untracked container.
 func (e *Engine) create(ctx context.Context, name string, body createBody) (*Container, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -107,8 +108,8 @@ func (e *Engine) create(ctx context.Context, name string, body createBody) (*Con
 	return e.Container(created.ID), nil
 }
 
-// bringsInit reports whether the program is itself an init, which must be process 1.
-func bringsInit(spec Spec, image imageInfo) bool {
+// hasOwnInit reports whether the program is itself an init, which must be process 1.
+func hasOwnInit(spec Spec, image imageInfo) bool {
 	argv := spec.Entrypoint
 	if len(argv) == 0 {
 		argv = slices.Concat(image.Config.Entrypoint, spec.Command, image.Config.Cmd)

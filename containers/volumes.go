@@ -70,7 +70,7 @@ func (e *Engine) ownVolumes(ctx context.Context, owner Owner) (volumeSet, error)
 	return set, nil
 }
 
-// lookUp returns what there is of a volume and its mark, whoever owns them.
+// lookUp returns a volume and its mark, if they exist, whoever owns them.
 func (e *Engine) lookUp(ctx context.Context, name string) (volumeSet, error) {
 	set := volumeSet{}
 	for _, name := range []string{name, name + markSuffix} {
@@ -111,7 +111,7 @@ func (s volumeSet) names() (names []string) {
 }
 
 func (e *Engine) createVolume(ctx context.Context, name string, l labels, options map[string]string) error {
-	// An engine finishes the job even if we hang up, by when we may have cleaned up.
+	// The engine finishes even if we hang up, possibly after we have cleaned up.
 	err := e.client.Do(context.WithoutCancel(ctx), api.PostJSON("/volumes/create", struct {
 		Name       string
 		Labels     labels

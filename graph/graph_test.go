@@ -174,7 +174,8 @@ func TestSequenceOrdersEveryGoalWithoutACycle(t *testing.T) {
 			}
 			groups, earlier = append(groups, []string{goal}), append(earlier, goal)
 		}
-		if g.Sequence(groups); len(g.Cycles()) > 0 {
+		g.Sequence(groups)
+		if len(g.Cycles()) > 0 {
 			t.Fatalf("%v made a cycle in %v", groups, g.edges)
 		}
 		for _, pair := range pairs {

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// A Walker says how to walk a graph.
+// A Walker holds the options of a walk.
 type Walker struct {
 	// Visit does a node's work, in a goroutine of its own. Calling started
 	// before it returns meets the NeedsStarted edges that point to the node.
@@ -43,7 +43,7 @@ func (g *Graph) Walk(ctx context.Context, walker Walker) map[string]Outcome {
 		blocked:    map[string]bool{},
 		outcomes:   make(map[string]Outcome, len(g.names)),
 		queue:      make(chan string, len(g.names)),
-		reports:    make(chan report),
+		reports:    make(chan visitReport),
 	}
 	for _, name := range g.names {
 		for _, e := range g.Edges(name) {
@@ -51,7 +51,7 @@ func (g *Graph) Walk(ctx context.Context, walker Walker) map[string]Outcome {
 			w.unmet[name]++
 		}
 	}
-	go w.admit(ctx)
+	go w.acquireSlots(ctx)
 	defer close(w.queue)
 
 	for _, name := range g.names {
@@ -82,10 +82,10 @@ type walk struct {
 	ready      []string
 	pending    int
 	queue      chan string // ready nodes that wait for slots
-	reports    chan report
+	reports    chan visitReport
 }
 
-type report struct {
+type visitReport struct {
 	name    string
 	early   bool
 	outcome Outcome
@@ -107,13 +107,13 @@ func (w *walk) dispatch(ctx context.Context) {
 	}
 }
 
-// admit hands out slots one node at a time, which keeps a serial run's order
-// the same from run to run.
-func (w *walk) admit(ctx context.Context) {
+// acquireSlots takes slots for one node at a time, so that a serial run has the same
+// order every time.
+func (w *walk) acquireSlots(ctx context.Context) {
 	for name := range w.queue {
 		weight := w.Weight(name)
 		if w.Slots.Acquire(ctx, weight) != nil {
-			w.reports <- report{name: name}
+			w.reports <- visitReport{name: name}
 			continue
 		}
 		go func() {
@@ -123,12 +123,12 @@ func (w *walk) admit(ctx context.Context) {
 	}
 }
 
-func (w *walk) visit(ctx context.Context, name string) report {
+func (w *walk) visit(ctx context.Context, name string) visitReport {
 	if ctx.Err() != nil {
-		return report{name: name}
+		return visitReport{name: name}
 	}
-	err := w.Visit(ctx, name, func() { w.reports <- report{name: name, early: true} })
-	return report{name: name, outcome: Outcome{Succeeded: err == nil, Err: err}}
+	err := w.Visit(ctx, name, func() { w.reports <- visitReport{name: name, early: true} })
+	return visitReport{name: name, outcome: Outcome{Succeeded: err == nil, Err: err}}
 }
 
 func (w *walk) start(name string) {
@@ -138,7 +138,7 @@ func (w *walk) start(name string) {
 	w.started[name] = true
 	for _, e := range w.dependents[name] {
 		if e.Kind == NeedsStarted {
-			w.meet(e.To)
+			w.satisfy(e.To)
 		}
 	}
 }
@@ -152,12 +152,13 @@ func (w *walk) end(name string, outcome Outcome) {
 		if !outcome.Succeeded && e.Kind != After {
 			w.blocked[e.To] = true
 		}
-		w.meet(e.To)
+		w.satisfy(e.To)
 	}
 }
 
-func (w *walk) meet(name string) {
-	if w.unmet[name]--; w.unmet[name] == 0 {
+func (w *walk) satisfy(name string) {
+	w.unmet[name]--
+	if w.unmet[name] == 0 {
 		w.ready = append(w.ready, name)
 	}
 }

@@ -77,7 +77,8 @@ func (s scenario) walk(t *testing.T) string {
 		}
 		timeline = append(timeline, fmt.Sprint(name, " ", span))
 	}
-	if synctest.Wait(); s.slots > 0 && !walker.Slots.TryAcquire(s.slots) {
+	synctest.Wait()
+	if s.slots > 0 && !walker.Slots.TryAcquire(s.slots) {
 		t.Error("a slot is still taken")
 	}
 	return strings.Join(timeline, ", ")

@@ -36,9 +36,9 @@ func (l *loader) check() {
 
 // require reports a key that the table at a place lacks, unless the reason is
 // a mistake that has been reported already.
-func (l *loader) require(at Place, key string, present bool, complaint string) {
+func (l *loader) require(at Place, key string, present bool, problem string) {
 	if !present && !l.isRejected(at.Key(key)) {
-		l.failKey(at, at.String()+" "+complaint)
+		l.failKey(at, at.String()+" "+problem)
 	}
 }
 
@@ -110,7 +110,7 @@ func (l *loader) checkRecipe(recipe *Recipe) {
 		l.fail(at.Key("cache"), fmt.Sprintf("%s.cache takes one of expires_in, jwt and seconds", at))
 	}
 	if _, ok := recipe.Outputs[cache.JWT]; !ok && cache.JWT != "" && cache.JWT != "body" {
-		l.fail(at.Key("cache", "jwt"), fmt.Sprintf("%s.cache.jwt must name an output: %s", at, either(append(Keys(recipe.Outputs), "body"))))
+		l.fail(at.Key("cache", "jwt"), fmt.Sprintf("%s.cache.jwt must name an output: %s", at, joinOr(append(Keys(recipe.Outputs), "body"))))
 	}
 }
 
@@ -154,8 +154,8 @@ func (l *loader) checkProxy() {
 			continue
 		}
 		if service := l.resolveService(at.Key("service"), &route.Service); service != nil {
-			if complaint := service.choosePort(&route.Port); complaint != "" {
-				l.fail(at.Key("port"), at.String()+complaint)
+			if problem := service.choosePort(&route.Port); problem != "" {
+				l.fail(at.Key("port"), at.String()+problem)
 			}
 		}
 	}

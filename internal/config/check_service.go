@@ -75,8 +75,8 @@ func (l *loader) checkHealth(s *Service) {
 	}
 	l.checkRegexp(at.Key("log"), health.Log)
 	if strings.HasPrefix(health.HTTP.Raw, "/") {
-		if complaint := s.choosePort(new("")); complaint != "" {
-			l.fail(at.Key("http"), fmt.Sprintf("%s.http is a path on the main port%s", at, complaint))
+		if problem := s.choosePort(new("")); problem != "" {
+			l.fail(at.Key("http"), fmt.Sprintf("%s.http is a path on the main port%s", at, problem))
 		}
 	} else if health.HTTP.Raw != "" && !strings.HasPrefix(health.HTTP.Raw, "${") && !strings.Contains(health.HTTP.Raw, "://") {
 		l.fail(at.Key("http"), fmt.Sprintf("%s.http must be a path that starts with /, or a URL", at))
@@ -102,8 +102,8 @@ func (l *loader) checkContainer(s *Service) {
 		}
 	}
 	for name, inner := range container.Ports {
-		if complaint := s.choosePort(&name); complaint != "" {
-			l.fail(at.Key("ports", name), at.String()+".ports"+complaint)
+		if problem := s.choosePort(&name); problem != "" {
+			l.fail(at.Key("ports", name), at.String()+".ports"+problem)
 		} else if inner > maxPort {
 			l.fail(at.Key("ports", name), fmt.Sprintf("%s.ports.%s must be at most %d", at, name, maxPort))
 		}

@@ -62,7 +62,7 @@ func (l *loader) decode(at Place, raw any, v reflect.Value, f field) {
 	case reflect.String:
 		text, ok := l.text(at, raw)
 		if allowed := f.enum(); ok && allowed != nil && !slices.Contains(allowed, text) {
-			l.reject(at, fmt.Sprintf("%s must be %s, not %q%s", at, either(allowed), text, prose.Hint(text, slices.Values(allowed))))
+			l.reject(at, fmt.Sprintf("%s must be %s, not %q%s", at, joinOr(allowed), text, prose.Hint(text, slices.Values(allowed))))
 		} else if ok {
 			v.SetString(text)
 		}
@@ -87,7 +87,7 @@ func (l *loader) decodeTable(at Place, raw any, v reflect.Value, f field) {
 			meant, hint := l.guessKey(key, v.Type())
 			l.failKey(at.Key(key), fmt.Sprintf("unknown key %q in %s%s", key, at, hint))
 			if _, given := table[meant]; !given {
-				l.excuse(at.Key(meant))
+				l.markRejected(at.Key(meant))
 			}
 		}
 	}
@@ -113,7 +113,8 @@ func (l *loader) guessKey(key string, table reflect.Type) (meant, hint string) {
 	case shape == service && l.layouts.of(reflect.TypeFor[Container]()).field(key) != nil:
 		return "container", fmt.Sprintf("; did you mean %q?", "container."+key)
 	}
-	if meant = elsewhere[key]; shape.field(meant) == nil {
+	meant = elsewhere[key]
+	if shape.field(meant) == nil {
 		meant = prose.Nearest(key, slices.Values(shape.keys()))
 	}
 	if meant == "" {
@@ -169,7 +170,7 @@ func (l *loader) text(at Place, raw any) (string, bool) {
 	return "", false
 }
 
-// mangledWindowsPath spots "C:\temp", which TOML reads as C:<tab>emp.
+// mangledWindowsPath detects "C:\temp", which TOML reads as C:<tab>emp.
 func mangledWindowsPath(text string) bool {
 	for i := 1; i+2 < len(text); i++ {
 		if text[i] != ':' || text[i-1] < 'A' || text[i-1] > 'Z' || text[i+2] < 'a' || text[i+2] > 'z' {
@@ -223,8 +224,8 @@ func (l *loader) mismatch(at Place, raw any, want string) {
 	l.reject(at, fmt.Sprintf("%s must be %s, not %s%s", at, want, got, hint))
 }
 
-// either words a choice, as in "a, b or c".
-func either(choices []string) string {
+// joinOr formats a choice, as in "a, b or c".
+func joinOr(choices []string) string {
 	last := len(choices) - 1
 	if last == 0 {
 		return choices[0]

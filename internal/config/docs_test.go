@@ -45,7 +45,7 @@ func leftOut(p Problem) bool {
 	return slices.ContainsFunc([]string{
 		"which is not defined", "has no command", "has no image", "has no ports", "needs a port",
 		"which has no " + FileName, "doesn't exist; create it",
-	}, func(complaint string) bool { return strings.Contains(p.Message, complaint) })
+	}, func(problem string) bool { return strings.Contains(p.Message, problem) })
 }
 
 // Each ```toml block of the manual is a whole, valid config. One that opens with

@@ -161,7 +161,8 @@ func (d Dotenv) lastOpenQuote() int {
 	found := 1
 	for i, line := range strings.Split(string(d.text), "\n") {
 		_, value, _ := strings.Cut(line, "=")
-		if value = strings.TrimSpace(value); strings.IndexAny(value, `"'`) == 0 && !strings.Contains(value[1:], value[:1]) {
+		value = strings.TrimSpace(value)
+		if strings.IndexAny(value, `"'`) == 0 && !strings.Contains(value[1:], value[:1]) {
 			found = i + 1
 		}
 	}
@@ -186,9 +187,9 @@ func (d Dotenv) Problem(name, message string) Problem {
 	return problem
 }
 
-// Doubts lists the values that parse, but not as their author will have meant.
-// isSet tells of the variables from outside the file. No value is quoted, not even
-// a variable's name in it, which may be the tail of a password.
+// Doubts lists the values that parse, but probably not as their author meant. isSet
+// reports the variables from outside the file. No part of a value is quoted: even what
+// looks like a variable's name may be the end of a password.
 func (d Dotenv) Doubts(isSet func(name string) bool) (doubts Problems) {
 	own := d.Own()
 	const mark = "\x00" // no file has one

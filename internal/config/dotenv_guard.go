@@ -26,7 +26,8 @@ func (d Dotenv) checkGrowth() error {
 		if match := setting.FindStringSubmatch(line); match != nil {
 			name, sizes[match[1]] = match[1], 0
 		}
-		if sizes[name], total = sizes[name]+size, total+size; total > 2*maxFileSize {
+		sizes[name], total = sizes[name]+size, total+size
+		if total > 2*maxFileSize {
 			return Problem{d.Name, i + 1, 1, fmt.Sprintf("by this line its variables expand past the limit of %d MiB", 2*maxFileSize>>20)}
 		}
 	}

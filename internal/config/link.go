@@ -13,7 +13,7 @@ import (
 
 const maxNameLength = 128
 
-// checkName keeps names clear of what the command line and plans give meaning to.
+// checkName refuses characters that have a meaning on the command line or in a plan.
 func (l *loader) checkName(at Place, name, punctuation string) {
 	for i, r := range name {
 		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && (i == 0 || !strings.ContainsRune(punctuation, r)) {
@@ -108,7 +108,10 @@ func (l *loader) linkNode(node *Node) {
 	for i, dependency := range node.Dependencies {
 		if full, ok := l.find(node.Place.Scope, dependency.Name); ok && dependency.Name != "" && dependency.Condition == "" && dependency.Params == nil {
 			dependency.Name, edges = full, append(edges, graph.Edge{To: full}) // the usual case, which needs no Place
-		} else if at := node.Place.Key("dependencies").Index(i); dependency.Name == "" {
+			continue
+		}
+		at := node.Place.Key("dependencies").Index(i)
+		if dependency.Name == "" {
 			l.require(at, "name", false, "has no name")
 		} else if l.resolve(at, func() string { return node.Place.String() + " depends on" }, &dependency.Name) {
 			l.checkDependency(at, dependency)
@@ -161,28 +164,30 @@ func (l *loader) linkRef(ref *Ref) {
 	if l.full() || scope != l.Top && (table == "profiles" || table == "proxy") {
 		return
 	}
-	complaint := ""
+	problem := ""
 	switch ref.Kind {
 	case InstanceRef:
 	case EachRef:
 		if table != "tasks" || l.Tasks[owner].Each == "" {
-			complaint = " works only in a task that has `each`"
+			problem = " works only in a task that has `each`"
 		}
 	case ServiceRef:
-		if complaint = l.linkServiceRef(ref); complaint == "" && table == "recipes" {
+		problem = l.linkServiceRef(ref)
+		if problem == "" && table == "recipes" {
 			l.Graph.Add(owner, graph.Edge{To: ref.Name})
 		}
 	case RecipeRef:
-		if complaint = l.linkRecipeRef(ref, path); complaint == "" && (table == "tasks" || table == "services" || table == "recipes") {
+		problem = l.linkRecipeRef(ref, path)
+		if problem == "" && (table == "tasks" || table == "services" || table == "recipes") {
 			l.Graph.Add(owner, graph.Edge{To: ref.Name})
 		}
 	}
-	if complaint != "" {
-		l.add(ref.Problem(ref.Text + complaint))
+	if problem != "" {
+		l.add(ref.Problem(ref.Text + problem))
 	}
 }
 
-func (l *loader) linkServiceRef(ref *Ref) (complaint string) {
+func (l *loader) linkServiceRef(ref *Ref) (problem string) {
 	full, _ := l.find(ref.place.Scope, ref.Name)
 	service := l.Services[full]
 	if service == nil && full != "" {
@@ -198,7 +203,7 @@ func (l *loader) linkServiceRef(ref *Ref) (complaint string) {
 }
 
 // choosePort checks the name of a port, and takes "" for the main one.
-func (s *Service) choosePort(name *string) (complaint string) {
+func (s *Service) choosePort(name *string) (problem string) {
 	switch {
 	case len(s.Ports) == 0:
 		return fmt.Sprintf(": %s has no ports; give it one, as in ports = { http = \"auto\" }", s.Name)
@@ -212,7 +217,7 @@ func (s *Service) choosePort(name *string) (complaint string) {
 	return ""
 }
 
-func (l *loader) linkRecipeRef(ref *Ref, path []string) (complaint string) {
+func (l *loader) linkRecipeRef(ref *Ref, path []string) (problem string) {
 	full, _ := l.find(ref.place.Scope, ref.Name)
 	recipe := l.Recipes[full]
 	if recipe == nil {
@@ -221,7 +226,7 @@ func (l *loader) linkRecipeRef(ref *Ref, path []string) (complaint string) {
 	ref.Name = full
 	if _, ok := recipe.Outputs[ref.Field]; !ok && ref.Field != "body" {
 		outputs := append(Keys(recipe.Outputs), "body")
-		return fmt.Sprintf(": the output must be %s%s", either(outputs), prose.Hint(ref.Field, slices.Values(outputs)))
+		return fmt.Sprintf(": the output must be %s%s", joinOr(outputs), prose.Hint(ref.Field, slices.Values(outputs)))
 	}
 	inFiles := path[0] == "tasks" && len(path) > 2 && (path[2] == "sources" || path[2] == "outputs")
 	if inFiles || path[0] == "plugins" || path[0] == "proxy" && path[3] != "headers" && path[3] != "url" {

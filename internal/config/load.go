@@ -137,13 +137,14 @@ func (l *loader) failKey(at Place, message string) {
 	}
 }
 
-// reject reports a value that can't be used, so that its absence is no second mistake.
+// reject reports a value that can't be used, and keeps its absence from being reported
+// too.
 func (l *loader) reject(at Place, message string) {
 	l.fail(at, message)
-	l.excuse(at)
+	l.markRejected(at)
 }
 
-func (l *loader) excuse(at Place) {
+func (l *loader) markRejected(at Place) {
 	if !l.full() {
 		l.rejected[at.Scope.Prefix+at.String()] = true
 	}
@@ -220,7 +221,8 @@ func (l *loader) register(scope *Scope, doc *document) {
 	tasks, services, recipes, plugins := top.Key("tasks"), top.Key("services"), top.Key("recipes"), top.Key("plugins")
 	define := func(table Place, name, punctuation string) (string, Place) {
 		at := table.Key(name)
-		if l.checkName(at, name, punctuation); table != plugins && l.defines(scope.Prefix+name) {
+		l.checkName(at, name, punctuation)
+		if table != plugins && l.defines(scope.Prefix+name) {
 			l.failKey(at, fmt.Sprintf("%q is defined twice; tasks, services and recipes share one namespace", scope.Prefix+name))
 		}
 		return scope.Prefix + name, at

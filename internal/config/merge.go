@@ -20,15 +20,15 @@ func (l *loader) merge(at Place, base, over map[string]any, t reflect.Type) {
 		inner := l.layouts.member(t, key)
 		baseTable, isTable := below.(map[string]any)
 		if !isTable {
-			baseTable = l.spellOut(at.Key(key), below, inner)
+			baseTable = l.expandShorthand(at.Key(key), below, inner)
 			base[key] = baseTable
 		}
 		l.merge(at.Key(key), baseTable, overTable, inner)
 	}
 }
 
-// spellOut gives the table that a shorthand stands for, or else an empty one.
-func (l *loader) spellOut(at Place, shorthand any, t reflect.Type) map[string]any {
+// expandShorthand returns the table that a shorthand stands for, or else an empty one.
+func (l *loader) expandShorthand(at Place, shorthand any, t reflect.Type) map[string]any {
 	if t == nil || !isTable(t) {
 		return map[string]any{}
 	}

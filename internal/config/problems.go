@@ -9,8 +9,7 @@ import (
 	"unicode"
 )
 
-// maxProblems is where a report stops growing: past it, the file is not a
-// config with mistakes but something else.
+// maxProblems bounds a report. A file with more is probably not a config at all.
 const maxProblems = 200
 
 // A Problem is something wrong, or doubtful, at a place in a file.

@@ -10,9 +10,9 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// deepestKey is more than the length of any path that the format has. What lies
+// maxKeyDepth is more than the length of any path that the format has. What lies
 // deeper is never reported, and indexing it would take quadratic time.
-const deepestKey = 10
+const maxKeyDepth = 10
 
 // A span is where a key and its value stand in a file, in bytes.
 type span struct{ key, value, end int }
@@ -27,7 +27,7 @@ func indexSpans(text []byte) map[string]span {
 	// descend follows a dotted key, and returns its path and its last part's span.
 	descend := func(path []string, node *unstable.Node) ([]string, span) {
 		var at span
-		for parts := node.Key(); parts.Next() && len(path) < deepestKey; {
+		for parts := node.Key(); parts.Next() && len(path) < maxKeyDepth; {
 			if n := elements[pathKey(path)]; n > 0 {
 				path = append(slices.Clip(path), strconv.Itoa(n-1))
 			}
@@ -50,7 +50,7 @@ func indexSpans(text []byte) map[string]span {
 			at.value, at.end = int(node.Raw.Offset), int(node.Raw.Offset+node.Raw.Length)
 		}
 		spans[pathKey(path)] = at
-		for i, children := 0, node.Children(); children.Next() && len(path) < deepestKey; i++ {
+		for i, children := 0, node.Children(); children.Next() && len(path) < maxKeyDepth; i++ {
 			if node.Kind == unstable.InlineTable {
 				pair(path, children.Node())
 			} else {

@@ -229,8 +229,8 @@ func nameLength(text string) int {
 	return len(text)
 }
 
-// startsReference lets a script keep other languages' ${a.b}, and claims only
-// our own words and the likely slips for them.
+// startsReference accepts only devctl's own prefixes and likely misspellings of them,
+// so that a script can hold another language's ${a.b}.
 func startsReference(word string) bool {
 	switch word {
 	case "services", "instance", "recipes", "each", "service", "instances", "recipe":
@@ -247,8 +247,8 @@ func (s *scanner) reference(rest string) Part {
 		return s.literal(len(rest), rest)
 	}
 	ref := &Ref{Text: rest[:end+1], offset: start}
-	if complaint := ref.split(strings.Split(rest[2:end], ".")); complaint != "" {
-		s.fail(start, "bad reference "+ref.Text+": "+complaint)
+	if problem := ref.split(strings.Split(rest[2:end], ".")); problem != "" {
+		s.fail(start, "bad reference "+ref.Text+": "+problem)
 		return s.literal(end+1, ref.Text)
 	}
 	s.at += end + 1
@@ -279,9 +279,9 @@ func (r *Ref) split(words []string) string {
 	default:
 		kinds := []string{string(ServiceRef), string(InstanceRef), string(RecipeRef), string(EachRef)}
 		if hint := prose.Hint(words[0], slices.Values(kinds)); hint != "" {
-			return "it must start with " + either(kinds) + hint
+			return "it must start with " + joinOr(kinds) + hint
 		}
-		return "it must start with " + either(kinds) + "; write $$ for a dollar sign"
+		return "it must start with " + joinOr(kinds) + "; write $$ for a dollar sign"
 	}
 	if slices.Contains(fields, r.Field) {
 		return ""
@@ -290,5 +290,5 @@ func (r *Ref) split(words []string) string {
 	if r.Kind == ServiceRef {
 		fields = append(fields, "ports.NAME")
 	}
-	return fmt.Sprintf("it must end with %s%s", either(fields), hint)
+	return fmt.Sprintf("it must end with %s%s", joinOr(fields), hint)
 }

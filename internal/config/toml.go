@@ -15,29 +15,29 @@ import (
 // A date is any of TOML's dates and times. The format takes them only as text.
 type date struct{}
 
-// An origin is how a table came to be, which decides what may add to it.
+// An origin is how a table was defined, which decides what may add to it.
 type origin uint8
 
 const (
-	onTheWay origin = iota // by a longer [header]
+	implicit origin = iota // by a longer [header]
 	header
 	arrayHeader
 	dottedKey
 )
 
-// A branch is a table that is being built.
-type branch struct {
+// A tableBuilder is a table that is being built.
+type tableBuilder struct {
 	values map[string]any
-	open   map[string]*branch // the tables below it, but for inline ones; of an [[array]], the last
+	open   map[string]*tableBuilder // the tables below it, but for inline ones; of an [[array]], the last
 	origin origin
 }
 
-// parseTOML decodes a text to plain maps. It stands in for toml.Unmarshal, whose
-// search for repeated keys takes quadratic time: half a second for 10,000 tasks.
+// parseTOML decodes a text to plain maps. It replaces toml.Unmarshal, whose search for
+// repeated keys takes quadratic time. FIGURE
 func parseTOML(text []byte) (map[string]any, *fault) {
 	var parser unstable.Parser
 	parser.Reset(text)
-	root := &branch{values: map[string]any{}}
+	root := &tableBuilder{values: map[string]any{}}
 	var bad *fault
 	for current := root; bad == nil && parser.NextExpression(); {
 		switch node := parser.Expression(); node.Kind {
@@ -59,10 +59,10 @@ func parseTOML(text []byte) (map[string]any, *fault) {
 	return root.values, bad
 }
 
-func (b *branch) sprout(key string, how origin) *branch {
-	child := &branch{values: map[string]any{}, origin: how}
+func (b *tableBuilder) addTable(key string, how origin) *tableBuilder {
+	child := &tableBuilder{values: map[string]any{}, origin: how}
 	if b.open == nil {
-		b.open = map[string]*branch{}
+		b.open = map[string]*tableBuilder{}
 	}
 	b.open[key] = child
 	if how == arrayHeader {
@@ -75,18 +75,18 @@ func (b *branch) sprout(key string, how origin) *branch {
 }
 
 // enter finds or makes the table that a header names.
-func (b *branch) enter(node *unstable.Node, kind origin) (*branch, *fault) {
+func (b *tableBuilder) enter(node *unstable.Node, kind origin) (*tableBuilder, *fault) {
 	for parts := node.Key(); parts.Next(); {
-		key, how := string(parts.Node().Data), onTheWay
+		key, how := string(parts.Node().Data), implicit
 		if parts.IsLast() {
 			how = kind
 		}
 		child := b.open[key]
 		switch _, taken := b.values[key]; {
 		case !taken, child != nil && how == arrayHeader && child.origin == arrayHeader:
-			child = b.sprout(key, how)
-		case child != nil && how == onTheWay:
-		case child != nil && how == header && child.origin == onTheWay:
+			child = b.addTable(key, how)
+		case child != nil && how == implicit:
+		case child != nil && how == header && child.origin == implicit:
 			child.origin = header
 		default:
 			return nil, b.repeated(parts.Node())
@@ -97,14 +97,14 @@ func (b *branch) enter(node *unstable.Node, kind origin) (*branch, *fault) {
 }
 
 // set adds a key = value pair.
-func (b *branch) set(pair *unstable.Node) (bad *fault) {
+func (b *tableBuilder) set(pair *unstable.Node) (bad *fault) {
 	for parts := pair.Key(); parts.Next(); {
 		key := string(parts.Node().Data)
 		switch _, taken := b.values[key]; {
 		case !taken && parts.IsLast():
 			b.values[key], bad = valueOf(pair.Value())
 		case !taken:
-			b = b.sprout(key, dottedKey)
+			b = b.addTable(key, dottedKey)
 		case !parts.IsLast() && b.open[key] != nil && b.open[key].origin == dottedKey:
 			b = b.open[key]
 		default:
@@ -114,7 +114,7 @@ func (b *branch) set(pair *unstable.Node) (bad *fault) {
 	return bad
 }
 
-func (b *branch) repeated(key *unstable.Node) *fault {
+func (b *tableBuilder) repeated(key *unstable.Node) *fault {
 	remedy := "keep one, or join them"
 	if b.open[string(key.Data)] == nil {
 		remedy = "a value can't be set again or added to; keep one, or write it all as one [table]"
@@ -147,7 +147,7 @@ func valueOf(node *unstable.Node) (any, *fault) {
 		}
 		return array, nil
 	case unstable.InlineTable:
-		table := branch{values: map[string]any{}}
+		table := tableBuilder{values: map[string]any{}}
 		for children := node.Children(); children.Next(); {
 			if bad := table.set(children.Node()); bad != nil {
 				return nil, bad

@@ -60,7 +60,8 @@ func (*PortNumber) schema() *Schema {
 type Off bool
 
 func (o *Off) decode(l *loader, at Place, raw any) {
-	if *o = raw == false; !*o {
+	*o = raw == false
+	if !*o {
 		l.mismatch(at, raw, `a table, such as { http = "/healthz" }, or false`)
 	}
 }

@@ -70,7 +70,8 @@ func FuzzRecords(f *testing.F) {
 		s := storeWith(t, sealed(0, records...))
 		lines, i := read(t, s, all), 0
 		check(t, s.Read(t.Context(), all, func(l Line) error {
-			if unread, i = unread-len(l.Text), i+1; !l.Partial {
+			unread, i = unread-len(l.Text), i+1
+			if !l.Partial {
 				unread--
 			}
 			cursor, err := ParseCursor(l.Cursor().String())

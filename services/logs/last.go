@@ -2,17 +2,17 @@ package logs
 
 import "context"
 
-// A run is so many lines in a row with one time.
-type run struct {
+// A lineGroup is a number of consecutive lines with the same time.
+type lineGroup struct {
 	time  int64
 	lines int
 }
 
 // A tail is a stretch at the end of a log that holds its last lines.
 type tail struct {
-	rewind func() // puts the reader at its beginning
-	lines  int    // in all
-	runs   []run  // of at least the lines that were asked for
+	rewind func()      // puts the reader at its beginning
+	lines  int         // in all
+	groups []lineGroup // of at least the lines that were asked for
 }
 
 // skipToLast advances the readers until n matching lines remain among them all.
@@ -24,15 +24,15 @@ func skipToLast(ctx context.Context, readers []*lineReader, n int) {
 	for n > 0 {
 		var latest *tail
 		for i := range tails {
-			if t := &tails[i]; len(t.runs) > 0 && (latest == nil || t.lastRun().time >= latest.lastRun().time) {
+			if t := &tails[i]; len(t.groups) > 0 && (latest == nil || t.lastGroup().time >= latest.lastGroup().time) {
 				latest = t
 			}
 		}
 		if latest == nil {
 			break
 		}
-		kept := min(n, latest.lastRun().lines)
-		n, latest.lines, latest.runs = n-kept, latest.lines-kept, latest.runs[:len(latest.runs)-1]
+		kept := min(n, latest.lastGroup().lines)
+		n, latest.lines, latest.groups = n-kept, latest.lines-kept, latest.groups[:len(latest.groups)-1]
 	}
 	for i, r := range readers {
 		tails[i].rewind()
@@ -43,7 +43,7 @@ func skipToLast(ctx context.Context, readers []*lineReader, n int) {
 	}
 }
 
-func (t *tail) lastRun() *run { return &t.runs[len(t.runs)-1] }
+func (t *tail) lastGroup() *lineGroup { return &t.groups[len(t.groups)-1] }
 
 // findTail reads ever longer stretches before the limit until one holds n whole
 // matching lines, so its cost follows their length and not the log's.
@@ -80,9 +80,9 @@ func (r *lineReader) findTail(ctx context.Context, n int) tail {
 }
 
 func (t *tail) count(time int64, n int) {
-	if len(t.runs) == 0 || t.lastRun().time != time {
-		t.runs = append(t.runs[max(len(t.runs)-n, 0):], run{time: time})
+	if len(t.groups) == 0 || t.lastGroup().time != time {
+		t.groups = append(t.groups[max(len(t.groups)-n, 0):], lineGroup{time: time})
 	}
-	t.lastRun().lines++
+	t.lastGroup().lines++
 	t.lines++
 }

@@ -113,7 +113,8 @@ func (r *lineReader) place() position {
 func (r *lineReader) peek() bool {
 	for !r.hasHead && r.find() {
 		r.sawHeadless = r.sawHeadless || r.head.headless
-		if r.hasHead = r.query.matches(&r.head); !r.hasHead {
+		r.hasHead = r.query.matches(&r.head)
+		if !r.hasHead {
 			r.consume()
 		}
 	}
@@ -132,7 +133,8 @@ func (r *lineReader) consume() {
 func (r *lineReader) find() bool {
 	for {
 		if !r.inRecord {
-			if r.record, r.inRecord = r.next(); !r.inRecord {
+			r.record, r.inRecord = r.next()
+			if !r.inRecord {
 				return r.findLast()
 			}
 			r.offset = max(r.offset, r.record.offset)
@@ -144,11 +146,11 @@ func (r *lineReader) find() bool {
 		}
 		rest := rec.from(r.offset)
 		text, _, whole := bytes.Cut(rest, []byte{'\n'})
-		if f := r.abandoned(len(text)); f != nil {
-			r.head = f.asItIs(r.offset)
+		if f := r.overdueFragment(len(text)); f != nil {
+			r.head = f.asCandidate(r.offset)
 			return true
 		}
-		f, headless := r.fragmentOf(rec.source), r.beginsHeadless()
+		f, headless := r.fragmentOf(rec.source), r.continuesEarlierLine()
 		if !whole {
 			if f == nil && len(text) > 0 {
 				f = r.begin(rec, r.offset)
@@ -169,9 +171,9 @@ func (r *lineReader) find() bool {
 	}
 }
 
-// abandoned returns a fragment that is due before the present record adds so
-// many bytes to its source's line.
-func (r *lineReader) abandoned(adding int) *fragment {
+// overdueFragment returns an unfinished line that must be delivered before the current
+// record adds that many bytes to its source's line.
+func (r *lineReader) overdueFragment(adding int) *fragment {
 	for _, f := range r.fragments {
 		switch {
 		case f.ended, len(r.fragments) > maxFragments:
@@ -190,7 +192,7 @@ func (r *lineReader) abandoned(adding int) *fragment {
 // findLast offers the fragments that remain at the limit.
 func (r *lineReader) findLast() bool {
 	for _, f := range r.fragments {
-		r.head = f.asItIs(r.offset)
+		r.head = f.asCandidate(r.offset)
 		if f.ended || !r.following {
 			return true
 		}
@@ -205,9 +207,9 @@ func (r *lineReader) findLast() bool {
 	return false
 }
 
-// beginsHeadless notes the present record's source, and reports whether the
+// continuesEarlierLine notes the present record's source, and reports whether the
 // record continues a line from before startWithin's offset.
-func (r *lineReader) beginsHeadless() bool {
+func (r *lineReader) continuesEarlierLine() bool {
 	if r.seen == nil || r.offset != r.record.offset || r.seen[r.record.source] {
 		return false
 	}
@@ -238,6 +240,6 @@ func (f *fragment) add(rec *record, text []byte) {
 	f.last, f.ended, f.unmatched = rec.time, rec.flags&endsSource != 0, false
 }
 
-func (f *fragment) asItIs(offset int64) candidate {
+func (f *fragment) asCandidate(offset int64) candidate {
 	return candidate{source: f.source, stream: f.stream, time: f.last, text: f.text, partial: true, headless: f.headless, fragment: f, through: offset}
 }

@@ -93,7 +93,8 @@ func TestNoByteIsLost(t *testing.T) {
 				if l.Service != "web:api[a=B]" || l.Stream != Stderr || len(l.Text) > maxLine {
 					return fmt.Errorf("%d bytes from %s of %s", len(l.Text), l.Stream, l.Service)
 				}
-				if got, lines = append(got, l.Text...), lines+1; !l.Partial {
+				got, lines = append(got, l.Text...), lines+1
+				if !l.Partial {
 					got = append(got, '\n')
 				}
 				return nil
@@ -251,7 +252,7 @@ func TestFollow(t *testing.T) {
 		expect(t, take(5*time.Second), "recent")
 		out := open(t, s, "Late").Stream(Stdout)
 		fmt.Fprint(out, "hello\nready ")
-		expect(t, take(discoveryPoll+briskPoll), "hello")
+		expect(t, take(discoveryPoll+activePoll), "hello")
 		expect(t, take(300*time.Millisecond), "ready …")
 		fmt.Fprint(out, "on 80\n")
 		expect(t, take(60*time.Millisecond), "on 80")
@@ -274,7 +275,8 @@ func TestRotation(t *testing.T) {
 			if want := fmt.Sprint(followed, " "); !bytes.HasPrefix(l.Text, []byte(want)) || len(l.Text) != width {
 				return fmt.Errorf("line %d is %.10q, of %d bytes", followed, l.Text, len(l.Text))
 			}
-			if followed++; followed == lines/2 {
+			followed++
+			if followed == lines/2 {
 				caughtUp <- true
 			}
 			return nil
@@ -294,7 +296,8 @@ func TestRotation(t *testing.T) {
 	}
 	check(t, errors.Join(writers[0].Close(), writers[1].Close()))
 	cancel()
-	if check(t, <-done); followed != lines {
+	check(t, <-done)
+	if followed != lines {
 		t.Errorf("followed %d lines of %d", followed, lines)
 	}
 	kept := 0

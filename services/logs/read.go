@@ -9,13 +9,13 @@ import (
 	"time"
 )
 
-// A follower polls, briskly while output is recent. File notifications would
-// cost an inotify instance each, of which a user has few, and Windows delays
-// them for a file that is still open.
+// A follower polls, more often while output is recent. File notifications would cost
+// an inotify instance each, of which a user has few, and Windows delays them for a
+// file that is still open.
 const (
-	briskPoll = 10 * time.Millisecond
-	idlePoll  = 50 * time.Millisecond
-	briskFor  = time.Second
+	activePoll = 10 * time.Millisecond
+	idlePoll   = 50 * time.Millisecond
+	activeFor  = time.Second
 	// An idle follower looks for new logs less often, as that costs the most.
 	discoveryPoll = 200 * time.Millisecond
 )
@@ -50,17 +50,17 @@ type Line struct {
 	// the next with the same Writer.
 	Writer uint32
 
-	reading *reading
+	readCall *readCall
 }
 
 // Cursor is the position right after this line, in all the query's logs. Call it
 // during the callback.
 func (l Line) Cursor() Cursor {
-	if l.reading == nil {
+	if l.readCall == nil {
 		return Cursor{}
 	}
-	positions := l.reading.positions
-	for _, r := range l.reading.readers {
+	positions := l.readCall.positions
+	for _, r := range l.readCall.readers {
 		positions[keyOf(r.service)] = r.place()
 	}
 	return cursorAt(positions)
@@ -70,10 +70,10 @@ func (l Line) Cursor() Cursor {
 // first error. With Follow it goes on until ctx ends, then delivers what is on
 // disk by then and returns nil.
 func (s Store) Read(ctx context.Context, q Query, each func(Line) error) error {
-	g := reading{store: s, query: &q, each: each, known: map[folder]bool{}}
-	g.positions, _ = q.After.positions()
+	c := readCall{store: s, query: &q, each: each, known: map[folder]bool{}}
+	c.positions, _ = q.After.positions()
 	defer func() {
-		for _, r := range g.readers {
+		for _, r := range c.readers {
 			r.closeFile()
 		}
 	}()
@@ -81,21 +81,21 @@ func (s Store) Read(ctx context.Context, q Query, each func(Line) error) error {
 	if q.Follow {
 		interrupt = context.WithoutCancel(ctx)
 	}
-	g.add(q.Services)
-	if err := g.discover(); err != nil {
+	c.add(q.Services)
+	if err := c.discover(); err != nil {
 		return err
 	}
 	if q.Last >= 0 {
-		skipToLast(interrupt, g.readers, q.Last)
+		skipToLast(interrupt, c.readers, q.Last)
 	}
 	if q.Follow {
-		return g.follow(ctx)
+		return c.follow(ctx)
 	}
-	return g.deliver(interrupt, false)
+	return c.deliver(interrupt, false)
 }
 
-// A reading is one call of Read.
-type reading struct {
+// A readCall is the state of one call of Read.
+type readCall struct {
 	store     Store
 	query     *Query
 	each      func(Line) error
@@ -105,59 +105,61 @@ type reading struct {
 	delivered int
 }
 
-func (g *reading) add(services []string) {
+func (c *readCall) add(services []string) {
 	for _, service := range services {
-		f := g.store.folder(service)
-		if g.known[f] {
+		f := c.store.folder(service)
+		if c.known[f] {
 			continue
 		}
-		r := &lineReader{scanner: scanner{folder: f}, service: service, query: g.query}
+		r := &lineReader{scanner: scanner{folder: f}, service: service, query: c.query}
 		r.refresh()
-		r.resume(g.positions[keyOf(service)])
-		g.readers, g.known[f] = append(g.readers, r), true
+		r.resume(c.positions[keyOf(service)])
+		c.readers, c.known[f] = append(c.readers, r), true
 	}
 }
 
-func (g *reading) discover() error {
-	if len(g.query.Services) > 0 {
+func (c *readCall) discover() error {
+	if len(c.query.Services) > 0 {
 		return nil
 	}
-	services, err := g.store.servicesBeyond(g.known)
-	g.add(services)
+	services, err := c.store.servicesExcept(c.known)
+	c.add(services)
 	return err
 }
 
-func (g *reading) follow(ctx context.Context) error {
+func (c *readCall) follow(ctx context.Context) error {
 	lastOutput, lastDiscovery, idleAt := time.Now(), time.Now(), -1
-	timer := time.NewTimer(briskPoll)
+	timer := time.NewTimer(activePoll)
 	defer timer.Stop()
 	for ending := false; ; {
-		if err := g.deliver(context.WithoutCancel(ctx), !ending); err != nil {
+		if err := c.deliver(context.WithoutCancel(ctx), !ending); err != nil {
 			return err
 		}
-		if g.delivered != idleAt {
-			lastOutput, idleAt = time.Now(), g.delivered
-			if g.query.Idle != nil {
-				g.query.Idle()
+		if c.delivered != idleAt {
+			lastOutput, idleAt = time.Now(), c.delivered
+			if c.query.Idle != nil {
+				c.query.Idle()
 			}
 		}
 		if ending {
 			return nil
 		}
-		if timer.Reset(briskPoll); time.Since(lastOutput) > briskFor {
-			timer.Reset(idlePoll)
+		poll := activePoll
+		if time.Since(lastOutput) > activeFor {
+			poll = idlePoll
 		}
+		timer.Reset(poll)
 		select {
 		case <-timer.C:
 		case <-ctx.Done():
 			ending = true
 		}
-		for _, r := range g.readers {
+		for _, r := range c.readers {
 			r.refresh()
 		}
-		if ending || time.Since(lastOutput) <= briskFor || time.Since(lastDiscovery) >= discoveryPoll {
+		if ending || time.Since(lastOutput) <= activeFor || time.Since(lastDiscovery) >= discoveryPoll {
 			lastDiscovery = time.Now()
-			if err := g.discover(); err != nil {
+			if err := c.discover(); err != nil {
 				return err
 			}
 		}
@@ -165,14 +167,14 @@ func (g *reading) follow(ctx context.Context) error {
 }
 
 // deliver merges the readers' lines, up to their limits.
-func (g *reading) deliver(ctx context.Context, following bool) error {
-	for _, r := range g.readers {
+func (c *readCall) deliver(ctx context.Context, following bool) error {
+	for _, r := range c.readers {
 		r.following = following
 	}
 	for {
 		var earliest *lineReader
 		rival := int64(math.MaxInt64) // the earliest time among the others
-		for _, r := range g.readers {
+		for _, r := range c.readers {
 			switch found := r.peek(); {
 			case r.err != nil:
 				return readError(r.service, r.err)
@@ -193,9 +195,9 @@ func (g *reading) deliver(ctx context.Context, following bool) error {
 				return err
 			}
 			r.consume()
-			g.delivered++
-			line := Line{r.service, r.head.stream, time.Unix(0, r.head.time), r.head.text, r.head.partial, r.head.source, g}
-			if err := g.each(line); err != nil {
+			c.delivered++
+			line := Line{r.service, r.head.stream, time.Unix(0, r.head.time), r.head.text, r.head.partial, r.head.source, c}
+			if err := c.each(line); err != nil {
 				return err
 			}
 		}

@@ -78,7 +78,8 @@ func seal(batch []byte, offset int64) {
 func payloadBeyond(batch []byte, n int64) (total int64) {
 	for len(batch) > 0 {
 		size := sizeOf(batch)
-		if n -= size; n < 0 {
+		n -= size
+		if n < 0 {
 			total += size - headerSize
 		}
 		batch = batch[size:]

@@ -37,7 +37,8 @@ func (s *scanner) refresh() {
 		}
 	}
 	var bases []int64
-	if _, s.err = s.folder.service(); s.err == nil {
+	_, s.err = s.folder.service()
+	if s.err == nil {
 		bases, s.err = s.folder.segments()
 	}
 	if len(bases) == 0 {
@@ -73,7 +74,8 @@ func (s *scanner) seek(offset int64) { s.position, s.drained = offset, false }
 func (s *scanner) next() (record, bool) {
 	for at := s.position; !s.drained && s.err == nil; {
 		var data []byte
-		if at, data = s.read(at); len(data) == 0 {
+		at, data = s.read(at)
+		if len(data) == 0 {
 			break
 		}
 		if rec, ok := decode(data, at); ok {
@@ -130,7 +132,8 @@ func (s *scanner) fill(base, offset int64, size int) {
 		s.file, s.fileBase = file, base
 	}
 	n, err := s.file.ReadAt(s.buffer[:size], offset-base)
-	if s.buffer = s.buffer[:n]; err != nil && !errors.Is(err, io.EOF) {
+	s.buffer = s.buffer[:n]
+	if err != nil && !errors.Is(err, io.EOF) {
 		s.err = err
 	}
 }

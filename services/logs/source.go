@@ -15,7 +15,7 @@ const (
 	maxHeld   = 16 << 10
 )
 
-// A source is one producer's way into a Writer, whose mutex guards it.
+// A source is one producer's stream into a Writer. The Writer's mutex guards it.
 type source struct {
 	writer    *Writer
 	stream    Stream
@@ -26,9 +26,9 @@ type source struct {
 	listed    bool // in writer.unfinished
 }
 
-// Stream returns a new way into the log, whose lines never mix with another's.
-// Writing to it never fails, and it is an io.ReaderFrom. All that it was given
-// is on disk within about 60 ms, and when Close returns.
+// Stream returns a new writer to the log, whose lines never mix with another's.
+// Writing to it never fails, and it is an io.ReaderFrom. What it is given is on disk
+// within about 60 ms, and when Close returns.
 func (w *Writer) Stream(stream Stream) io.WriteCloser { return w.newSource(stream) }
 
 func (w *Writer) newSource(stream Stream) *source {

@@ -92,10 +92,10 @@ func (f folder) segments() ([]int64, error) {
 }
 
 // Services returns the names of the services that have a log, sorted.
-func (s Store) Services() ([]string, error) { return s.servicesBeyond(nil) }
+func (s Store) Services() ([]string, error) { return s.servicesExcept(nil) }
 
-// servicesBeyond leaves out the known folders, and so spares reading their labels.
-func (s Store) servicesBeyond(known map[folder]bool) ([]string, error) {
+// servicesExcept skips the known folders, to avoid reading their labels again.
+func (s Store) servicesExcept(known map[folder]bool) ([]string, error) {
 	entries, err := readDir(s.Dir)
 	if err != nil {
 		return nil, err

@@ -96,7 +96,8 @@ func (w *Writer) add(from *source, data []byte) {
 		if len(piece) > 0 {
 			w.addRecord(from, piece, 0)
 		}
-		if data = data[len(piece):]; len(data) > 0 {
+		data = data[len(piece):]
+		if len(data) > 0 {
 			w.flush()
 		}
 	}
@@ -117,7 +118,7 @@ func (w *Writer) addRecord(from *source, payload []byte, flags uint8) {
 	from.midLine = len(payload) > 0 && payload[len(payload)-1] != '\n'
 }
 
-// flushSoon sees to it that the batch and held lines reach the disk.
+// flushSoon schedules the writing of the batch and of held lines.
 func (w *Writer) flushSoon() {
 	if !w.gathering {
 		w.flush()
@@ -167,7 +168,8 @@ func (w *Writer) flush() {
 	}
 }
 
-// reportLoss reports whether the log now tells of all that was dropped.
+// reportLoss logs a notice about dropped output, and reports whether all of it is now
+// accounted for.
 func (w *Writer) reportLoss() bool {
 	if w.dropped == 0 {
 		return true

@@ -11,7 +11,7 @@ type Cursor struct {
 	within []rule // all that do
 }
 
-// Top returns the place above all volumes. Its names are roots, such as "/".
+// Top returns the cursor above all volumes. Its names are roots, such as "/".
 func (m *Matcher) Top() Cursor { return Cursor{m: m, nodes: []*node{m.top}} }
 
 func (c Cursor) hides(name string) bool {
@@ -89,7 +89,7 @@ func (c Cursor) match(name string, found func(rule)) rule {
 
 // Some reports whether any file under the folder can be selected.
 func (c Cursor) Some() bool {
-	return c.m != nil && c.m.includes(c.winner) || slices.ContainsFunc(c.nodes, c.promises)
+	return c.m != nil && c.m.includes(c.winner) || slices.ContainsFunc(c.nodes, c.selectsBelow)
 }
 
 // All reports whether every file under the folder is selected.
@@ -98,8 +98,8 @@ func (c Cursor) All() bool {
 		!slices.ContainsFunc(c.nodes, func(n *node) bool { return n.lastExclude > c.winner })
 }
 
-// promises reports whether a file further down from n can be selected.
-func (c Cursor) promises(n *node) bool { return n.lastInclude > c.winner }
+// selectsBelow reports whether a file further down from n can be selected.
+func (c Cursor) selectsBelow(n *node) bool { return n.lastInclude > c.winner }
 
 // Names returns the only names in the folder that matter, possibly with
 // repeats. If ok is false any name may, and the folder has to be listed.
@@ -108,11 +108,11 @@ func (c Cursor) Names() (names []string, ok bool) {
 		return nil, false
 	}
 	for _, n := range c.nodes {
-		if n.loops && c.promises(n) || slices.ContainsFunc(n.wildcards, func(e edge) bool { return c.wants(e.to) }) {
+		if n.loops && c.selectsBelow(n) || slices.ContainsFunc(n.wildcards, func(e edge) bool { return c.selectsAtOrBelow(e.to) }) {
 			return nil, false
 		}
 		for name, to := range n.literals {
-			if c.wants(to) {
+			if c.selectsAtOrBelow(to) {
 				names = append(names, name)
 			}
 		}
@@ -120,9 +120,9 @@ func (c Cursor) Names() (names []string, ok bool) {
 	return names, true
 }
 
-// wants reports whether a file at n or further down can be selected.
-func (c Cursor) wants(n *node) bool {
-	return c.promises(n) || slices.ContainsFunc(n.ends, func(end ending) bool {
+// selectsAtOrBelow reports whether a file at n or further down can be selected.
+func (c Cursor) selectsAtOrBelow(n *node) bool {
+	return c.selectsBelow(n) || slices.ContainsFunc(n.ends, func(end ending) bool {
 		return end.rule > c.winner && c.m.includes(end.rule)
 	})
 }

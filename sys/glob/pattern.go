@@ -106,7 +106,8 @@ func expand(text string, done []string) ([]string, error) {
 		case inClass || c == '[':
 			inClass = c != ']'
 		case c == '{':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				cuts = append(cuts, i)
 			}
 		case c == ',' && depth == 1:

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// maxLinkedFolders ends a walk through symlinks that lead to one another:
-	// they form no loop, yet their paths multiply without practical end.
+	// maxLinkedFolders bounds a walk through symlinks that lead to one another. They may
+	// form no loop and still give an enormous number of paths.
 	maxLinkedFolders = 100_000
 	// statBatch is how many files of one folder are worth a goroutine.
 	statBatch = 512
@@ -160,7 +160,7 @@ func (s *scan) lookUp(f *folder, names []string) error {
 		}
 		s.descend(f, name, false)
 	}
-	s.credit(f)
+	s.countMatches(f)
 	for _, sub := range f.folders {
 		if err := s.visit(sub); err != nil {
 			return err
@@ -219,7 +219,7 @@ func (s *scan) list(f *folder) error {
 		return nil
 	})
 	f.files = slices.DeleteFunc(f.files, func(e Entry) bool { return e.Path == "" })
-	s.credit(f)
+	s.countMatches(f)
 	return err
 }
 
@@ -250,8 +250,8 @@ func (s *scan) descend(f *folder, name string, link bool) {
 	f.folders = append(f.folders, sub)
 }
 
-// credit counts a folder's files, and notes which patterns matched them.
-func (s *scan) credit(f *folder) {
+// countMatches counts a folder's files, and notes which patterns matched them.
+func (s *scan) countMatches(f *folder) {
 	if len(f.files) == 0 {
 		return
 	}

@@ -97,7 +97,7 @@ func TestDialRefusesAStrangerOnAStalePort(t *testing.T) {
 		}
 	}()
 	path := filepath.Join(tempDir(t), "s")
-	check(t, statefile.Save(path, ticketVersion, ticket{echo.Addr().(*net.TCPAddr).Port, "client", "server"}))
+	check(t, statefile.Save(path, endpointVersion, endpointFile{echo.Addr().(*net.TCPAddr).Port, "client", "server"}))
 	if _, err := dialTCP(path); err == nil || !strings.Contains(err.Error(), "nobody listens") {
 		t.Errorf("got %v", err)
 	}

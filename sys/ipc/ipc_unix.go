@@ -16,8 +16,8 @@ import (
 	"devctl/sys/statefile"
 )
 
-// longestSocketPath is macOS's limit, the lowest.
-const longestSocketPath = 103
+// maxSocketPath is macOS's limit, the lowest.
+const maxSocketPath = 103
 
 // Listen serves path, replacing what a dead listener left there, and makes its
 // folder private. The caller holds whatever lock makes it the only listener.
@@ -59,8 +59,8 @@ func Dial(path string) (net.Conn, error) {
 
 // Clear removes the folder dir, and what dead listeners left of its endpoints.
 func Clear(dir string) error {
-	if _, err := ownFolder(overflowDir()); err == nil {
-		moved, _ := filepath.Glob(filepath.Join(overflowDir(), digest(filepath.Clean(dir))+"-*"))
+	if _, err := ownFolder(shortSocketDir()); err == nil {
+		moved, _ := filepath.Glob(filepath.Join(shortSocketDir(), digest(filepath.Clean(dir))+"-*"))
 		for _, socket := range moved {
 			os.Remove(socket)
 		}
@@ -69,14 +69,14 @@ func Clear(dir string) error {
 }
 
 func socketFor(path string) string {
-	if len(path) <= longestSocketPath {
+	if len(path) <= maxSocketPath {
 		return path
 	}
-	return filepath.Join(overflowDir(), digest(filepath.Dir(path))+"-"+digest(filepath.Base(path)))
+	return filepath.Join(shortSocketDir(), digest(filepath.Dir(path))+"-"+digest(filepath.Base(path)))
 }
 
-// overflowDir ignores TMPDIR, which may be long, and differs between terminals.
-func overflowDir() string { return fmt.Sprintf("/tmp/devctl-%d", os.Geteuid()) }
+// shortSocketDir ignores TMPDIR, which may be long, and differs between terminals.
+func shortSocketDir() string { return fmt.Sprintf("/tmp/devctl-%d", os.Geteuid()) }
 
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))

@@ -16,15 +16,15 @@ import (
 )
 
 const (
-	ticketVersion    = 1
+	endpointVersion  = 1
 	handshakeTimeout = 5 * time.Second
 	acceptPause      = 10 * time.Millisecond
 )
 
-// A ticket is the private file behind a TCP endpoint. Each side proves that it
-// has read it: a dead listener's port may since have gone to a stranger, who
-// must not be sent anyone's environment.
-type ticket struct {
+// An endpointFile is the private file behind a TCP endpoint. Each side proves that it
+// has read the file, because another program may have taken a dead listener's port,
+// and must not be sent anyone's environment.
+type endpointFile struct {
 	Port        int    `json:"port"`
 	ClientToken string `json:"client_token"`
 	ServerToken string `json:"server_token"`
@@ -34,10 +34,10 @@ type ticket struct {
 // everywhere.
 type tcpListener struct {
 	net.Listener
-	ticket   ticket
-	admitted chan net.Conn
-	open     context.Context
-	close    func() error
+	endpointFile endpointFile
+	admitted     chan net.Conn
+	open         context.Context
+	close        func() error
 }
 
 func listenTCP(path string) (net.Listener, error) {
@@ -45,13 +45,13 @@ func listenTCP(path string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := ticket{Port: inner.Addr().(*net.TCPAddr).Port, ClientToken: rand.Text(), ServerToken: rand.Text()}
-	if err := statefile.Save(path, ticketVersion, t); err != nil {
+	t := endpointFile{Port: inner.Addr().(*net.TCPAddr).Port, ClientToken: rand.Text(), ServerToken: rand.Text()}
+	if err := statefile.Save(path, endpointVersion, t); err != nil {
 		inner.Close()
 		return nil, err
 	}
 	open, cancel := context.WithCancel(context.Background())
-	l := &tcpListener{Listener: inner, ticket: t, admitted: make(chan net.Conn), open: open}
+	l := &tcpListener{Listener: inner, endpointFile: t, admitted: make(chan net.Conn), open: open}
 	l.close = sync.OnceValue(func() error {
 		cancel()
 		return errors.Join(statefile.RemoveAll(path), inner.Close())
@@ -78,14 +78,14 @@ func (l *tcpListener) serve() {
 			time.Sleep(acceptPause) // out of handles until a handshake times out
 			continue
 		}
-		go l.admit(conn)
+		go l.authenticate(conn)
 	}
 }
 
-func (l *tcpListener) admit(conn net.Conn) {
+func (l *tcpListener) authenticate(conn net.Conn) {
 	keep := context.AfterFunc(l.open, func() { conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout))
-	proven := receive(conn, l.ticket.ClientToken) && send(conn, l.ticket.ServerToken)
+	proven := receive(conn, l.endpointFile.ClientToken) && send(conn, l.endpointFile.ServerToken)
 	_ = conn.SetDeadline(time.Time{})
 	if keep() && proven {
 		select {
@@ -98,7 +98,7 @@ func (l *tcpListener) admit(conn net.Conn) {
 }
 
 func dialTCP(path string) (net.Conn, error) {
-	t, err := statefile.Load[ticket](path, ticketVersion)
+	t, err := statefile.Load[endpointFile](path, endpointVersion)
 	if err != nil {
 		return nil, err
 	}

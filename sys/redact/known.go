@@ -22,7 +22,7 @@ func (k *Known) Add(values ...string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, value := range values {
-		if len(value) >= shortestSecret && (k.Limit == 0 || len(value) <= k.Limit/4) && !slices.Contains(k.values, value) {
+		if len(value) >= minSecretLength && (k.Limit == 0 || len(value) <= k.Limit/4) && !slices.Contains(k.values, value) {
 			k.values, k.size = append(k.values, value), k.size+len(value)
 		}
 	}
@@ -40,8 +40,8 @@ func (k *Known) Values() []string {
 
 type knownKey struct{}
 
-// Collect returns a context under which known is told of each secret that is
-// fetched, however deep in an operation that happens.
+// Collect returns a context under which every secret passed to Fetched is added to
+// known.
 func Collect(ctx context.Context, known *Known) context.Context {
 	return context.WithValue(ctx, knownKey{}, known)
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// shortestSecret keeps values such as "1", "dev" and "false" from masking
+// minSecretLength keeps values such as "1", "dev" and "false" from masking
 // half of every message.
-const shortestSecret = 6
+const minSecretLength = 6
 
 // A Redactor masks known values wherever they appear. It is safe for
 // concurrent use, and a nil one masks nothing.
@@ -23,13 +23,14 @@ type Redactor struct {
 func NewRedactor(values ...string) *Redactor {
 	var spellings []string
 	for _, value := range values {
-		if len(value) < shortestSecret {
+		if len(value) < minSecretLength {
 			continue
 		}
 		quoted := strconv.Quote(value)
 		spellings = append(spellings, value, url.QueryEscape(value), url.PathEscape(value), quoted[1:len(quoted)-1])
 		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= shortestSecret {
+			line = strings.TrimSpace(line)
+			if len(line) >= minSecretLength {
 				spellings = append(spellings, line)
 			}
 		}

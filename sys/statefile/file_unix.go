@@ -16,7 +16,7 @@ func OpenShared(path string, flag int) (*os.File, error) {
 	return os.OpenFile(path, flag, 0o600)
 }
 
-func whenFree(operation func() error) error { return operation() }
+func retryWhileBusy(operation func() error) error { return operation() }
 
 func lockFile(file *os.File, wait bool) error {
 	how := syscall.LOCK_EX

@@ -13,8 +13,8 @@ import (
 
 const errHeld = windows.ERROR_LOCK_VIOLATION
 
-// patience bounds the wait for a file that another process has open.
-const patience = 3 * time.Second
+// busyTimeout bounds the wait for a file that another process has open.
+const busyTimeout = 3 * time.Second
 
 // OpenShared opens a private file that others may remove while it is open. The
 // flag is os.O_RDONLY or os.O_RDWR, with or without os.O_CREATE.
@@ -38,14 +38,14 @@ func OpenShared(path string, flag int) (*os.File, error) {
 	return os.NewFile(uintptr(handle), path), nil
 }
 
-// whenFree repeats an operation that Windows refuses while another process (a
+// retryWhileBusy repeats an operation that Windows refuses while another process (a
 // reader, a writer, a virus scanner) has the file open.
-func whenFree(operation func() error) error {
+func retryWhileBusy(operation func() error) error {
 	for start := time.Now(); ; time.Sleep(rand.N(2 * time.Millisecond)) {
 		err := operation()
 		inUse := errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED) ||
 			errors.Is(err, windows.ERROR_DIR_NOT_EMPTY) // a removed file stays listed until it is closed
-		if !inUse || time.Since(start) > patience {
+		if !inUse || time.Since(start) > busyTimeout {
 			return err
 		}
 	}

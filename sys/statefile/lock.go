@@ -31,7 +31,7 @@ func Lock(ctx context.Context, path string, waiting func()) (unlock func(), err 
 			select {
 			case err = <-granted:
 			case <-ctx.Done():
-				// The system call can't be interrupted, so its prize is handed back.
+				// The system call can't be interrupted, so a lock that arrives late is released.
 				go func() { <-granted; release(file) }()
 				return nil, ctx.Err()
 			}

@@ -24,11 +24,12 @@ func Write(path string, data []byte) error {
 		return err
 	}
 	_, err = temp.Write(data)
-	if closeErr := temp.Close(); err == nil {
+	closeErr := temp.Close()
+	if err == nil {
 		err = closeErr
 	}
 	if err == nil {
-		err = whenFree(func() error { return os.Rename(temp.Name(), path) })
+		err = retryWhileBusy(func() error { return os.Rename(temp.Name(), path) })
 	}
 	if err != nil {
 		os.Remove(temp.Name())
@@ -38,7 +39,7 @@ func Write(path string, data []byte) error {
 
 // Read returns the content of a file that another process may be replacing.
 func Read(path string) (data []byte, err error) {
-	err = whenFree(func() error {
+	err = retryWhileBusy(func() error {
 		data, err = os.ReadFile(path)
 		return err
 	})
@@ -50,7 +51,7 @@ func Read(path string) (data []byte, err error) {
 func RemoveAll(path string) error {
 	info, err := os.Lstat(path)
 	if err != nil {
-		return unlessGone(err)
+		return ignoreNotExist(err)
 	}
 	if info.IsDir() {
 		if info.Mode().Perm()&0o700 != 0o700 {
@@ -58,18 +59,19 @@ func RemoveAll(path string) error {
 		}
 		entries, first := os.ReadDir(path)
 		for _, entry := range entries {
-			if err := RemoveAll(filepath.Join(path, entry.Name())); first == nil {
+			err := RemoveAll(filepath.Join(path, entry.Name()))
+			if first == nil {
 				first = err
 			}
 		}
 		if first != nil {
-			return unlessGone(first)
+			return ignoreNotExist(first)
 		}
 	}
-	return unlessGone(whenFree(func() error { return os.Remove(path) }))
+	return ignoreNotExist(retryWhileBusy(func() error { return os.Remove(path) }))
 }
 
-func unlessGone(err error) error {
+func ignoreNotExist(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

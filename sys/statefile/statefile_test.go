@@ -49,7 +49,8 @@ func TestReadersSeeWholeFiles(t *testing.T) {
 	group.Wait()
 	for path, want := range map[string]fs.FileMode{path: 0o600, filepath.Dir(path): 0o700} {
 		info, err := os.Stat(path)
-		if check(t, err); runtime.GOOS != "windows" && info.Mode().Perm() != want {
+		check(t, err)
+		if runtime.GOOS != "windows" && info.Mode().Perm() != want {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 	}

@@ -105,7 +105,8 @@ func (c *Client) use(transport *http.Transport, to Endpoint) {
 	transport.DisableCompression = true
 	// Shorter than any engine's own limit, so that none hangs up under a request.
 	transport.IdleConnTimeout = 5 * time.Second
-	if dial := transport.DialContext; to.Revive != nil {
+	dial := transport.DialContext
+	if to.Revive != nil {
 		transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 			if conn, err := dial(ctx, network, address); err == nil {
 				return conn, nil

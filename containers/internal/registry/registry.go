@@ -85,7 +85,8 @@ func Find(ctx context.Context, image string, environ env.List, podman bool) (*Lo
 		cmp.Or(environ.Under("XDG_RUNTIME_DIR", "containers", "auth.json"), fmt.Sprintf("/run/containers/%d/auth.json", os.Getuid())),
 		cmp.Or(environ.Under("XDG_CONFIG_HOME", "containers", "auth.json"), environ.Home(".config", "containers", "auth.json")),
 	}
-	if docker := DockerConfig(environ, "config.json"); podman {
+	docker := DockerConfig(environ, "config.json")
+	if podman {
 		files = append(files, docker)
 	} else {
 		files = slices.Insert(files, 0, docker)

@@ -1,5 +1,5 @@
-// Package capture runs a command whose stdout is secret, and words its failure
-// without giving that away.
+// Package capture runs a command whose stdout is secret, and describes a failure
+// without revealing that output.
 package capture
 
 import (
@@ -23,10 +23,9 @@ const (
 
 var errTooLong = errors.New("printed more than 1 MiB")
 
-// Output runs job and returns its stdout, as far as it got. The error gives the
-// exit status, or the cause of ctx's end, and the last lines of stderr. Those
-// have masked in them: hidden, what stdout holds, and the job's secret-looking
-// variables.
+// Output runs job and returns its stdout, even after a failure. The error gives the
+// exit status, or the cause of ctx's end, and the last lines of stderr. In those lines
+// it masks hidden, the values in stdout, and the job's secret-looking variables.
 func Output(ctx context.Context, job shell.Job, hidden ...string) ([]byte, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -33,7 +33,7 @@ type reply struct {
 	Message   string                     `json:"message"`
 }
 
-// ask runs the plugin once. Its errors read on from "plugin NAME".
+// ask runs the plugin once. Its errors are worded to follow "plugin NAME".
 func (p Plugin) ask(ctx context.Context, action string, subject Subject) (reply, error) {
 	if subject.Ports == nil {
 		subject.Ports = map[string]int{} // plugins needn't allow for null
@@ -55,15 +55,15 @@ func (p Plugin) ask(ctx context.Context, action string, subject Subject) (reply,
 	r, err := decode(stdout)
 	switch {
 	case err == nil && r.Error != "":
-		return reply{}, fmt.Errorf("says: %s", p.showable(r.Error, r))
+		return reply{}, fmt.Errorf("says: %s", p.sanitize(r.Error, r))
 	case runErr != nil:
 		return reply{}, runErr
 	}
-	r.Message = p.showable(r.Message, r)
+	r.Message = p.sanitize(r.Message, r)
 	return r, err
 }
 
-// decode words its own errors, since encoding/json's quote the input.
+// decode returns errors of its own, since those of encoding/json quote the input.
 func decode(stdout []byte) (reply, error) {
 	if len(bytes.TrimSpace(stdout)) == 0 {
 		return reply{}, errors.New("printed nothing; it must answer with one JSON object on stdout")
@@ -84,8 +84,8 @@ func decode(stdout []byte) (reply, error) {
 	return r, nil
 }
 
-// showable bounds a message from r, and masks the secrets in it.
-func (p Plugin) showable(message string, r reply) string {
+// sanitize shortens a message from r, and masks the secrets in it.
+func (p Plugin) sanitize(message string, r reply) string {
 	if message == "" {
 		return ""
 	}

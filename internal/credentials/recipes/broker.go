@@ -44,32 +44,32 @@ func (b *Broker) Issued() []string { return b.issued.Values() }
 // Fetch returns the current outputs of the named recipe. Its errors give the
 // recipe, the status and the cause, and never a value.
 func (b *Broker) Fetch(ctx context.Context, book Book, name string) (map[string]string, error) {
-	u := b.newUse(book)
-	if err := u.fetch(ctx, name); err != nil {
+	c := b.newCall(book)
+	if err := c.fetch(ctx, name); err != nil {
 		return nil, err
 	}
-	return maps.Clone(u.outputs[name]), nil
+	return maps.Clone(c.outputs[name]), nil
 }
 
 // URL returns t as a URL, with current outputs.
 func (b *Broker) URL(ctx context.Context, book Book, t Text) (string, error) {
-	u := b.newUse(book)
-	if err := u.fetchFor(ctx, t); err != nil {
+	c := b.newCall(book)
+	if err := c.fetchFor(ctx, t); err != nil {
 		return "", err
 	}
-	return u.outputs.url(t)
+	return c.outputs.url(t)
 }
 
 // Headers returns texts as headers, with current outputs, all from the same fetch
 // of each recipe.
 func (b *Broker) Headers(ctx context.Context, book Book, texts map[string]Text) (http.Header, error) {
-	u := b.newUse(book)
+	c := b.newCall(book)
 	for _, t := range texts {
-		if err := u.fetchFor(ctx, t); err != nil {
+		if err := c.fetchFor(ctx, t); err != nil {
 			return nil, err
 		}
 	}
-	return u.outputs.headers(texts)
+	return c.outputs.headers(texts)
 }
 
 func (b *Broker) cached(key digest) (result, bool) {
@@ -124,8 +124,8 @@ func (b *Broker) start(key digest, fetch func(context.Context) (result, error)) 
 	return f
 }
 
-// leave gives up a wait. The last to leave ends the flight and sees it out, so
-// that no command outlives an interrupted devctl.
+// leave stops waiting for a flight. The last caller to leave cancels it and waits for
+// it to end, so that no command outlives an interrupted devctl.
 func (b *Broker) leave(key digest, f *flight) {
 	b.mu.Lock()
 	f.waiters--
@@ -140,28 +140,28 @@ func (b *Broker) leave(key digest, f *flight) {
 	}
 }
 
-// A use is one call to a Broker. It fetches each recipe at most once, however
+// A brokerCall is one call to a Broker. It fetches each recipe at most once, however
 // many paths lead to it.
-type use struct {
+type brokerCall struct {
 	broker  *Broker
 	book    Book
 	digests map[string]digest
 	outputs outputSet
 }
 
-func (b *Broker) newUse(book Book) *use {
-	return &use{b, book, map[string]digest{}, outputSet{}}
+func (b *Broker) newCall(book Book) *brokerCall {
+	return &brokerCall{b, book, map[string]digest{}, outputSet{}}
 }
 
 // fetchFor fetches the outputs that t refers to.
-func (u *use) fetchFor(ctx context.Context, t Text) error {
+func (c *brokerCall) fetchFor(ctx context.Context, t Text) error {
 	for _, name := range t.Needs() {
-		if err := u.fetch(ctx, name); err != nil {
+		if err := c.fetch(ctx, name); err != nil {
 			return err
 		}
 	}
 	for _, part := range t {
-		if _, ok := u.outputs[part.Recipe][part.Output]; part.Recipe != "" && !ok {
+		if _, ok := c.outputs[part.Recipe][part.Output]; part.Recipe != "" && !ok {
 			return fmt.Errorf("recipe %s has no output %q; add it to its outputs", part.Recipe, part.Output)
 		}
 	}
@@ -170,39 +170,39 @@ func (u *use) fetchFor(ctx context.Context, t Text) error {
 
 // fetch fills in a recipe's outputs. While they are cached, the recipes that it
 // needs are left alone.
-func (u *use) fetch(ctx context.Context, name string) error {
-	if u.outputs[name] != nil {
+func (c *brokerCall) fetch(ctx context.Context, name string) error {
+	if c.outputs[name] != nil {
 		return nil
 	}
-	key, err := u.digest(name, nil)
+	key, err := c.digest(name, nil)
 	if err != nil {
 		return err
 	}
-	r, ok := u.broker.cached(key)
+	r, ok := c.broker.cached(key)
 	if !ok {
-		recipe := u.book[name]
-		if err := u.fetchFor(ctx, recipe.parts()); err != nil {
+		recipe := c.book[name]
+		if err := c.fetchFor(ctx, recipe.parts()); err != nil {
 			return err
 		}
 		inputs := outputSet{}
 		for _, need := range recipe.Needs() {
-			inputs[need] = u.outputs[need]
+			inputs[need] = c.outputs[need]
 		}
-		r, err = u.broker.share(ctx, key, func(ctx context.Context) (result, error) { return recipe.fetch(ctx, inputs) })
+		r, err = c.broker.share(ctx, key, func(ctx context.Context) (result, error) { return recipe.fetch(ctx, inputs) })
 		if err != nil {
 			return fmt.Errorf("recipe %s: %w", name, err)
 		}
 	}
-	u.outputs[name] = r.outputs
+	c.outputs[name] = r.outputs
 	return nil
 }
 
 // digest returns the cache key of a recipe, reached by way of path.
-func (u *use) digest(name string, path []string) (digest, error) {
-	if key, ok := u.digests[name]; ok {
+func (c *brokerCall) digest(name string, path []string) (digest, error) {
+	if key, ok := c.digests[name]; ok {
 		return key, nil
 	}
-	recipe, ok := u.book[name]
+	recipe, ok := c.book[name]
 	if !ok {
 		return digest{}, fmt.Errorf("recipe %s is not defined", name)
 	}
@@ -211,12 +211,12 @@ func (u *use) digest(name string, path []string) (digest, error) {
 	}
 	var needs []digest
 	for _, need := range recipe.Needs() {
-		key, err := u.digest(need, append(path, name))
+		key, err := c.digest(need, append(path, name))
 		if err != nil {
 			return digest{}, err
 		}
 		needs = append(needs, key)
 	}
-	u.digests[name] = recipe.digest(needs)
-	return u.digests[name], nil
+	c.digests[name] = recipe.digest(needs)
+	return c.digests[name], nil
 }

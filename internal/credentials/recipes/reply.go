@@ -25,8 +25,8 @@ type result struct {
 	keep    time.Duration // counted from asked
 }
 
-// fresh asks both clocks: the monotonic one stops while a laptop sleeps, and
-// the wall clock may be set back.
+// fresh checks both clocks: the monotonic one stops while a laptop sleeps, and the
+// wall clock may be set back.
 func (r result) fresh() bool {
 	now := time.Now()
 	return now.Sub(r.asked) < r.keep && now.Round(0).Sub(r.asked) < r.keep
@@ -52,14 +52,14 @@ func (r Recipe) read(body string, asked time.Time) (result, error) {
 		if err != nil {
 			return result{}, fmt.Errorf("cache.expires_in: %w", err)
 		}
-		limits = append(limits, lessMargin(seconds))
+		limits = append(limits, withSafetyMargin(seconds))
 	}
 	if name := r.Cache.JWT; name != "" {
 		expiry, err := jwtExpiry(outputs[name])
 		if err != nil {
 			return result{}, fmt.Errorf("cache.jwt: output %s is not a JWT with an exp claim", name)
 		}
-		limits = append(limits, lessMargin(expiry-float64(asked.UnixMilli())/1000))
+		limits = append(limits, withSafetyMargin(expiry-float64(asked.UnixMilli())/1000))
 	}
 	if len(limits) == 0 {
 		return result{outputs: outputs}, nil
@@ -67,8 +67,8 @@ func (r Recipe) read(body string, asked time.Time) (result, error) {
 	return result{outputs, asked, slices.Min(limits)}, nil
 }
 
-// lessMargin shortens a lifetime, so that whoever gets a token has time to use it.
-func lessMargin(seconds float64) time.Duration {
+// withSafetyMargin shortens a lifetime, so that whoever gets a token has time to use it.
+func withSafetyMargin(seconds float64) time.Duration {
 	lifetime := time.Duration(min(max(seconds, 0), maxLifetime.Seconds()) * float64(time.Second))
 	return lifetime - min(lifetime/5, maxMargin)
 }
@@ -105,7 +105,8 @@ func lookup(document, path string) (string, error) {
 		return "", errors.New("the reply is not JSON")
 	}
 	for key := range strings.SplitSeq(path, ".") {
-		if value = child(value, key); value == nil || string(value) == "null" {
+		value = child(value, key)
+		if value == nil || string(value) == "null" {
 			return "", fmt.Errorf("the reply has no %q", path)
 		}
 	}

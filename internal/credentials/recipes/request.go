@@ -115,7 +115,7 @@ func (r Recipe) body(inputs outputSet, declared string) (body, contentType strin
 func send(request *http.Request) (status int, body string, err error) {
 	transport := NewTransport()
 	transport.DisableKeepAlives = true
-	client := http.Client{Transport: transport, CheckRedirect: stayAtOrigin}
+	client := http.Client{Transport: transport, CheckRedirect: sameOriginOnly}
 	response, err := client.Do(request)
 	if err != nil {
 		return 0, "", err
@@ -125,9 +125,9 @@ func send(request *http.Request) (status int, body string, err error) {
 	return response.StatusCode, string(data), err
 }
 
-// stayAtOrigin refuses a redirect elsewhere. Any header, and the body, may be a
-// credential, so it wouldn't do to drop just Authorization as net/http does.
-func stayAtOrigin(next *http.Request, via []*http.Request) error {
+// sameOriginOnly refuses a redirect to another origin. Any header, and the body, may
+// be a credential, so dropping only Authorization as net/http does is not enough.
+func sameOriginOnly(next *http.Request, via []*http.Request) error {
 	if first := via[0].URL; next.URL.Scheme != first.Scheme || !strings.EqualFold(next.URL.Host, first.Host) {
 		return fmt.Errorf("it redirects to %s://%s, where credentials are not sent on; if you trust that address, put it in url", next.URL.Scheme, next.URL.Host)
 	}

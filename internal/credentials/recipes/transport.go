@@ -27,7 +27,7 @@ func NewTransport() *http.Transport {
 	}
 }
 
-// TransportCause words an error from net/http without what that quotes: the
+// TransportCause describes an error from net/http, leaving out what may be secret: the
 // request's URL, and pieces of a malformed reply.
 func TransportCause(err error) string {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {

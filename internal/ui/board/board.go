@@ -1,6 +1,6 @@
-// Package board is what the dashboards share: a live picture of one stack, its
-// recent output, and the operations begun from it, all with secrets masked. It
-// only calls package stack, and decides nothing about any service's life.
+// Package board is the view model that the dashboards share: the live state of one
+// stack, its recent output, and the operations started from a dashboard, all with
+// secrets masked. It only calls package stack, and makes no decisions about services.
 package board
 
 import (
@@ -16,19 +16,20 @@ import (
 )
 
 const (
-	// Beat is how often a new Snapshot may come. A burst of output costs a
-	// dashboard no more than one frame for each.
-	Beat = 80 * time.Millisecond
+	// FrameInterval is the shortest time between two Snapshots, so a burst of output costs
+	// a dashboard at most one frame per interval.
+	FrameInterval = 80 * time.Millisecond
 
-	// lookEvery is how often the stack is asked for its status when nothing
-	// suggests that it has changed.
-	lookEvery = time.Second
+	// statusInterval is how often the stack's status is polled when nothing suggests that
+	// it has changed.
+	statusInterval = time.Second
 
-	// secretsEvery is the same for secrets, which cost more to find.
-	secretsEvery = 10 * time.Second
+	// secretsInterval is the same for secrets, which cost more to find.
+	secretsInterval = 10 * time.Second
 
-	// lookTimeout keeps output coming while a supervisor doesn't answer.
-	lookTimeout = 5 * time.Second
+	// pollTimeout bounds a poll, so that output keeps coming while a supervisor doesn't
+	// answer.
+	pollTimeout = 5 * time.Second
 )
 
 // Options vary a Board.
@@ -42,26 +43,26 @@ type Board struct {
 	stack    *stack.Stack
 	signals  *runner.Signals
 	inbox    inbox
-	work     work
+	log      operationLog
 	latest   atomic.Pointer[Snapshot]
 	stop     context.CancelFunc
 	watching sync.WaitGroup
 
 	// These belong to the goroutine that calls publish.
-	sight   sight
+	state   stackState
 	masker  masker
 	history history
 }
 
-// Open begins to watch. It starts nothing, and a broken config is part of the
-// picture, not an error.
+// Open starts watching a stack, and starts no service. A broken config is not an
+// error: it shows in the Snapshot's Problems.
 func Open(s *stack.Stack, options Options) (*Board, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	b := &Board{stack: s, signals: options.Signals, stop: stop, masker: masker{off: options.Reveal}}
 	b.masker.known.Limit = secretBytes
 	follow, err := b.readBacklog(ctx)
 	if err == nil {
-		err = b.look(ctx, true)
+		err = b.poll(ctx, true)
 	}
 	if err != nil {
 		stop()
@@ -74,12 +75,12 @@ func Open(s *stack.Stack, options Options) (*Board, error) {
 	return b, nil
 }
 
-// Snapshot returns the latest picture.
+// Snapshot returns the latest state.
 func (b *Board) Snapshot() *Snapshot { return b.latest.Load() }
 
 // Close cancels the operations in progress and waits for them. What is up stays up.
 func (b *Board) Close() {
-	b.work.close()
+	b.log.close()
 	b.stop()
 	b.watching.Wait()
 }
@@ -89,13 +90,13 @@ func (b *Board) watch(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(Beat):
+		case <-time.After(FrameInterval):
 		}
-		// The lines are taken before the look, so that the secrets of a service
-		// that has just been launched are known when its first lines are shown.
-		arrived, news := b.inbox.take()
-		if news || time.Since(b.sight.at) >= lookEvery {
-			b.sight.err = b.look(ctx, news || b.sight.err != nil || time.Since(b.masker.asked) >= secretsEvery)
+		// The lines are taken before the poll, so that the secrets of a service that has just
+		// been launched are known when its first lines are shown.
+		arrived, changed := b.inbox.take()
+		if changed || time.Since(b.state.at) >= statusInterval {
+			b.state.err = b.poll(ctx, changed || b.state.err != nil || time.Since(b.masker.fetchedAt) >= secretsInterval)
 		} else if len(arrived) == 0 {
 			continue
 		}
@@ -103,30 +104,31 @@ func (b *Board) watch(ctx context.Context) {
 	}
 }
 
-// look keeps what it last saw of whatever it can't see now.
-func (b *Board) look(ctx context.Context, forSecrets bool) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, lookTimeout, errors.New("the supervisor doesn't answer"))
+// poll updates b.state from the stack. What it can't read keeps its last value.
+func (b *Board) poll(ctx context.Context, forSecrets bool) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, pollTimeout, errors.New("the supervisor doesn't answer"))
 	defer cancel()
-	// Work is read first, so that an operation never shows as done before its effect.
-	b.sight.work = b.work.report()
-	var unsure error
+	// Operations are read first, so that none shows as done before its effect does.
+	b.state.log = b.log.copy()
+	var secretsErr error
 	if forSecrets && !b.masker.off {
 		var hidden []string
-		hidden, unsure = b.stack.Hidden(ctx)
+		hidden, secretsErr = b.stack.Hidden(ctx)
 		b.masker.known.Add(hidden...)
-		b.masker.asked = time.Now()
+		b.masker.fetchedAt = time.Now()
 	}
 	status, err := b.stack.Status(ctx)
-	if b.sight.at = time.Now(); err != nil || unsure != nil {
-		return cmp.Or(err, unsure)
+	b.state.at = time.Now()
+	if err != nil || secretsErr != nil {
+		return cmp.Or(err, secretsErr)
 	}
-	b.sight.status = status
-	b.sight.measure()
+	b.state.status = status
+	b.state.sampleUsage()
 	if cfg, err := b.stack.Config(); err == nil {
-		b.sight.config = cfg
+		b.state.config = cfg
 	}
 	if listing, err := b.stack.List(); err == nil {
-		b.sight.tasks = listing.Tasks
+		b.state.tasks = listing.Tasks
 	}
 	return nil
 }
@@ -134,7 +136,7 @@ func (b *Board) look(ctx context.Context, forSecrets bool) error {
 func (b *Board) publish(arrived []entry) {
 	b.masker.refresh()
 	b.history.add(arrived, &b.masker)
-	snapshot := b.sight.snapshot(b.stack, &b.masker)
+	snapshot := b.state.snapshot(b.stack, &b.masker)
 	snapshot.Lines = b.history.lines
 	b.latest.Store(snapshot)
 }

@@ -34,7 +34,7 @@ func TestParse(t *testing.T) {
 }
 
 func FuzzParseLeavesNoControl(f *testing.F) {
-	for _, seed := range []string{"\x1b", "\x1b]", "\x1b]\x1b", "\x1b[m", "\x1b\x1b[2J", "\x1b[38:m", "\x1b é\x9b", strings.Repeat("世", longestLine)} {
+	for _, seed := range []string{"\x1b", "\x1b]", "\x1b]\x1b", "\x1b[m", "\x1b\x1b[2J", "\x1b[38:m", "\x1b é\x9b", strings.Repeat("世", maxLineBytes)} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, raw string) {
@@ -55,7 +55,7 @@ func TestASecretIsMaskedHoweverItComes(t *testing.T) {
 	var m masker
 	m.known.Add("hunter2-secret")
 	m.refresh()
-	padding := strings.Repeat(".", longestLine-10)
+	padding := strings.Repeat(".", maxLineBytes-10)
 	for name, entries := range map[string][]entry{
 		"coloured":  {{text: "hun\x1b[31mter2-secret"}},
 		"in halves": {{text: "hunter2", partial: true}, {text: "-secret"}},
@@ -83,7 +83,8 @@ func TestANoisySourcePushesOutOnlyItsOwn(t *testing.T) {
 	h.add([]entry{{source: "quiet", text: "rare"}, {source: "noisy", text: "first"}}, &masker{})
 	handedOut := h.lines
 	for i := range 10 * keptLines {
-		if in.put(entry{source: "noisy", text: fmt.Sprint(i)}); i%(3*keptLines) == 0 || i == 10*keptLines-1 {
+		in.put(entry{source: "noisy", text: fmt.Sprint(i)})
+		if i%(3*keptLines) == 0 || i == 10*keptLines-1 {
 			arrived, _ := in.take()
 			h.add(arrived, &masker{})
 		}

@@ -10,12 +10,11 @@ import (
 )
 
 const (
-	// keptLines is how many of each service's and task's last lines there are to
-	// scroll through and search, at the least.
+	// keptLines is the least number of recent lines kept for each service and task.
 	keptLines = 5000
 
-	// longestLine is how many bytes of a line are shown.
-	longestLine = 4096
+	// maxLineBytes is how many bytes of a line are shown.
+	maxLineBytes = 4096
 )
 
 // A Line is one line of output, masked and with no control characters.
@@ -60,7 +59,7 @@ type history struct {
 	lines      Lines
 	quota      quota
 	lastID     int
-	unfinished map[channel]beginning
+	unfinished map[channel]partialLine
 }
 
 type channel struct {
@@ -68,26 +67,27 @@ type channel struct {
 	writer uint32
 }
 
-// A beginning is a line that was shown before its end came.
-type beginning struct {
+// A partialLine is a line that was shown before its newline arrived.
+type partialLine struct {
 	id  int
 	raw string
 }
 
 func (h *history) add(entries []entry, m *masker) {
 	if h.unfinished == nil {
-		h.unfinished = map[channel]beginning{}
+		h.unfinished = map[channel]partialLine{}
 	}
 	for _, e := range entries {
 		from := channel{e.source, e.writer}
 		begun := h.unfinished[from]
-		if delete(h.unfinished, from); begun.id != 0 {
+		delete(h.unfinished, from)
+		if begun.id != 0 {
 			h.remove(begun.id)
 		}
 		h.lastID++
 		raw := begun.raw + e.text
-		if e.partial && len(raw) < longestEntry {
-			h.unfinished[from] = beginning{h.lastID, raw}
+		if e.partial && len(raw) < maxEntryBytes {
+			h.unfinished[from] = partialLine{h.lastID, raw}
 		}
 		spans := shorten(m.spans(raw))
 		h.lines = append(h.lines, &Line{h.lastID, begun.id, e.source, e.time, e.stream == logs.Notice, spans, join(spans)})
@@ -105,7 +105,7 @@ func (h *history) remove(id int) {
 }
 
 func shorten(spans []Span) []Span {
-	room := longestLine
+	room := maxLineBytes
 	for i, span := range spans {
 		if len(span.Text) <= room {
 			room -= len(span.Text)

@@ -10,11 +10,11 @@ import (
 	"devctl/services/logs"
 )
 
-// longestEntry is how much of a line is read. It is far more than is shown, so
+// maxEntryBytes is how much of a line is read. It is far more than is shown, so
 // that the cut doesn't go through a secret that would otherwise be recognised.
-const longestEntry = 4 * longestLine
+const maxEntryBytes = 4 * maxLineBytes
 
-// An entry is a line as it came.
+// An entry is a raw line, before masking and parsing.
 type entry struct {
 	source  string
 	stream  logs.Stream
@@ -24,46 +24,47 @@ type entry struct {
 	writer  uint32
 }
 
-// An inbox holds entries from any goroutine until the next beat.
+// An inbox collects entries from any goroutine until the next frame.
 type inbox struct {
 	mu      sync.Mutex
 	entries []entry
 	quota   quota
-	news    bool // the stack's status may have changed
+	changed bool // the stack's status may have changed
 }
 
 func (in *inbox) put(e entry) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.entries, in.news = append(in.entries, e), in.news || e.stream == logs.Notice
+	in.entries, in.changed = append(in.entries, e), in.changed || e.stream == logs.Notice
 	if in.quota.count(e.source) {
 		in.entries = trim(&in.quota, in.entries, func(e entry) string { return e.source })
 	}
 }
 
-func (in *inbox) nudge() {
+func (in *inbox) markChanged() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.news = true
+	in.changed = true
 }
 
-func (in *inbox) take() (entries []entry, news bool) {
+func (in *inbox) take() (entries []entry, changed bool) {
 	in.mu.Lock()
-	entries, news = in.entries, in.news
-	in.entries, in.quota, in.news = nil, nil, false
+	entries, changed = in.entries, in.changed
+	in.entries, in.quota, in.changed = nil, nil, false
 	in.mu.Unlock()
 	slices.SortStableFunc(entries, func(a, b entry) int { return a.time.Compare(b.time) })
-	return entries, news
+	return entries, changed
 }
 
 func entryOf(line logs.Line) entry {
 	return entry{line.Service, line.Stream, line.Time, clip(line.Text), line.Partial, line.Writer}
 }
 
-func clip(text []byte) string { return string(text[:min(len(text), longestEntry)]) }
+func clip(text []byte) string { return string(text[:min(len(text), maxEntryBytes)]) }
 
-// readBacklog puts the end of each service's log in the inbox; one query for all
-// would give only the noisiest's. follow goes on from there until ctx ends.
+// readBacklog puts the end of each service's log in the inbox. It queries them one by
+// one, or a noisy service would crowd out the rest. The function that it returns
+// follows the logs from there until ctx ends.
 func (b *Board) readBacklog(ctx context.Context) (follow func(), err error) {
 	end, err := b.stack.LogsEnd()
 	if err != nil {
@@ -97,7 +98,7 @@ func (b *Board) readBacklog(ctx context.Context) (follow func(), err error) {
 			return ctx.Err()
 		})
 		if err != nil {
-			b.say(own, "cannot follow the logs any more: "+err.Error())
+			b.addNotice(devctlSource, "cannot follow the logs any more: "+err.Error())
 		}
 	}, nil
 }

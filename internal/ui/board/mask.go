@@ -11,17 +11,17 @@ import (
 // secretBytes bounds the memory for secrets, as a recipe's tokens keep coming.
 const secretBytes = 1 << 20
 
-// A masker hides the secrets of the past too, since a log outlasts the service
-// that was given one.
+// A masker hides secrets. It remembers replaced ones too, since old log lines may hold
+// them.
 type masker struct {
-	off      bool
-	known    redact.Known // any goroutine may add to it
-	asked    time.Time    // when the stack was last asked for them
-	values   []string     // those that redactor has
-	redactor *redact.Redactor
+	off       bool
+	known     redact.Known // any goroutine may add to it
+	fetchedAt time.Time    // when the stack was last asked for them
+	values    []string     // those that redactor has
+	redactor  *redact.Redactor
 }
 
-// refresh takes up what has become known.
+// refresh rebuilds the redactor if the known secrets have changed.
 func (m *masker) refresh() {
 	if values := m.known.Values(); !slices.Equal(values, m.values) {
 		m.values, m.redactor = values, redact.NewRedactor(values...)
@@ -35,10 +35,10 @@ func (m *masker) mask(text string) string {
 	return redact.MaskURLs(m.redactor.Redact(text))
 }
 
-// spans makes a line of output fit to show.
+// spans masks a line of output, and splits it by style.
 func (m *masker) spans(raw string) []Span {
 	spans := parse(m.mask(raw))
-	// Colours may have been in the middle of a secret; then they have to go.
+	// A colour sequence may have split a secret. If so, the colours are dropped.
 	if plain := join(spans); plain != raw {
 		if masked := m.mask(plain); masked != plain {
 			return []Span{{Text: masked}}
@@ -47,7 +47,7 @@ func (m *masker) spans(raw string) []Span {
 	return spans
 }
 
-// text makes a message fit to show. It may have several lines.
+// text masks a message and strips its control characters. It may have several lines.
 func (m *masker) text(raw string) string {
 	lines := strings.Split(strings.TrimRight(raw, "\n"), "\n")
 	for i, line := range lines {

@@ -17,8 +17,8 @@ import (
 	"devctl/sys/redact"
 )
 
-// own is the source of lines that are about no one task or service.
-const own = "devctl"
+// devctlSource is the source of lines that belong to no task or service.
+const devctlSource = "devctl"
 
 // A Verb is what a Request asks for. Each does as the command of its name.
 type Verb string
@@ -68,33 +68,33 @@ func (b *Board) Begin(request Request) (id int, err error) {
 	case request.Verb == Run && node.Interactive:
 		return 0, fmt.Errorf("%s is interactive; use `devctl run %[1]s` in a terminal", node.Name)
 	}
-	ctx, op, err := b.work.begin(request)
+	ctx, op, err := b.log.begin(request)
 	if err != nil {
 		return 0, err
 	}
-	b.inbox.nudge()
+	b.inbox.markChanged()
 	go func() {
 		console := stack.Console{Observer: observer{b, op}, Signals: b.signals}
 		outcome, remark, err := b.perform(redact.Collect(ctx, &b.masker.known), request, console)
 		if err != nil && ctx.Err() == nil {
-			b.say(cmp.Or(request.Name, own), request.title()+" failed: "+err.Error())
+			b.addNotice(cmp.Or(request.Name, devctlSource), request.title()+" failed: "+err.Error())
 		}
-		b.work.end(ctx, op, outcome.Nodes, remark, err)
-		b.inbox.nudge()
+		b.log.end(ctx, op, outcome.Nodes, remark, err)
+		b.inbox.markChanged()
 	}()
 	return op.ID, nil
 }
 
 // Cancel interrupts an operation, if it is still in progress.
-func (b *Board) Cancel(id int) { b.work.cancel(id) }
+func (b *Board) Cancel(id int) { b.log.cancel(id) }
 
 // Busy reports whether any operation is in progress, which a Snapshot may not
 // show yet.
 func (b *Board) Busy() bool {
-	return slices.ContainsFunc(b.work.report().operations, func(op Operation) bool { return op.State == runner.Running })
+	return slices.ContainsFunc(b.log.copy().operations, func(op Operation) bool { return op.State == runner.Running })
 }
 
-// perform's remark is what the user should know although all went well.
+// perform carries out a request. remark is a note for the user about a success.
 func (b *Board) perform(ctx context.Context, request Request, console stack.Console) (outcome stack.Outcome, remark string, err error) {
 	switch words := request.Words(); request.Verb {
 	case Start:
@@ -103,12 +103,14 @@ func (b *Board) perform(ctx context.Context, request Request, console stack.Cons
 		outcome, err = b.stack.Run(ctx, stack.RunRequest{Goals: words}, console)
 	case Restart:
 		var scheduled []string
-		if outcome, scheduled, err = b.stack.Restart(ctx, stack.RestartRequest{Services: words}, console); len(scheduled) > 0 {
+		outcome, scheduled, err = b.stack.Restart(ctx, stack.RestartRequest{Services: words}, console)
+		if len(scheduled) > 0 {
 			remark = "scheduled for " + strings.Join(scheduled, ", ")
 		}
 	case Stop:
 		var stopped stack.Stopped
-		if stopped, err = b.stack.Stop(ctx, words, false, console); len(stopped.Dependents) > 0 {
+		stopped, err = b.stack.Stop(ctx, words, false, console)
+		if len(stopped.Dependents) > 0 {
 			remark = "still running without it: " + strings.Join(stopped.Dependents, ", ")
 		} else if len(stopped.Services) == 0 {
 			remark = "nothing was running"
@@ -117,14 +119,14 @@ func (b *Board) perform(ctx context.Context, request Request, console stack.Cons
 	return outcome, remark, err
 }
 
-func (b *Board) say(source, text string) {
+func (b *Board) addNotice(source, text string) {
 	now := time.Now()
 	for line := range strings.SplitSeq(text, "\n") {
 		b.inbox.put(entry{source: source, stream: logs.Notice, time: now, text: line})
 	}
 }
 
-// An observer takes one operation's events and output to the board.
+// An observer passes one operation's events and output to the board.
 type observer struct {
 	board *Board
 	op    *operation
@@ -134,25 +136,25 @@ func (o observer) Event(e runner.Event) {
 	remark := e.State == runner.Warning || e.State == stack.Note
 	switch {
 	case remark && e.Node == "":
-		o.board.say(own, string(e.State)+": "+e.Detail)
+		o.board.addNotice(devctlSource, string(e.State)+": "+e.Detail)
 	case remark || e.Kind == runner.TaskNode: // a service's log has its own notices
 		text := string(e.State)
-		if declared(e.Node) != e.Node {
+		if configName(e.Node) != e.Node {
 			text = e.Node + " " + text
 		}
 		if e.Detail != "" {
 			text += ": " + e.Detail
 		}
-		o.board.say(declared(e.Node), text)
+		o.board.addNotice(configName(e.Node), text)
 	}
 	if !remark {
-		o.board.work.note(o.op, e)
-		o.board.inbox.nudge()
+		o.board.log.recordEvent(o.op, e)
+		o.board.inbox.markChanged()
 	}
 }
 
 func (o observer) Output(node string, _ bool, lines []byte) {
-	source, now := declared(node), time.Now()
+	source, now := configName(node), time.Now()
 	for line := range bytes.Lines(lines) {
 		o.board.inbox.put(entry{source: source, time: now, text: clip(bytes.TrimSuffix(line, []byte("\n")))})
 	}
@@ -161,9 +163,8 @@ func (o observer) Output(node string, _ bool, lines []byte) {
 // Lend is never called, as no operation is given the terminal.
 func (observer) Lend(string) func() { return func() {} }
 
-// declared gives the config's name for a node of a plan, which may go on with a
-// hook, params or a file.
-func declared(node string) string {
+// configName strips the hook, params or file from the name of a plan's node.
+func configName(node string) string {
 	if i := strings.IndexAny(node, "#["); i > 0 {
 		return node[:i]
 	}

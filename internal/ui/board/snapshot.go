@@ -61,7 +61,7 @@ type Node struct {
 	MayPrompt   bool              `json:"-"` // also for a service: it is interactive, or needs a task that is
 }
 
-// A Tone is how a state should strike the eye.
+// A Tone is the class of a state, by which a dashboard colours it.
 type Tone string
 
 // The tones.
@@ -72,7 +72,7 @@ const (
 	Bad  Tone = "bad"
 )
 
-// ToneOf gives that of an operation's state, or of a node's in one.
+// ToneOf returns the tone for the state of an operation or of one of its nodes.
 func ToneOf(state runner.State) Tone {
 	switch state {
 	case runner.Running:

@@ -32,7 +32,7 @@ const (
 
 func attachCommand() *command {
 	return &command{
-		name: "attach", group: observing, operands: "SERVICE",
+		name: "attach", group: groupInspect, operands: "SERVICE",
 		summary:  "Type into a service that has tty = true",
 		details:  "Ctrl-] detaches, and leaves it running. Every other key, Ctrl-C included, goes to the service.",
 		examples: []string{"devctl attach api  # to answer its debugger's prompt"},
@@ -66,8 +66,9 @@ func attach(c *call, s *stack.Stack) error {
 	return context.Cause(c.ctx)
 }
 
-// relay joins the two terminals until the user detaches, ctx ends, or the service
-// does, which it reports. Nothing is printed once it has returned.
+// relay connects the user's terminal to the service's until the user detaches, ctx
+// ends or the service ends. It reports whether the service ended, and prints nothing
+// after it returns.
 func relay(ctx context.Context, attachment *keeper.Attachment, terminal *stack.Terminal) (ended bool) {
 	silent, detached := make(chan struct{}), make(chan struct{})
 	go func() {

@@ -54,10 +54,10 @@ const unlimited = -1
 
 // The groups of commands.
 const (
-	everyday   = "Run and start"
-	observing  = "Look at a stack"
-	explaining = "Understand a config"
-	tooling    = "Set up and integrate"
+	groupRun     = "Run and start"
+	groupInspect = "Look at a stack"
+	groupConfig  = "Understand a config"
+	groupSetup   = "Set up and integrate"
 )
 
 func commonFlags() []cli.Flag {

@@ -25,7 +25,7 @@ var completions embed.FS
 
 func completionCommand() *command {
 	return &command{
-		name: "completion", group: tooling, operands: "bash | zsh | fish | powershell",
+		name: "completion", group: groupSetup, operands: "bash | zsh | fish | powershell",
 		summary: "Print a script that completes commands, flags and this project's names",
 		examples: []string{
 			`eval "$(devctl completion bash)"  # in ~/.bashrc`,

@@ -15,7 +15,8 @@ func TestTheReferenceHasEveryCommandAndFlag(t *testing.T) {
 	}
 	for _, c := range commands() {
 		_, section, found := strings.Cut(string(manual), "\n### "+c.name+"\n")
-		if section, _, _ = strings.Cut(section, "\n#"); !found {
+		section, _, _ = strings.Cut(section, "\n#")
+		if !found {
 			t.Errorf("no section for %s", c.name)
 		}
 		for _, flag := range c.flags {

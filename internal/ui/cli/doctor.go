@@ -13,7 +13,7 @@ import (
 
 func doctorCommand() *command {
 	return &command{
-		name: "doctor", group: tooling,
+		name: "doctor", group: groupSetup,
 		summary: "Find what would keep this checkout from running here, each with its fix",
 		details: "It checks the config, programs, requirements, ports, the container engine, running\n" +
 			"services, inotify limits and stale stacks, and runs none of the config's commands.\n" +
@@ -29,14 +29,14 @@ func diagnose(c *call) error {
 	if err != nil {
 		return err
 	}
-	var verdict error
+	var failure error
 	if report.Failed(doctor.Config) {
-		verdict = shownError{stack.Usagef("the config has errors")}
+		failure = shownError{stack.Usagef("the config has errors")}
 	} else if report.Errors > 0 {
-		verdict = shownError{errors.New("there are errors")}
+		failure = shownError{errors.New("there are errors")}
 	}
 	if c.wantsJSON() {
-		return cmp.Or(printJSON(report), verdict)
+		return cmp.Or(printJSON(report), failure)
 	}
 	styles := map[doctor.Status]display.Style{doctor.OK: display.Green, doctor.Warning: display.Yellow, doctor.Error: display.Red}
 	var rows []display.Row
@@ -52,5 +52,5 @@ func diagnose(c *call) error {
 	page.Table("", rows)
 	page.Line("")
 	page.Line(display.Count(report.Errors, "error") + ", " + display.Count(report.Warnings, "warning"))
-	return cmp.Or(page.Flush(), verdict)
+	return cmp.Or(page.Flush(), failure)
 }

@@ -17,7 +17,7 @@ import (
 
 func envCommand() *command {
 	return &command{
-		name: "env", group: explaining, operands: "[NAME [name=value...]]",
+		name: "env", group: groupConfig, operands: "[NAME [name=value...]]",
 		summary: "Print the environment of a task or service, as shell exports",
 		details: "With no name it is the checkout's. Variables that only come from your own\n" +
 			"environment are left out, unless --all is given.",

@@ -10,7 +10,7 @@ import (
 
 func execCommand() *command {
 	return &command{
-		name: "exec", group: observing, operands: "SERVICE -- COMMAND...",
+		name: "exec", group: groupInspect, operands: "SERVICE -- COMMAND...",
 		summary: "Run a command in a service's folder and environment, or its container",
 		details: "One argument is a script; more are a program and its arguments.",
 		examples: []string{
@@ -20,13 +20,13 @@ func execCommand() *command {
 		minNames: 1, maxNames: unlimited, takesRest: true, completes: services,
 		action: onStack(func(c *call, s *stack.Stack) error {
 			request := stack.ExecRequest{Service: c.names[0], Command: slices.Concat(c.names[1:], c.rest), Terminal: rawTerminal}
-			return silently(s.Exec(c.ctx, request, c.signals))
+			return exitCodeOnly(s.Exec(c.ctx, request, c.signals))
 		}),
 	}
 }
 
-// silently keeps the exit code of a command or a signal, which need no message.
-func silently(err error) error {
+// exitCodeOnly marks a command's exit or a signal as needing no message.
+func exitCodeOnly(err error) error {
 	_, exited := errors.AsType[runner.ExitError](err)
 	if _, interrupted := errors.AsType[runner.Interrupt](err); exited || interrupted {
 		return shownError{err}

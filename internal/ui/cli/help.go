@@ -18,7 +18,7 @@ func (c *command) usage() string { return strings.TrimSpace("devctl " + c.name +
 func writeOverview(all []*command) error {
 	page := display.NewPage(os.Stdout)
 	page.Line("devctl runs tasks and local stacks of services, from one devctl.toml.")
-	for _, group := range []string{everyday, observing, explaining, tooling} {
+	for _, group := range []string{groupRun, groupInspect, groupConfig, groupSetup} {
 		var rows []display.Row
 		for _, c := range all {
 			if c.group == group {

@@ -22,7 +22,7 @@ import (
 
 func initCommand() *command {
 	return &command{
-		name: "init", group: tooling,
+		name: "init", group: groupSetup,
 		summary: "Write a first devctl.toml, from a Compose file, Procfile and package.json",
 		details: "It lists what it can't carry over, and never overwrites a config. With none of those\n" +
 			"files it writes a starter.",

@@ -18,7 +18,7 @@ import (
 
 func instancesCommand() *command {
 	return &command{
-		name: "instances", group: observing, operands: "[prune]",
+		name: "instances", group: groupInspect, operands: "[prune]",
 		summary: "List every stack on this machine, or remove the stale ones",
 		details: "A stack is stale if its checkout is gone, or it was an isolated run that was killed.",
 		examples: []string{
@@ -62,7 +62,7 @@ func listInstances(c *call) error {
 		}
 		rows = append(rows, display.Row{
 			display.Text(entry.Project), display.Text(entry.Name), state, display.Text(slot),
-			display.Text(somePorts(entry.Ports)), display.Text(cmp.Or(entry.Branch, "-")), root,
+			display.Text(portSummary(entry.Ports)), display.Text(cmp.Or(entry.Branch, "-")), root,
 		})
 	}
 	if len(entries) == 0 {
@@ -73,8 +73,8 @@ func listInstances(c *call) error {
 	return page.Flush()
 }
 
-// somePorts is short enough for a column; --json has them all.
-func somePorts(byService map[string]map[string]int) string {
+// portSummary lists the first few ports, to fit a column. --json has them all.
+func portSummary(byService map[string]map[string]int) string {
 	const most = 4
 	var numbers []int
 	for _, ports := range byService {
@@ -92,9 +92,9 @@ func somePorts(byService map[string]map[string]int) string {
 }
 
 func prune(c *call) error {
-	w, dry := c.newWalk(), c.flags.Bool("dry-run")
-	pruned, err := stack.Prune(c.ctx, dry, c.flags.Bool("volumes"), w.Console)
-	w.progress.Clear()
+	op, dry := c.newOperation(), c.flags.Bool("dry-run")
+	pruned, err := stack.Prune(c.ctx, dry, c.flags.Bool("volumes"), op.Console)
+	op.progress.Clear()
 	if c.wantsJSON() {
 		return errors.Join(err, printJSON(orEmpty(pruned)))
 	}

@@ -39,13 +39,15 @@ func splitLine(all []*command, args []string) (line, error) {
 	case args[at] == "help":
 		l.help = true
 		if at+1 < len(args) {
-			if l.command = commandNamed(all, args[at+1]); l.command == nil {
+			l.command = commandNamed(all, args[at+1])
+			if l.command == nil {
 				return l, unknownCommand(args[at+1])
 			}
 		}
 		return l, nil
 	default:
-		if l.command = commandNamed(all, args[at]); l.command == nil {
+		l.command = commandNamed(all, args[at])
+		if l.command == nil {
 			l.command = commandNamed(all, "list")
 			_ = l.split(args[:at]) // for -C; the command is the mistake to report
 			return l, unknownCommand(args[at])

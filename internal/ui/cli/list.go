@@ -12,7 +12,7 @@ import (
 
 func listCommand() *command {
 	return &command{
-		name: "list", alias: "ls", group: everyday,
+		name: "list", alias: "ls", group: groupRun,
 		summary:  "List the tasks and services",
 		details:  "It is what devctl does with no command.",
 		examples: []string{"devctl", "devctl list --json"},

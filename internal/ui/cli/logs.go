@@ -19,7 +19,7 @@ import (
 
 func logsCommand() *command {
 	return &command{
-		name: "logs", group: observing, operands: "[SERVICE...]",
+		name: "logs", group: groupInspect, operands: "[SERVICE...]",
 		summary: "Show what services have printed",
 		details: "Logs are on disk, so they outlast a restart and `down`.",
 		examples: []string{
@@ -65,7 +65,8 @@ func showLogs(c *call, s *stack.Stack) (err error) {
 			return stack.Usagef("--after-cursor: %w", err)
 		}
 	}
-	if err := printLogs(c.ctx, s, query, format); c.ctx.Err() == nil {
+	err = printLogs(c.ctx, s, query, format)
+	if c.ctx.Err() == nil {
 		return err
 	}
 	return shownError{context.Cause(c.ctx)}
@@ -123,7 +124,8 @@ func (f logFormat) printer(out *bufio.Writer, names []string) func(logs.Line) er
 	}
 	if f.raw {
 		return func(l logs.Line) error {
-			if _, err := out.Write(l.Text); l.Partial {
+			_, err := out.Write(l.Text)
+			if l.Partial {
 				return err
 			}
 			return out.WriteByte('\n')

@@ -14,7 +14,7 @@ import (
 
 func mcpCommand() *command {
 	return &command{
-		name: "mcp", group: tooling,
+		name: "mcp", group: groupSetup,
 		summary: "Serve the stack to a coding agent, over the Model Context Protocol",
 		details: "It speaks on stdin and stdout, for a client that starts it. With --http it prints\n" +
 			"a loopback URL and a bearer token, which are the stack's own and stay the same.",
@@ -42,7 +42,7 @@ func serveMCP(c *call) error {
 	if c.flags.Bool("http") {
 		serve = serveMCPOnHTTP
 	}
-	return silently(serve(c, options))
+	return exitCodeOnly(serve(c, options))
 }
 
 func serveMCPOnStdio(c *call, options mcp.Options) error {

@@ -17,7 +17,7 @@ import (
 
 func planCommand() *command {
 	return &command{
-		name: "plan", group: explaining, operands: "[NAME...]",
+		name: "plan", group: groupConfig, operands: "[NAME...]",
 		summary: "Show the waves, ports and blockers of a run, and start nothing",
 		details: "With no name it is the plan of `devctl up`. Waves are for reading: a node\n" +
 			"starts as soon as its own dependencies are met.",

@@ -16,7 +16,7 @@ import (
 
 func runCommand() *command {
 	return &command{
-		name: "run", group: everyday, operands: "TASK... [name=value] [-- ARGS]",
+		name: "run", group: groupRun, operands: "TASK... [name=value] [-- ARGS]",
 		summary: "Run tasks, with the services that they need",
 		details: "Goals run in the order given, each node once, dependencies in parallel.\n" +
 			"Services that it had to start are stopped afterwards. ARGS go to the last task.",
@@ -57,34 +57,34 @@ func run(c *call, s *stack.Stack) error {
 		KeepGoing: c.flags.Bool("keep-going"), Force: c.flags.Bool("force"), Dry: c.flags.Bool("dry-run"),
 		Keep: c.flags.Bool("keep"), Isolated: c.flags.Bool("isolated"),
 	}
-	w := c.newWalk()
-	defer w.progress.Clear()
+	op := c.newOperation()
+	defer op.progress.Clear()
 	if c.flags.Bool("watch") {
 		request.Watch = func(outcome stack.Outcome, err error) {
 			if len(outcome.Nodes) > 0 {
-				w.began = outcome.Nodes[0].Start
+				op.began = outcome.Nodes[0].Start
 			}
-			report(w.concludeRun(outcome, err))
+			report(op.reportRun(outcome, err))
 		}
-		_, err := s.Run(c.ctx, request, w.Console)
+		_, err := s.Run(c.ctx, request, op.Console)
 		return err
 	}
-	return w.concludeRun(s.Run(c.ctx, request, w.Console))
+	return op.reportRun(s.Run(c.ctx, request, op.Console))
 }
 
-func (w *walk) concludeRun(outcome stack.Outcome, err error) error {
-	w.progress.Clear()
-	if w.wantsJSON() {
+func (op *operation) reportRun(outcome stack.Outcome, err error) error {
+	op.progress.Clear()
+	if op.wantsJSON() {
 		return cmp.Or(err, printJSON(resultOf(outcome, err))) // printed either way
 	}
-	if w.flags.Bool("timings") {
+	if op.flags.Bool("timings") {
 		showTimings(outcome.Nodes)
 	}
-	if err != nil || w.flags.Bool("dry-run") {
+	if err != nil || op.flags.Bool("dry-run") {
 		return err
 	}
-	w.verdict(outcome)
-	if w.flags.Bool("keep") && !w.flags.Bool("quiet") {
+	op.printSummary(outcome)
+	if op.flags.Bool("keep") && !op.flags.Bool("quiet") {
 		return showAddresses(os.Stderr, outcome.Status)
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 
 func shCommand() *command {
 	return &command{
-		name: "sh", group: tooling, operands: "-c SCRIPT [NAME [ARGS...]] | FILE [ARGS...]",
+		name: "sh", group: groupSetup, operands: "-c SCRIPT [NAME [ARGS...]] | FILE [ARGS...]",
 		summary: "Run a script in the embedded shell",
 		details: "It runs as a task's would, with -e and pipefail, and needs no devctl.toml.\n" +
 			"As in sh, the first word after SCRIPT is $0. Words after -- are all \"$@\".",
@@ -49,7 +49,7 @@ func sh(c *call) error {
 		return stack.Usagef("shell syntax error: %w", err)
 	}
 	runner.Connect(&job)
-	return silently(runner.Supervise(c.ctx, job, c.signals))
+	return exitCodeOnly(runner.Supervise(c.ctx, job, c.signals))
 }
 
 func pathFrom(dir, path string) string {

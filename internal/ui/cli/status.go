@@ -16,7 +16,7 @@ import (
 
 func statusCommand() *command {
 	return &command{
-		name: "status", group: observing,
+		name: "status", group: groupInspect,
 		summary:  "Show each service's state, health and ports",
 		details:  "It starts nothing, and exits 0 even if nothing runs.",
 		examples: []string{"devctl status", "devctl status --instance b --json"},
@@ -33,7 +33,7 @@ func statusCommand() *command {
 
 func reloadCommand() *command {
 	return &command{
-		name: "reload", group: observing,
+		name: "reload", group: groupInspect,
 		summary: "Read the config again, and show what needs a restart",
 		details: "The supervisor does this by itself when a file changes. Nothing is restarted\n" +
 			"until the next `up`; an invalid config leaves the last good one in use.",

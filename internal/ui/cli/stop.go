@@ -12,7 +12,7 @@ import (
 
 func stopCommand() *command {
 	return &command{
-		name: "stop", group: everyday, operands: "[SERVICE...]",
+		name: "stop", group: groupRun, operands: "[SERVICE...]",
 		summary: "Stop services, and keep their ports",
 		details: "With no name it stops all, dependents first. It returns when their processes are gone.",
 		examples: []string{
@@ -22,15 +22,15 @@ func stopCommand() *command {
 		flags: []cli.Flag{&cli.BoolFlag{Name: "cascade", Usage: "stop their dependents too"}, quietFlag()},
 		json:  true, maxNames: unlimited, completes: services,
 		action: onStack(func(c *call, s *stack.Stack) error {
-			w := c.newWalk()
-			return w.concludeStop(s.Stop(c.ctx, c.names, c.flags.Bool("cascade"), w.Console))
+			op := c.newOperation()
+			return op.reportStop(s.Stop(c.ctx, c.names, c.flags.Bool("cascade"), op.Console))
 		}),
 	}
 }
 
 func downCommand() *command {
 	return &command{
-		name: "down", group: everyday,
+		name: "down", group: groupRun,
 		summary: "Stop everything, and free the stack's ports",
 		details: "Logs and data are kept. It works while devctl.toml is broken or gone.",
 		examples: []string{
@@ -40,9 +40,9 @@ func downCommand() *command {
 		flags: []cli.Flag{&cli.BoolFlag{Name: "volumes", Usage: "delete the stack's data folder, volumes and once marks"}, quietFlag()},
 		json:  true,
 		action: onStack(func(c *call, s *stack.Stack) error {
-			w := c.newWalk()
+			op := c.newOperation()
 			volumes, used := c.flags.Bool("volumes"), s.Used()
-			err := w.concludeStop(s.Down(c.ctx, volumes, w.Console))
+			err := op.reportStop(s.Down(c.ctx, volumes, op.Console))
 			switch {
 			case err != nil || !volumes || c.wantsJSON() || c.flags.Bool("quiet"):
 			case used:
@@ -55,14 +55,14 @@ func downCommand() *command {
 	}
 }
 
-func (w *walk) concludeStop(stopped stack.Stopped, err error) error {
-	w.progress.Clear()
+func (op *operation) reportStop(stopped stack.Stopped, err error) error {
+	op.progress.Clear()
 	switch {
 	case err != nil:
 		return err
-	case w.wantsJSON():
+	case op.wantsJSON():
 		return printJSON(stack.Stopped{Services: orEmpty(stopped.Services), Dependents: orEmpty(stopped.Dependents)})
-	case w.flags.Bool("quiet"):
+	case op.flags.Bool("quiet"):
 		return nil
 	}
 	if len(stopped.Services) == 0 {

@@ -18,7 +18,7 @@ import (
 
 func uiCommand() *command {
 	return &command{
-		name: "ui", group: observing,
+		name: "ui", group: groupInspect,
 		summary:  "Watch and control the stack in the terminal",
 		details:  "It starts nothing until asked, and leaving it leaves the stack up. ? lists the keys.",
 		examples: []string{"devctl ui", "devctl ui --instance b"},

@@ -15,7 +15,7 @@ import (
 
 func upCommand() *command {
 	return &command{
-		name: "up", alias: "start", group: everyday, operands: "[SERVICE...]",
+		name: "up", alias: "start", group: groupRun, operands: "[SERVICE...]",
 		summary: "Start services in the background, and wait until they are ready",
 		details: "With no name it starts the profile's services, or else every enabled one.\n" +
 			"What is up already is left alone, unless its config or its build has changed.",
@@ -44,52 +44,53 @@ func up(c *call, s *stack.Stack) error {
 		return err
 	}
 	request := stack.UpRequest{Services: c.names, Overrides: overrides, From: c.flags.String("from")}
-	w := c.newWalk()
-	defer w.progress.Clear()
+	op := c.newOperation()
+	defer op.progress.Clear()
 	if !c.flags.Bool("foreground") {
-		return w.concludeUp(s.Up(c.ctx, request, w.Console))
+		return op.reportUp(s.Up(c.ctx, request, op.Console))
 	}
 	before, err := s.LogsEnd()
 	if err != nil {
 		return err
 	}
 	request.Foreground = func(ctx context.Context, outcome stack.Outcome, services []string) error {
-		if err := w.concludeUp(outcome, nil); err != nil {
+		if err := op.reportUp(outcome, nil); err != nil {
 			return err
 		}
 		query := logs.Query{Services: services, After: before, Last: -1, Follow: true}
-		if err := printLogs(ctx, s, query, logFormat{json: c.wantsJSON()}); ctx.Err() == nil {
+		err := printLogs(ctx, s, query, logFormat{json: c.wantsJSON()})
+		if ctx.Err() == nil {
 			return err
 		}
 		return nil
 	}
-	_, err = s.Up(c.ctx, request, w.Console)
+	_, err = s.Up(c.ctx, request, op.Console)
 	return err
 }
 
-func (w *walk) concludeUp(outcome stack.Outcome, err error) error {
-	w.progress.Clear()
-	if w.wantsJSON() {
+func (op *operation) reportUp(outcome stack.Outcome, err error) error {
+	op.progress.Clear()
+	if op.wantsJSON() {
 		return cmp.Or(err, printJSON(resultOf(outcome, err)))
 	}
-	if w.flags.Bool("timings") {
+	if op.flags.Bool("timings") {
 		showTimings(outcome.Nodes)
 	}
-	if w.flags.Bool("quiet") {
+	if op.flags.Bool("quiet") {
 		return err
 	}
 	if status := outcome.Status; status != nil && status.Instance.SlotReason != "" {
 		fmt.Fprintf(os.Stderr, "ports are those of slot %d: %s\n", status.Instance.Slot, status.Instance.SlotReason)
 	}
 	if err == nil {
-		w.verdict(outcome)
+		op.printSummary(outcome)
 	}
 	return cmp.Or(err, showAddresses(os.Stdout, outcome.Status))
 }
 
 func restartCommand() *command {
 	return &command{
-		name: "restart", group: everyday, operands: "[SERVICE...]",
+		name: "restart", group: groupRun, operands: "[SERVICE...]",
 		summary: "Restart services and their running dependents",
 		details: "With no name it restarts all that run. Stale tasks are rebuilt first, and if\n" +
 			"that fails nothing is stopped. A service may call it on itself.",
@@ -109,13 +110,13 @@ func restartCommand() *command {
 }
 
 func restart(c *call, s *stack.Stack) error {
-	w := c.newWalk()
+	op := c.newOperation()
 	request := stack.RestartRequest{Services: c.names, Only: c.flags.Bool("only"), After: c.flags.String("after")}
-	outcome, scheduled, err := s.Restart(c.ctx, request, w.Console)
+	outcome, scheduled, err := s.Restart(c.ctx, request, op.Console)
 	if len(scheduled) == 0 || err != nil {
-		return w.concludeUp(outcome, err)
+		return op.reportUp(outcome, err)
 	}
-	w.progress.Clear()
+	op.progress.Clear()
 	if c.wantsJSON() {
 		result := resultOf(outcome, nil)
 		result.Scheduled = scheduled

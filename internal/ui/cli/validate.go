@@ -14,7 +14,7 @@ import (
 
 func validateCommand() *command {
 	return &command{
-		name: "validate", group: explaining,
+		name: "validate", group: groupConfig,
 		summary:  "Check the config, and report every mistake at once",
 		examples: []string{"devctl validate", "devctl validate --portable  # will it run on Windows?"},
 		flags:    []cli.Flag{&cli.BoolFlag{Name: "portable", Usage: "also refuse what won't run on Windows"}},
@@ -47,7 +47,7 @@ func validate(c *call, s *stack.Stack) error {
 
 func schemaCommand() *command {
 	return &command{
-		name: "schema", group: tooling,
+		name: "schema", group: groupSetup,
 		summary:  "Print the JSON Schema of devctl.toml, for editors",
 		examples: []string{"devctl schema > devctl.schema.json  # then begin devctl.toml with #:schema ./devctl.schema.json"},
 		json:     true,

@@ -18,7 +18,7 @@ func version() string {
 
 func versionCommand() *command {
 	return &command{
-		name: "version", group: tooling,
+		name: "version", group: groupSetup,
 		summary:  "Print devctl's version",
 		examples: []string{"devctl version"},
 		json:     true,

@@ -15,7 +15,7 @@ import (
 
 func webCommand() *command {
 	return &command{
-		name: "web", group: observing,
+		name: "web", group: groupInspect,
 		summary: "Watch and control the stack in a browser",
 		details: "It prints the page's address, and serves it to this machine alone until Ctrl-C, which\n" +
 			"leaves the stack up. The address holds a token: whoever has it can run your tasks.",
@@ -54,5 +54,5 @@ func serveWeb(c *call, s *stack.Stack) error {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "Open that address in a browser. Ctrl-C ends the page, and leaves the stack up.")
-	return silently(server.Serve(c.ctx))
+	return exitCodeOnly(server.Serve(c.ctx))
 }

@@ -10,7 +10,7 @@ import (
 
 func whyCommand() *command {
 	return &command{
-		name: "why", group: explaining, operands: "NAME [name=value...]",
+		name: "why", group: groupConfig, operands: "NAME [name=value...]",
 		summary: "Explain why a task would run, or why a service is as it is",
 		details: "For a task: which input changed, or why it is fresh. For a service: what blocks\n" +
 			"it, why it last started and who holds it up. It changes nothing.",

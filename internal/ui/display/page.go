@@ -20,7 +20,7 @@ func (s Style) Of(text string) Cell { return Cell{OneLine(text), s} }
 // Text makes a Cell with no style.
 func Text(text string) Cell { return Plain.Of(text) }
 
-// OneLine keeps a description or a command line from moving the cursor.
+// OneLine replaces control characters with spaces, so that text can't move the cursor.
 func OneLine(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
@@ -30,7 +30,7 @@ func OneLine(text string) string {
 	}, strings.TrimRight(text, "\n"))
 }
 
-// A Row is a table's. Rows may differ in length.
+// A Row is one row of a table. Rows may differ in length.
 type Row []Cell
 
 // Heading makes the row that names a table's columns.
@@ -41,7 +41,7 @@ func Heading(names ...string) (row Row) {
 	return row
 }
 
-// A Page is text on its way to a stream. Only Flush reports a failure to write.
+// A Page buffers text for a stream. Only Flush reports a failure to write.
 type Page struct {
 	Screen
 	out     *bufio.Writer
@@ -57,7 +57,7 @@ func (p *Page) Line(text string) {
 	_, _ = p.out.WriteString(text + "\n")
 }
 
-// Warning adds a line that says it is one.
+// Warning adds a line that starts with "warning:".
 func (p *Page) Warning(text string) { p.Line(p.Paint(Yellow, "warning:") + " " + text) }
 
 // Section adds a title and an indented table, or with no rows, nothing.

@@ -13,18 +13,20 @@ import (
 
 	"devctl/internal/stack"
 	"devctl/runner"
+	"devctl/sys/prose"
 )
 
 const (
 	// frameInterval is how often the nodes in progress are drawn on a terminal.
 	frameInterval = 80 * time.Millisecond
-	// worthALine is how long a wait must last to be told in plain lines.
-	worthALine = 500 * time.Millisecond
+	// reportAfter is how long a node must run before it gets a line, when there is no
+	// terminal.
+	reportAfter = 500 * time.Millisecond
 )
 
-// Progress is a runner.Observer that shows a walk on stderr, and passes its tasks'
-// lines on behind their names. On a terminal the nodes in progress are redrawn in
-// place, under a line for each that has ended; elsewhere there are plain lines.
+// Progress is a runner.Observer that shows progress on stderr, and prints each task's
+// lines prefixed with its name. On a terminal the running nodes are redrawn in place,
+// below a line for each that has ended. Elsewhere it prints plain lines.
 type Progress struct {
 	options        ProgressOptions
 	stdout, stderr Screen
@@ -47,11 +49,11 @@ type ProgressOptions struct {
 
 type activity struct {
 	runner.Event
-	since time.Time
-	told  string // the last plain line about it
+	since   time.Time
+	printed string // the last plain line printed for it
 }
 
-// NewProgress starts showing nothing.
+// NewProgress returns a Progress, which prints nothing until its first event.
 func NewProgress(options ProgressOptions) *Progress {
 	return &Progress{options: options, stdout: For(os.Stdout), stderr: For(os.Stderr)}
 }
@@ -61,7 +63,11 @@ func (p *Progress) Event(e runner.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if e.State == runner.Warning {
-		p.print(p.stderr.Paint(Yellow, "warning:") + " " + strings.TrimPrefix(e.Node+": ", ": ") + e.Detail)
+		text := e.Detail
+		if e.Node != "" {
+			text = e.Node + ": " + text
+		}
+		p.print(p.stderr.Paint(Yellow, "warning:") + " " + text)
 		return
 	}
 	if p.options.Quiet {
@@ -94,20 +100,20 @@ func (p *Progress) running(i int, e runner.Event) {
 		p.active[i].Event = e
 	}
 	if !p.stderr.Live && e.Kind == runner.TaskNode {
-		p.tell(&p.active[i]) // before its output
+		p.printActivity(&p.active[i]) // before its output
 	} else {
 		p.scheduleFrame()
 	}
 }
 
-func (p *Progress) tell(a *activity) {
-	if line := a.Node + ": " + doing(a.Event); line != a.told {
+func (p *Progress) printActivity(a *activity) {
+	if line := a.Node + ": " + describeActivity(a.Event); line != a.printed {
 		p.print(line)
-		a.told = line
+		a.printed = line
 	}
 }
 
-func doing(e runner.Event) string {
+func describeActivity(e runner.Event) string {
 	verbs := map[runner.Kind]string{runner.ServiceNode: "starting", runner.RecipeNode: "fetching", stack.StopNode: "stopping"}
 	verb, detail := cmp.Or(verbs[e.Kind], "running"), OneLine(e.Detail)
 	switch {
@@ -126,7 +132,8 @@ func (p *Progress) ended(e runner.Event, took string) {
 	switch e.State {
 	case runner.Done:
 		words := map[runner.Kind]string{runner.ServiceNode: "ready", runner.RecipeNode: "fetched", stack.StopNode: "stopped"}
-		if text = cmp.Or(words[e.Kind], "done"); took != "" {
+		text = cmp.Or(words[e.Kind], "done")
+		if took != "" {
 			text += " in " + took
 		}
 		if detail != "" {
@@ -149,7 +156,8 @@ func (p *Progress) ended(e runner.Event, took string) {
 			text += " (" + detail + ")"
 		}
 	case runner.Failed:
-		if mark, style, text = "✗", Red, "failed"; took != "" { // the report has the cause
+		mark, style, text = "✗", Red, "failed"
+		if took != "" { // the report has the cause
 			text += " after " + took
 		}
 	case runner.Blocked:
@@ -254,7 +262,8 @@ func (p *Progress) scheduleFrame() {
 func (p *Progress) draw() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.frame = nil; len(p.active) == 0 {
+	p.frame = nil
+	if len(p.active) == 0 {
 		return
 	}
 	p.scheduleFrame()
@@ -263,8 +272,8 @@ func (p *Progress) draw() {
 	}
 	if !p.stderr.Live {
 		for i := range p.active {
-			if time.Since(p.active[i].Time) >= worthALine {
-				p.tell(&p.active[i])
+			if time.Since(p.active[i].Time) >= reportAfter {
+				p.printActivity(&p.active[i])
 			}
 		}
 		return
@@ -275,11 +284,12 @@ func (p *Progress) draw() {
 	shown := p.active[:min(len(p.active), max(1, min(rows-3, 12)))]
 	text := p.eraser() + "\x1b[?7l" // no wrapping: each node must stay one row
 	for _, a := range shown {
-		state := fmt.Sprintf("%.*s %.1fs", max(0, columns-len(a.Node)-12), doing(a.Event), time.Since(a.since).Seconds())
+		state := fmt.Sprintf("%.*s %.1fs", max(0, columns-len(a.Node)-12), describeActivity(a.Event), time.Since(a.since).Seconds())
 		text += mark + " " + a.Node + " " + p.stderr.Paint(Dim, state) + "\n"
 	}
-	if p.drawn = len(shown); len(shown) < len(p.active) {
-		text += p.stderr.Paint(Dim, fmt.Sprintf("  and %d more", len(p.active)-len(shown))) + "\n"
+	p.drawn = len(shown)
+	if len(shown) < len(p.active) {
+		text += p.stderr.Paint(Dim, " "+prose.More(len(p.active)-len(shown))) + "\n"
 		p.drawn++
 	}
 	fmt.Fprint(os.Stderr, text+"\x1b[?7h")

@@ -1,4 +1,4 @@
-// Package display writes for people: colours, tables, and the progress of a walk.
+// Package display formats output for people: colours, tables and progress.
 package display
 
 import (
@@ -39,7 +39,7 @@ type Screen struct {
 	colour bool
 }
 
-// For looks at a stream, and at NO_COLOR.
+// For returns what a stream can show, respecting NO_COLOR.
 func For(file *os.File) Screen {
 	live := term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && enableSequences(file)
 	return Screen{Live: live, colour: live && os.Getenv("NO_COLOR") == ""}
@@ -61,7 +61,7 @@ func Size(file *os.File) (columns, rows int) {
 	return 80, 24
 }
 
-// Duration has as many digits as are worth reading.
+// Duration formats d briefly, as in "850ms", "1.2s" and "3m05s".
 func Duration(d time.Duration) string {
 	switch {
 	case d < time.Second:

@@ -21,20 +21,21 @@ import (
 )
 
 const (
-	doorFile    = "mcp.json"
-	doorVersion = 1
+	endpointFile    = "mcp.json"
+	endpointVersion = 1
 
 	// firstSessionless is the revision of the protocol that did away with sessions.
 	firstSessionless = "2026-07-28"
 )
 
-// A door is a stack's port and token. It is stored, so that a client is set up once.
-type door struct {
+// An endpoint is a stack's port and token. It is stored, so that a client is set up
+// once.
+type endpoint struct {
 	Port  int    `json:"port"`
 	Token string `json:"token"`
 }
 
-// HTTPOptions change the stack's door, for this time and those after.
+// HTTPOptions change the stack's stored port and token.
 type HTTPOptions struct {
 	Port     int // 0: the stack's own
 	NewToken bool
@@ -53,13 +54,13 @@ func ServeHTTP(ctx context.Context, options Options, change HTTPOptions, ready f
 	if err != nil {
 		return err
 	}
-	listener, token, err := openDoor(ctx, found, change)
+	listener, token, err := listen(ctx, found, change)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
 	s := newServer(ctx, found.Root, options)
-	web := &http.Server{Handler: admit(token, s.handler()), ReadHeaderTimeout: 10 * time.Second}
+	web := &http.Server{Handler: authorize(token, s.handler()), ReadHeaderTimeout: 10 * time.Second}
 	defer web.Close()
 	defer s.close()
 	if err := ready(Address{"http://" + listener.Addr().String() + "/mcp", token}); err != nil {
@@ -75,19 +76,19 @@ func ServeHTTP(ctx context.Context, options Options, change HTTPOptions, ready f
 	}
 }
 
-// openDoor stores a change only once it listens, so a second server that fails to
-// start leaves the first one's door as it is.
-func openDoor(ctx context.Context, found *stack.Stack, change HTTPOptions) (net.Listener, string, error) {
+// listen opens the stack's endpoint. It stores a change only once it is listening, so
+// a second server that fails to start doesn't alter the first one's port or token.
+func listen(ctx context.Context, found *stack.Stack, change HTTPOptions) (net.Listener, string, error) {
 	if err := found.Create(); err != nil {
 		return nil, "", err
 	}
-	path := filepath.Join(found.Dir(), doorFile)
+	path := filepath.Join(found.Dir(), endpointFile)
 	unlock, err := statefile.Lock(ctx, path+".lock", nil)
 	if err != nil {
 		return nil, "", err
 	}
 	defer unlock()
-	d, err := statefile.Load[door](path, doorVersion)
+	d, err := statefile.Load[endpoint](path, endpointVersion)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, statefile.ErrDamaged) {
 		return nil, "", err
 	}
@@ -107,7 +108,7 @@ func openDoor(ctx context.Context, found *stack.Stack, change HTTPOptions) (net.
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot serve MCP on port %d: %w; stop what holds it, which may be another `devctl mcp --http`, or choose a port with --port", d.Port, errors.Unwrap(err))
 	}
-	if err := statefile.Save(path, doorVersion, d); err != nil {
+	if err := statefile.Save(path, endpointVersion, d); err != nil {
 		listener.Close()
 		return nil, "", fmt.Errorf("cannot record the port and token: %w", err)
 	}
@@ -132,9 +133,9 @@ func (s *server) handler() http.Handler {
 	return mux
 }
 
-// admit lets in the bearer of the token, unless that is a web page: this server
-// has none of its own, so every Origin is foreign.
-func admit(token string, next http.Handler) http.Handler {
+// authorize accepts only requests that bear the token and have no Origin. This server
+// has no pages, so any Origin is another site.
+func authorize(token string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, offered, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		switch {

@@ -81,7 +81,7 @@ func (in logsInput) query() (query logs.Query, err error) {
 	return query, nil
 }
 
-var errEnough = errors.New("no more lines are wanted")
+var errPageFull = errors.New("no more lines are wanted")
 
 func readLogs(c *call, in logsInput) (*logPage, error) {
 	query, err := in.query()
@@ -101,7 +101,7 @@ func readLogs(c *call, in logsInput) (*logPage, error) {
 	defer cancel()
 	following := query
 	following.Follow = true
-	if err := c.stack.Logs(waiting, following, func(logs.Line) error { return errEnough }); err != nil && !errors.Is(err, errEnough) {
+	if err := c.stack.Logs(waiting, following, func(logs.Line) error { return errPageFull }); err != nil && !errors.Is(err, errPageFull) {
 		return nil, err
 	}
 	return c.readPage(query, most)
@@ -123,15 +123,16 @@ func (c *call) readPage(query logs.Query, most int) (*logPage, error) {
 	}
 	var lines []raw
 	err := c.stack.Logs(c.ctx, query, func(l logs.Line) error {
-		if page.More = len(lines) == most; page.More {
-			return errEnough
+		page.More = len(lines) == most
+		if page.More {
+			return errPageFull
 		}
 		after := l.Cursor()
 		l.Text = append([]byte(nil), l.Text[:min(len(l.Text), maxOutput)]...)
 		lines = append(lines, raw{l, after})
 		return nil
 	})
-	if err != nil && !errors.Is(err, errEnough) {
+	if err != nil && !errors.Is(err, errPageFull) {
 		return nil, err
 	}
 	// Only now, since a service may have been given a secret and printed it meanwhile.
@@ -140,7 +141,7 @@ func (c *call) readPage(query logs.Query, most int) (*logPage, error) {
 	}
 	mask := c.mask()
 	for _, l := range lines {
-		line := shown(l.Line, mask)
+		line := logLineOf(l.Line, mask)
 		if forward && page.size+line.size > maxPage {
 			page.More = true
 			break
@@ -160,10 +161,11 @@ func (p *logPage) add(line logLine) {
 	}
 }
 
-func shown(l logs.Line, mask mask) logLine {
+func logLineOf(l logs.Line, mask mask) logLine {
 	line := logLine{Time: l.Time.Truncate(time.Millisecond), Service: l.Service, Stream: l.Stream.String()}
 	line.Line = strings.TrimSuffix(mask.printed(l.Text), "\r")
-	if line.Truncated = len(line.Line) > maxLine || len(l.Text) == maxOutput; len(line.Line) > maxLine {
+	line.Truncated = len(line.Line) > maxLine || len(l.Text) == maxOutput
+	if len(line.Line) > maxLine {
 		line.Line = strings.ToValidUTF8(line.Line[:maxLine], "")
 	}
 	encoded, _ := marshal(line) // strings and a time always encode

@@ -38,8 +38,8 @@ type server struct {
 	protocol *sdk.Server
 	known    redact.Known
 
-	// life ends every call. Each holds calls for reading, so that close can
-	// wait for tasks' cleanups and for their leases to end.
+	// Ending life cancels every call. Each call holds a read lock on calls, so that close
+	// can wait for tasks to clean up and release their leases.
 	life  context.Context
 	end   context.CancelCauseFunc
 	calls sync.RWMutex
@@ -123,14 +123,16 @@ func (c *call) mask() mask {
 	return func(text string) string { return redact.MaskURLs(redactor.Redact(text)) }
 }
 
-// A failure is a result that reports one, along with what was done until then.
+// A failure is a result that can describe a failed operation, along with its partial
+// progress.
 type failure interface{ failed() bool }
 
 // add offers a tool. Its schemas come from In and Out; limits, which may be nil,
 // adds to the properties of In what a struct tag can't say.
 func add[In, Out any](s *server, tool sdk.Tool, limits func(properties), handle func(*call, In) (*Out, error)) {
 	input := inputSchema[In]()
-	if tool.InputSchema = input; limits != nil {
+	tool.InputSchema = input
+	if limits != nil {
 		limits(input.Properties)
 	}
 	sdk.AddTool(s.protocol, &tool, func(ctx context.Context, request *sdk.CallToolRequest, in In) (*sdk.CallToolResult, *Out, error) {

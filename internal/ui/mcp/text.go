@@ -37,8 +37,8 @@ var terminalSequence = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|[ -/]*[0-~])`)
 })
 
-// printed makes a program's output fit to read. Colours go first, since one may
-// stand in the middle of a secret.
+// printed strips terminal sequences from a program's output, and masks it. The
+// sequences go first, since one may split a secret.
 func (m mask) printed(output []byte) string {
 	text := strings.ReplaceAll(string(terminalSequence().ReplaceAll(output, nil)), "\r\n", "\n")
 	return strings.ToValidUTF8(m(text), "\uFFFD")
@@ -68,7 +68,8 @@ func (t *tail) Write(p []byte) (int, error) {
 	const kept = 2 * maxOutput // more than is shown, so that a secret is masked whole and then cut
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.data = append(t.data, p...); len(t.data) > 2*kept {
+	t.data = append(t.data, p...)
+	if len(t.data) > 2*kept {
 		t.data, t.dropped = append([]byte(nil), t.data[len(t.data)-kept:]...), true
 	}
 	return len(p), nil
@@ -78,7 +79,8 @@ func (t *tail) Write(p []byte) (int, error) {
 func (t *tail) last(m mask, limit int) (text string, truncated bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if text = m.printed(t.data); len(text) <= limit && !t.dropped {
+	text = m.printed(t.data)
+	if len(text) <= limit && !t.dropped {
 		return text, false
 	}
 	text = text[max(0, len(text)-limit):]

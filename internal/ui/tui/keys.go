@@ -26,8 +26,8 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return cmd
 	}
 	name := key.String()
-	if m.helping && name != "ctrl+c" {
-		m.helping = false
+	if m.showingHelp && name != "ctrl+c" {
+		m.showingHelp = false
 		return nil
 	}
 	switch name {
@@ -36,7 +36,7 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	case "ctrl+z":
 		return tea.Suspend
 	case "?":
-		m.helping = true
+		m.showingHelp = true
 	case "s", "enter":
 		return m.start()
 	case "r":
@@ -86,7 +86,7 @@ func (m *model) navigate(key string) {
 	case "t":
 		m.log.times = !m.log.times
 	case "/":
-		m.prompt = &prompt{label: "/", changed: m.log.find, abandoned: func() { m.log.find("") }}
+		m.prompt = &prompt{label: "/", changed: m.log.find, cancelled: func() { m.log.find("") }}
 		m.prompt.insert(m.log.search)
 	case "esc":
 		switch {
@@ -123,7 +123,7 @@ func (m *model) restart() tea.Cmd {
 	if m.node().Kind == runner.TaskNode {
 		return m.start()
 	}
-	return m.disturb(board.Restart, "Restart every service?")
+	return m.beginConfirmed(board.Restart, "Restart every service?")
 }
 
 func (m *model) stop() tea.Cmd {
@@ -131,11 +131,12 @@ func (m *model) stop() tea.Cmd {
 		m.cancel()
 		return nil
 	}
-	return m.disturb(board.Stop, "Stop every service?")
+	return m.beginConfirmed(board.Stop, "Stop every service?")
 }
 
-// disturb asks first if it is for the whole stack, which is selected at the outset.
-func (m *model) disturb(verb board.Verb, question string) tea.Cmd {
+// beginConfirmed asks first if the request is for the whole stack, which is the
+// initial selection.
+func (m *model) beginConfirmed(verb board.Verb, question string) tea.Cmd {
 	request := board.Request{Verb: verb, Name: m.selected}
 	if request.Name != "" {
 		return m.begin(request)
@@ -163,7 +164,7 @@ func (m *model) begin(request board.Request) tea.Cmd {
 		return node.MayPrompt && (node.Name == request.Name || request.Name == "" && node.Kind == runner.ServiceNode)
 	}
 	if request.Verb != board.Stop && slices.ContainsFunc(m.snapshot.Nodes, mayPrompt) {
-		return m.lend(string(request.Verb), request.Words()...)
+		return m.runInTerminal(string(request.Verb), request.Words()...)
 	}
 	if _, err := m.board.Begin(request); err != nil {
 		m.flash = message{display.OneLine(err.Error()), board.Bad}
@@ -194,16 +195,16 @@ func (m *model) attach() tea.Cmd {
 		m.flash = message{"select a service to attach to", board.Idle}
 		return nil
 	}
-	return m.lend("attach", m.selected)
+	return m.runInTerminal("attach", m.selected)
 }
 
-// lend steps aside for a devctl command that needs the terminal.
-func (m *model) lend(command string, words ...string) tea.Cmd {
+// runInTerminal suspends the dashboard while a devctl command uses the terminal.
+func (m *model) runInTerminal(command string, words ...string) tea.Cmd {
 	cmd := m.devctl(append([]string{command}, words...)...)
 	cmd.Stdout = os.Stdout // the file itself, or it would get a pipe
-	var complaint bytes.Buffer
+	var stderr bytes.Buffer
 	if command == "attach" { // it fails at once, too soon to be read
-		cmd.Stderr = io.MultiWriter(os.Stderr, &complaint)
+		cmd.Stderr = io.MultiWriter(os.Stderr, &stderr)
 	}
 	m.lent = true
 	title := command + " all"
@@ -212,7 +213,7 @@ func (m *model) lend(command string, words ...string) tea.Cmd {
 	}
 	return tea.ExecProcess(cmd, func(err error) tea.Msg {
 		if err != nil {
-			return message{title + " failed: " + display.OneLine(cmp.Or(strings.TrimPrefix(complaint.String(), "devctl: "), err.Error())), board.Bad}
+			return message{title + " failed: " + display.OneLine(cmp.Or(strings.TrimPrefix(stderr.String(), "devctl: "), err.Error())), board.Bad}
 		}
 		return message{title + " ended", board.Good}
 	})

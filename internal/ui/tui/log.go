@@ -35,7 +35,8 @@ type logPane struct {
 
 func (p *logPane) show(live board.Lines, source string) {
 	same := len(live) == len(p.live) && (len(live) == 0 || live[len(live)-1] == p.live[len(live)-1])
-	if p.live = live; source != p.source || !same && p.held == nil {
+	p.live = live
+	if source != p.source || !same && p.held == nil {
 		p.source = source
 		p.follow()
 	}
@@ -77,17 +78,18 @@ func (p *logPane) scroll(rows int) {
 		below -= len(p.rows(index))
 		index--
 	}
-	p.settle(index, below)
+	p.setBottom(index, below)
 }
 
 func (p *logPane) rewind() {
 	if len(p.shown) > 0 {
-		p.settle(0, len(p.rows(0)))
+		p.setBottom(0, len(p.rows(0)))
 	}
 }
 
-// settle puts the bottom row at a place, or as far below as fills the pane.
-func (p *logPane) settle(index, below int) {
+// setBottom puts the bottom row at a position, or further down if that is needed to
+// fill the pane.
+func (p *logPane) setBottom(index, below int) {
 	above := -below
 	for i := index; i >= 0 && above < p.height; i-- {
 		above += len(p.rows(i))
@@ -99,7 +101,8 @@ func (p *logPane) settle(index, below int) {
 		p.follow()
 		return
 	}
-	if p.anchor, p.below = p.shown[index].ID, below; p.held == nil {
+	p.anchor, p.below = p.shown[index].ID, below
+	if p.held == nil {
 		p.held = p.live
 	}
 }
@@ -140,7 +143,8 @@ func (p *logPane) rows(index int) []string {
 				break
 			}
 			rows[len(rows)-1] += paint(piece.style, head)
-			if text, room = text[len(head):], room-ansi.StringWidth(head); text == "" {
+			text, room = text[len(head):], room-ansi.StringWidth(head)
+			if text == "" {
 				break
 			}
 			if !p.wrap {
@@ -178,7 +182,7 @@ func (p *logPane) pieces(line *board.Line) (pieces []piece) {
 				next = min(next, edges[passed])
 			}
 			if passed%2 == 1 {
-				style = found
+				style = matchStyle
 			}
 			pieces, at = append(pieces, piece{line.Text[at:next], style}), next
 		}

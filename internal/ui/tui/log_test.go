@@ -28,7 +28,8 @@ func TestScrollingSlidesAWindowOverTheRows(t *testing.T) {
 		for i, line := range lines {
 			var text string
 			for _, row := range pane.rows(i) {
-				if all, text = append(all, row), text+ansi.Strip(row)[1:]; ansi.StringWidth(row) > pane.width {
+				all, text = append(all, row), text+ansi.Strip(row)[1:]
+				if ansi.StringWidth(row) > pane.width {
 					t.Fatalf("seed %d: %q is wider than %d", seed, row, pane.width)
 				}
 			}

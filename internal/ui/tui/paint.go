@@ -13,8 +13,8 @@ import (
 
 // The styles that display lacks. Like its own, they take the terminal's palette.
 const (
-	inverse display.Style = "7"
-	found   display.Style = "33;7"
+	inverse    display.Style = "7"
+	matchStyle display.Style = "33;7"
 )
 
 // paint leaves it to Bubble Tea to drop what the terminal or NO_COLOR rules out.
@@ -27,8 +27,8 @@ func paint(style display.Style, text string) string {
 
 func dim(text string) string { return paint(display.Dim, text) }
 
-// look gives a tone a colour, and a shape for those who can't see that.
-func look(tone board.Tone) (display.Style, string) {
+// toneStyle returns a tone's colour, and a symbol that tells it apart without colour.
+func toneStyle(tone board.Tone) (display.Style, string) {
 	switch tone {
 	case board.Good:
 		return display.Green, "●"
@@ -77,7 +77,7 @@ func fit(text string, width int) string {
 	return text + strings.Repeat(" ", max(width-ansi.StringWidth(text), 0))
 }
 
-// spread puts two texts at the ends of a line. The left one gives way.
+// spread puts two texts at the ends of a line. If they don't fit, the left one is cut.
 func spread(left, filler, right string, width int) string {
 	room := max(width-ansi.StringWidth(right), 0)
 	left = ansi.Truncate(left, room, "… ")

@@ -17,7 +17,7 @@ type prompt struct {
 
 	changed   func(text string)
 	accepted  func(text string) tea.Cmd
-	abandoned func()
+	cancelled func()
 }
 
 func (p *prompt) press(key tea.KeyPressMsg) (cmd tea.Cmd, over bool) {
@@ -29,8 +29,8 @@ func (p *prompt) press(key tea.KeyPressMsg) (cmd tea.Cmd, over bool) {
 		}
 		return cmd, true
 	case p.yesOrNo, name == "esc", name == "ctrl+c":
-		if p.abandoned != nil {
-			p.abandoned()
+		if p.cancelled != nil {
+			p.cancelled()
 		}
 		return nil, true
 	}

@@ -21,7 +21,7 @@ const (
 	stateWidth = len("restarting")
 )
 
-// A column is one of the services' after their state.
+// A column is one of those that follow a service's state.
 type column struct {
 	title  string
 	width  int
@@ -101,7 +101,7 @@ func (t table) draw(r row, selected string) string {
 		return dim(fit("", markWidth) + t.begin("TASK", "LAST RUN"))
 	}
 	node := r.node
-	style, shape := look(node.Tone)
+	style, shape := toneStyle(node.Tone)
 	name, state, rest := node.Name, node.State, ""
 	switch node.Kind {
 	case runner.ServiceNode:
@@ -118,7 +118,8 @@ func (t table) draw(r row, selected string) string {
 		name, shape = "all", "≡"
 	}
 	pointer := "   "
-	if name = display.OneLine(name); node.Name == selected {
+	name = display.OneLine(name)
+	if node.Name == selected {
 		pointer, name = paint(display.Cyan, " ▸ "), paint(display.Bold+";"+display.Cyan, name)
 	}
 	return ansi.Truncate(pointer+paint(style, shape)+" "+t.begin(name, paint(style, state))+rest, t.width, "…")
@@ -197,11 +198,12 @@ func elapsed(node board.Node) string {
 	if node.Start.IsZero() {
 		return ""
 	}
-	return span(node.Start, node.End)
+	return elapsedText(node.Start, node.End)
 }
 
-// span takes a zero end for now, and then shows no digit that would flicker.
-func span(start, end time.Time) string {
+// elapsedText formats the time from start to end. A zero end means now, and then
+// digits that would flicker are left out.
+func elapsedText(start, end time.Time) string {
 	if !end.IsZero() {
 		return display.Duration(end.Sub(start))
 	}

@@ -17,8 +17,8 @@ import (
 	"devctl/runner"
 )
 
-// Run shows a board until the user leaves or a signal comes. devctl makes a
-// command for the same stack, for what needs the terminal to itself.
+// Run shows a board until the user quits or a signal arrives. devctl builds a devctl
+// command for the same stack; it is used for operations that need the terminal.
 func Run(b *board.Board, devctl func(ctx context.Context, args ...string) *exec.Cmd) error {
 	// Such a command gets INT and HUP from the terminal, but TERM only through us.
 	terminated, terminate := context.WithCancel(context.Background())
@@ -58,14 +58,14 @@ type model struct {
 	selected      string // a node's name, or "" for the whole stack
 	top           int    // the first of the table's rows that shows
 	zoomed        bool   // the log has the table's room too
-	helping       bool
+	showingHelp   bool
 	log           logPane
 	prompt        *prompt // nil unless something is being asked
 	flash         message // shows until the next key
 	interrupted   error
 
-	// lent holds from when a command is given the terminal until the next key. An
-	// INT in that time was meant for the command.
+	// lent is true from when a command is given the terminal until the next key. An INT in
+	// that time was meant for the command.
 	lent bool
 }
 
@@ -75,24 +75,24 @@ type message struct {
 	tone board.Tone
 }
 
-type beat struct{}
+type tick struct{}
 
-func nextBeat() tea.Cmd {
-	return tea.Tick(board.Beat, func(time.Time) tea.Msg { return beat{} })
+func nextTick() tea.Cmd {
+	return tea.Tick(board.FrameInterval, func(time.Time) tea.Msg { return tick{} })
 }
 
-func (m *model) Init() tea.Cmd { return nextBeat() }
+func (m *model) Init() tea.Cmd { return nextTick() }
 
 func (m *model) View() tea.View { return m.view }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
-	case beat:
+	case tick:
 		if m.board.Snapshot() == m.snapshot {
-			return m, nextBeat()
+			return m, nextTick()
 		}
-		m.snapshot, cmd = m.board.Snapshot(), nextBeat()
+		m.snapshot, cmd = m.board.Snapshot(), nextTick()
 		if _, found := m.snapshot.Node(m.selected); !found {
 			m.selected = ""
 		}

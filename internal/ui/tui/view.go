@@ -12,6 +12,7 @@ import (
 	"devctl/internal/ui/board"
 	"devctl/internal/ui/display"
 	"devctl/runner"
+	"devctl/sys/prose"
 )
 
 const (
@@ -36,7 +37,8 @@ func (m *model) layout() layout {
 		}
 	}
 	if most := m.height / 6; len(l.alerts) > most {
-		if l.alerts = l.alerts[:most]; most > 0 {
+		l.alerts = l.alerts[:most]
+		if most > 0 {
 			l.alerts[most-1] = ansi.Truncate(l.alerts[most-1], m.width-1, "") + "…"
 		}
 	}
@@ -67,7 +69,7 @@ func (m *model) draw() tea.View {
 		return view
 	}
 	body := m.body
-	if m.helping {
+	if m.showingHelp {
 		body = help
 	}
 	lines := append([]string{m.title()}, body()...)
@@ -91,7 +93,7 @@ func (m *model) body() (lines []string) {
 	for i := range l.tableRows {
 		lines = append(lines, l.table.draw(l.table.rows[m.top+i], m.selected))
 	}
-	lines = append(lines, m.rule(len(l.table.rows)-m.top-l.tableRows))
+	lines = append(lines, m.logHeader(len(l.table.rows)-m.top-l.tableRows))
 	lines = append(lines, l.alerts...)
 	switch rows := m.log.view(); {
 	case len(rows) > 0:
@@ -133,8 +135,8 @@ func (m *model) title() string {
 	return spread(name+" "+dim(strings.Join(facts, " · "))+" ", " ", tally, m.width)
 }
 
-// rule heads the log, and tells of the table's rows that are out of sight below.
-func (m *model) rule(hidden int) string {
+// logHeader draws the line above the log, with the number of table rows hidden below.
+func (m *model) logHeader(hidden int) string {
 	node := m.node()
 	left := dim("── ") + paint(display.Bold, display.OneLine(cmp.Or(node.Name, "all"))) + " "
 	if node.Active && node.URL != "" {
@@ -150,7 +152,8 @@ func (m *model) rule(hidden int) string {
 	if m.log.search != "" {
 		notes = append(notes, paint(display.Yellow, ansi.Truncate("/"+m.log.search, m.width/4, "…"))+" "+display.Count(len(m.log.shown), "line"))
 	}
-	if index, _ := m.log.bottom(); m.log.held != nil {
+	index, _ := m.log.bottom()
+	if m.log.held != nil {
 		notes = append(notes, paint(display.Yellow, fmt.Sprintf("paused at %d of %d", index+1, len(m.log.shown))))
 	} else {
 		notes = append(notes, dim("following"))
@@ -158,23 +161,24 @@ func (m *model) rule(hidden int) string {
 	return spread(left, "─", " "+strings.Join(notes, dim(" · "))+dim(" ──"), m.width)
 }
 
-// activity tells of the newest operation in progress, or else the last to end.
+// activity describes the newest operation in progress, or else the last to end.
 func (m *model) activity() string {
 	shown := m.flash
 	if running := m.inProgress(); shown.text == "" && len(running) > 0 {
 		op := running[len(running)-1]
-		if shown = (message{op.Title + " " + span(op.Start, op.End), board.Busy}); len(running) > 1 {
-			shown.text += fmt.Sprintf(" (and %d more)", len(running)-1)
+		shown = message{op.Title + " " + elapsedText(op.Start, op.End), board.Busy}
+		if len(running) > 1 {
+			shown.text += " (" + strings.TrimSpace(prose.More(len(running)-1)) + ")"
 		}
 		shown.text += detail(op)
 	} else if shown.text == "" && len(m.snapshot.Operations) > 0 {
 		op := slices.MaxFunc(m.snapshot.Operations, func(a, b board.Operation) int { return a.End.Compare(b.End) })
-		shown = message{fmt.Sprintf("%s %s in %s%s", op.Title, op.State, span(op.Start, op.End), detail(op)), board.ToneOf(op.State)}
+		shown = message{fmt.Sprintf("%s %s in %s%s", op.Title, op.State, elapsedText(op.Start, op.End), detail(op)), board.ToneOf(op.State)}
 	}
 	if shown.text == "" {
 		return ""
 	}
-	style, shape := look(shown.tone)
+	style, shape := toneStyle(shown.tone)
 	return " " + paint(style, shape+" "+shown.text)
 }
 
@@ -187,7 +191,7 @@ func detail(op board.Operation) string {
 
 // hints lists the keys that suit the selection, as far as they fit.
 func (m *model) hints() string {
-	if m.helping {
+	if m.showingHelp {
 		return dim(" Any key goes back.")
 	}
 	keys := []string{"s start", "x stop", "r restart"}

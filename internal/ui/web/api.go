@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	// batch is the most lines in one answer. A page that has fallen further
-	// behind skips ahead, so a burst can't swamp it.
-	batch = 300
+	// maxLines is the most lines in one reply. A page that has fallen further behind skips
+	// ahead, so a burst can't swamp it.
+	maxLines = 300
 
-	largestRequest = 1 << 20
+	maxRequestBytes = 1 << 20
 )
 
 func reply[T any](w http.ResponseWriter, status int, value T) {
@@ -50,13 +50,13 @@ func (s *Server) lines(w http.ResponseWriter, r *http.Request) {
 			lines = lines[:lines.Before(id)]
 		}
 	}
-	from := max(len(lines)-batch, 0)
+	from := max(len(lines)-maxLines, 0)
 	reply(w, http.StatusOK, linesReply{append(board.Lines{}, lines[from:]...), from > 0, len(all)})
 }
 
 func (s *Server) begin(w http.ResponseWriter, r *http.Request) {
 	var request board.Request
-	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, largestRequest))
+	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes))
 	decoder.DisallowUnknownFields() // a misspelt name would mean the whole stack
 	if err := decoder.Decode(&request); err != nil {
 		http.Error(w, "cannot read the request: "+err.Error(), http.StatusBadRequest)

@@ -46,14 +46,15 @@ func (s *Server) Serve(ctx context.Context) error {
 	routes.HandleFunc("DELETE /api/operations/{id}", s.cancel)
 	server := &http.Server{Handler: s.guard(routes), ReadTimeout: 30 * time.Second}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
-	if err := server.Serve(s.listener); ctx.Err() == nil {
+	err := server.Serve(s.listener)
+	if ctx.Err() == nil {
 		return err
 	}
 	return context.Cause(ctx)
 }
 
-// guard admits only the page's own requests. The token is never a cookie: those
-// go to every port of a host, and so would reach the stack's own services.
+// guard accepts only the page's own requests. The token is never put in a cookie:
+// browsers send those to every port of a host, so it would reach the stack's services.
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")

@@ -12,15 +12,15 @@ import (
 	"devctl/runner"
 )
 
-// A walk is a call that shows progress: one that runs, starts or stops things.
-type walk struct {
+// An operation is a call that shows progress: one that runs, starts or stops things.
+type operation struct {
 	*call
 	stack.Console
 	progress *display.Progress
 	began    time.Time
 }
 
-func (c *call) newWalk() *walk {
+func (c *call) newOperation() *operation {
 	// A reader that has gone, as with `| head`, ends the run in good order.
 	// Left to Go, SIGPIPE would end this process at once, and no cleanup would run.
 	c.signals.Survive(syscall.SIGPIPE)
@@ -30,11 +30,11 @@ func (c *call) newWalk() *walk {
 		Broken:     c.signals.Cancel,
 	})
 	console := stack.Console{Observer: progress, Signals: c.signals, Terminal: !c.wantsJSON()}
-	return &walk{call: c, Console: console, progress: progress, began: time.Now()}
+	return &operation{call: c, Console: console, progress: progress, began: time.Now()}
 }
 
-// A walkResult is what --json prints for run, up and restart.
-type walkResult struct {
+// A operationResult is what --json prints for run, up and restart.
+type operationResult struct {
 	OK       bool   `json:"ok"`
 	ExitCode int    `json:"exit_code"`
 	Error    string `json:"error,omitempty"`
@@ -42,18 +42,18 @@ type walkResult struct {
 	Scheduled []string `json:"scheduled,omitempty"`
 }
 
-func resultOf(outcome stack.Outcome, err error) walkResult {
+func resultOf(outcome stack.Outcome, err error) operationResult {
 	outcome.Nodes = orEmpty(outcome.Nodes)
-	result := walkResult{OK: err == nil, ExitCode: stack.ExitCode(err), Outcome: outcome}
+	result := operationResult{OK: err == nil, ExitCode: stack.ExitCode(err), Outcome: outcome}
 	if err != nil {
 		result.Error = err.Error()
 	}
 	return result
 }
 
-// verdict sums up a walk that succeeded, unless its one line has said it all.
-func (w *walk) verdict(outcome stack.Outcome) {
-	if len(outcome.Nodes) < 2 || w.flags.Bool("quiet") {
+// printSummary sums up a successful operation, unless it had only one node.
+func (op *operation) printSummary(outcome stack.Outcome) {
+	if len(outcome.Nodes) < 2 || op.flags.Bool("quiet") {
 		return
 	}
 	var ran, fresh, started int
@@ -81,7 +81,7 @@ func (w *walk) verdict(outcome stack.Outcome) {
 		parts = []string{"nothing to do"}
 	}
 	screen := display.For(os.Stderr)
-	fmt.Fprintf(os.Stderr, "%s %s in %s\n", screen.Paint(display.Green, "ok:"), strings.Join(parts, ", "), display.Duration(time.Since(w.began)))
+	fmt.Fprintf(os.Stderr, "%s %s in %s\n", screen.Paint(display.Green, "ok:"), strings.Join(parts, ", "), display.Duration(time.Since(op.began)))
 }
 
 // showAddresses lists the services that are up, and where.

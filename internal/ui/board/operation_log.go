@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,8 +13,8 @@ import (
 	"devctl/runner"
 )
 
-// remembered is how many operations are listed, unless more are in progress.
-const remembered = 20
+// maxOperations is how many operations are listed, unless more are in progress.
+const maxOperations = 20
 
 // An Operation is one Request being carried out.
 type Operation struct {
@@ -36,69 +35,71 @@ type operation struct {
 	busy   map[string]int // how many nodes are running, by declared name
 }
 
-// work is the record of a board's operations.
-type work struct {
+// An operationLog records a board's operations. It is safe for concurrent use.
+type operationLog struct {
 	mu         sync.Mutex
 	operations []*operation
 	lastID     int
-	lastWalk   *operation              // the last to visit a node
+	lastWalk   *operation              // the newest operation that has run a node
 	visits     map[string]stack.Timing // the last of each task and recipe
 	closed     bool
 	running    sync.WaitGroup
 }
 
-// A report is a copy of the record.
-type report struct {
+// A logCopy is a copy of an operationLog at one moment.
+type logCopy struct {
 	operations []Operation
 	visits     map[string]stack.Timing
 	walk       Operation
-	nodes      []stack.Timing // the walk's
+	nodes      []stack.Timing // those of lastWalk
 }
 
-func (w *work) report() report {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	r := report{visits: maps.Clone(w.visits)}
-	for _, op := range w.operations {
+func (l *operationLog) copy() logCopy {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r := logCopy{visits: maps.Clone(l.visits)}
+	for _, op := range l.operations {
 		r.operations = append(r.operations, op.Operation)
 	}
-	if w.lastWalk != nil {
-		r.walk, r.nodes = w.lastWalk.Operation, slices.Clone(w.lastWalk.nodes)
+	if l.lastWalk != nil {
+		r.walk, r.nodes = l.lastWalk.Operation, slices.Clone(l.lastWalk.nodes)
 	}
 	return r
 }
 
-func (w *work) begin(request Request) (context.Context, *operation, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (l *operationLog) begin(request Request) (context.Context, *operation, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	title := request.title()
-	if w.closed {
+	if l.closed {
 		return nil, nil, errors.New("the dashboard is closing")
-	} else if slices.ContainsFunc(w.operations, func(op *operation) bool { return op.Title == title && op.State == runner.Running }) {
+	} else if slices.ContainsFunc(l.operations, func(op *operation) bool { return op.Title == title && op.State == runner.Running }) {
 		return nil, nil, fmt.Errorf("%s is already in progress", title)
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
-	w.lastID++
+	l.lastID++
 	op := &operation{
-		Operation: Operation{ID: w.lastID, Title: title, Name: request.Name, State: runner.Running, Start: time.Now()},
+		Operation: Operation{ID: l.lastID, Title: title, Name: request.Name, State: runner.Running, Start: time.Now()},
 		cancel:    cancel, index: map[string]int{}, busy: map[string]int{},
 	}
-	w.operations = slices.DeleteFunc(append(w.operations, op), func(old *operation) bool {
-		return old.State != runner.Running && old.ID <= op.ID-remembered
+	l.operations = slices.DeleteFunc(append(l.operations, op), func(old *operation) bool {
+		return old.State != runner.Running && old.ID <= op.ID-maxOperations
 	})
-	w.running.Add(1)
+	l.running.Add(1)
 	return ctx, op, nil
 }
 
-func (w *work) note(op *operation, e runner.Event) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (l *operationLog) recordEvent(op *operation, e runner.Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	switch {
 	case e.State != runner.Running:
 	case e.Node == op.Name:
 		op.Detail = e.Detail
+	case e.Detail == "":
+		op.Detail = e.Node
 	default:
-		op.Detail = strings.TrimSuffix(e.Node+": "+e.Detail, ": ")
+		op.Detail = e.Node + ": " + e.Detail
 	}
 	if e.Kind == stack.StopNode {
 		return
@@ -108,7 +109,7 @@ func (w *work) note(op *operation, e runner.Event) {
 		i, op.index[e.Node] = len(op.nodes), len(op.nodes)
 		op.nodes = append(op.nodes, stack.Timing{Node: e.Node, Kind: e.Kind, Start: e.Time})
 	}
-	node, name := &op.nodes[i], declared(e.Node)
+	node, name := &op.nodes[i], configName(e.Node)
 	if node.State == runner.Running {
 		op.busy[name]--
 	}
@@ -116,34 +117,36 @@ func (w *work) note(op *operation, e runner.Event) {
 		op.busy[name]++
 	}
 	node.State, node.Detail, node.End = e.State, e.Detail, e.Time
-	if w.lastWalk == nil || w.lastWalk.ID < op.ID {
-		w.lastWalk = op
+	if l.lastWalk == nil || l.lastWalk.ID < op.ID {
+		l.lastWalk = op
 	}
 	if e.Kind == runner.TaskNode || e.Kind == runner.RecipeNode {
-		w.visited(op, name, *node)
+		l.recordVisit(op, name, *node)
 	}
 }
 
-// visited sums up a task that may be several nodes, one for each file or params.
-func (w *work) visited(op *operation, name string, node stack.Timing) {
-	if w.visits == nil {
-		w.visits = map[string]stack.Timing{}
+// recordVisit merges a node's state into its task's. A task may be several nodes, one
+// for each file or set of params.
+func (l *operationLog) recordVisit(op *operation, name string, node stack.Timing) {
+	if l.visits == nil {
+		l.visits = map[string]stack.Timing{}
 	}
-	if last := w.visits[name]; !last.Start.Before(op.Start) {
-		if node.Start = last.Start; last.State == runner.Failed {
+	if last := l.visits[name]; !last.Start.Before(op.Start) {
+		node.Start = last.Start
+		if last.State == runner.Failed {
 			return
 		}
 	}
 	if op.busy[name] > 0 && node.State != runner.Failed {
 		node.State = runner.Running
 	}
-	w.visits[name] = node
+	l.visits[name] = node
 }
 
-func (w *work) end(ctx context.Context, op *operation, nodes []stack.Timing, remark string, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	defer w.running.Done()
+func (l *operationLog) end(ctx context.Context, op *operation, nodes []stack.Timing, remark string, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defer l.running.Done()
 	defer op.cancel(nil)
 	op.End, op.nodes = time.Now(), nodes
 	switch {
@@ -158,22 +161,22 @@ func (w *work) end(ctx context.Context, op *operation, nodes []stack.Timing, rem
 
 var errCancelled = errors.New("cancelled from the dashboard")
 
-func (w *work) cancel(id int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, op := range w.operations {
+func (l *operationLog) cancel(id int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, op := range l.operations {
 		if op.ID == id {
 			op.cancel(errCancelled)
 		}
 	}
 }
 
-func (w *work) close() {
-	w.mu.Lock()
-	w.closed = true
-	for _, op := range w.operations {
+func (l *operationLog) close() {
+	l.mu.Lock()
+	l.closed = true
+	for _, op := range l.operations {
 		op.cancel(errCancelled)
 	}
-	w.mu.Unlock()
-	w.running.Wait()
+	l.mu.Unlock()
+	l.running.Wait()
 }

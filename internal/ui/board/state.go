@@ -13,51 +13,52 @@ import (
 	"devctl/sys/proc"
 )
 
-// A sight is what the last look at the stack found.
-type sight struct {
+// A stackState is the result of the last poll.
+type stackState struct {
 	at     time.Time
 	err    error
 	status *stack.Status
 	config *config.Config // the last valid one, or nil
 	tasks  []stack.Listed
-	work   report
-	meters map[string]meter // by service
+	log    logCopy
+	usage  map[string]usageSample // by service
 }
 
-// A meter is a reading of one launch's processes.
-type meter struct {
+// A usageSample is the CPU and memory use of one launch of a service.
+type usageSample struct {
 	proc.Usage
 	launched, at time.Time
 	percent      float64
 }
 
-// measure reads no more often than the kernel's coarse count of time can bear.
-func (s *sight) measure() {
-	meters := map[string]meter{}
+// sampleUsage samples each service at most once per statusInterval, because the kernel
+// counts CPU time too coarsely for shorter periods.
+func (s *stackState) sampleUsage() {
+	usage := map[string]usageSample{}
 	for _, service := range s.status.Services {
 		if service.PID == 0 {
 			continue
 		}
-		last := s.meters[service.Name]
+		last := s.usage[service.Name]
 		same := !last.at.IsZero() && last.launched.Equal(service.StartedAt)
-		if same && s.at.Sub(last.at) < lookEvery {
-			meters[service.Name] = last
+		if same && s.at.Sub(last.at) < statusInterval {
+			usage[service.Name] = last
 			continue
 		}
-		now := meter{Usage: service.Usage(), launched: service.StartedAt, at: s.at}
+		now := usageSample{Usage: service.Usage(), launched: service.StartedAt, at: s.at}
 		if same { // a child that exits takes its time out of the sum
 			now.percent = max(0, 100*float64(now.CPU-last.CPU)/float64(now.at.Sub(last.at)))
 		}
-		meters[service.Name] = now
+		usage[service.Name] = now
 	}
-	s.meters = meters
+	s.usage = usage
 }
 
-// snapshot passes all that a config or a program may have worded through m.
-func (s *sight) snapshot(of *stack.Stack, m *masker) *Snapshot {
+// snapshot builds a Snapshot. All text from a config or a program is masked by m.
+func (s *stackState) snapshot(st *stack.Stack, m *masker) *Snapshot {
 	snapshot := &Snapshot{
 		Time: time.Now(), Instance: s.status.Instance, Profile: m.text(s.status.Profile), Proxy: s.status.Proxy,
-		Problems: []string{}, Nodes: s.nodes(of), Operations: append([]Operation{}, s.work.operations...), Timeline: s.timeline(),
+		Problems: []string{}, Nodes: s.nodes(st), Operations: append([]Operation{}, s.log.operations...), Timeline: s.timeline(),
 	}
 	snapshot.Instance.Project = m.text(snapshot.Instance.Project)
 	if s.err != nil {
@@ -90,14 +91,15 @@ func (s *sight) snapshot(of *stack.Stack, m *masker) *Snapshot {
 	return snapshot
 }
 
-func (s *sight) nodes(of *stack.Stack) []Node {
+func (s *stackState) nodes(st *stack.Stack) []Node {
 	nodes := []Node{}
 	for _, service := range s.status.Services {
-		nodes = append(nodes, s.service(of, service))
+		nodes = append(nodes, s.service(st, service))
 	}
 	for _, task := range s.tasks {
-		node := s.visited(task.Name, runner.TaskNode)
-		if node.Params, node.Interactive = task.Params, task.Interactive; !task.Enabled {
+		node := s.visitedNode(task.Name, runner.TaskNode)
+		node.Params, node.Interactive = task.Params, task.Interactive
+		if !task.Enabled {
 			node.State = "disabled"
 		}
 		nodes = append(nodes, node)
@@ -106,18 +108,18 @@ func (s *sight) nodes(of *stack.Stack) []Node {
 		return nodes
 	}
 	for _, name := range config.Keys(s.config.Recipes) {
-		nodes = append(nodes, s.visited(name, runner.RecipeNode))
+		nodes = append(nodes, s.visitedNode(name, runner.RecipeNode))
 	}
 	prompting := s.prompting()
 	for i := range nodes {
-		s.declare(&nodes[i])
+		s.addConfig(&nodes[i])
 		nodes[i].MayPrompt = prompting[nodes[i].Name]
 	}
 	return nodes
 }
 
-// prompting gives the interactive tasks, and all that need one.
-func (s *sight) prompting() map[string]bool {
+// prompting returns the interactive tasks, and the nodes that depend on one.
+func (s *stackState) prompting() map[string]bool {
 	prompting := map[string]bool{}
 	for _, task := range s.tasks {
 		if task.Interactive {
@@ -132,10 +134,10 @@ func (s *sight) prompting() map[string]bool {
 	return prompting
 }
 
-// declare adds what the config says of a node.
-func (s *sight) declare(node *Node) {
-	if declared := s.config.Node(node.Name); declared != nil {
-		node.Description = declared.Description
+// addConfig fills in the fields of a node that come from the config.
+func (s *stackState) addConfig(node *Node) {
+	if configured := s.config.Node(node.Name); configured != nil {
+		node.Description = configured.Description
 	}
 	if service := s.config.Services[node.Name]; service != nil {
 		node.TTY = service.TTY
@@ -149,8 +151,8 @@ func (s *sight) declare(node *Node) {
 	}
 }
 
-func (s *sight) visited(name string, kind runner.Kind) Node {
-	visit := s.work.visits[name]
+func (s *stackState) visitedNode(name string, kind runner.Kind) Node {
+	visit := s.log.visits[name]
 	node := Node{Name: name, Kind: kind, State: string(visit.State), Tone: ToneOf(visit.State), Start: visit.Start}
 	if visit.State != runner.Running {
 		node.End = visit.End
@@ -161,11 +163,11 @@ func (s *sight) visited(name string, kind runner.Kind) Node {
 	return node
 }
 
-func (s *sight) service(of *stack.Stack, service stack.ServiceStatus) Node {
+func (s *stackState) service(st *stack.Stack, service stack.ServiceStatus) Node {
 	node := Node{
-		Name: service.Name, Kind: runner.ServiceNode, State: string(service.State), Tone: Busy, Remarks: of.Remarks(service),
+		Name: service.Name, Kind: runner.ServiceNode, State: string(service.State), Tone: Busy, Remarks: st.Remarks(service),
 		Active: !service.State.Idle(), URL: service.URL, Ports: service.Ports, PID: service.PID, Restarts: service.Restarts,
-		CPU: s.meters[service.Name].percent, Memory: s.meters[service.Name].Memory,
+		CPU: s.usage[service.Name].percent, Memory: s.usage[service.Name].Memory,
 	}
 	if service.Health != services.Unknown {
 		node.Health = string(service.Health)
@@ -179,21 +181,22 @@ func (s *sight) service(of *stack.Stack, service stack.ServiceStatus) Node {
 	case service.State == services.Running:
 		node.Tone = Good
 	case service.State == services.Stopped:
-		if node.Tone = Idle; service.Disabled {
+		node.Tone = Idle
+		if service.Disabled {
 			node.State = "disabled"
 		}
 	}
 	return node
 }
 
-func (s *sight) timeline() Timeline {
-	walk := s.work.walk
+func (s *stackState) timeline() Timeline {
+	walk := s.log.walk
 	superseded := walk.State != runner.Running && slices.ContainsFunc(s.status.Services, func(service stack.ServiceStatus) bool {
 		return service.StartedAt.After(walk.End)
 	})
 	timeline := Timeline{Bars: []stack.Timing{}}
-	if len(s.work.nodes) > 0 && !superseded {
-		return Timeline{walk.Title, longest(s.work.nodes)}
+	if len(s.log.nodes) > 0 && !superseded {
+		return Timeline{walk.Title, longest(s.log.nodes)}
 	}
 	for _, service := range s.status.Services {
 		bar := stack.Timing{Node: service.Name, Kind: runner.ServiceNode, Start: service.StartedAt, End: service.ReadyAt, State: runner.Done}
@@ -211,14 +214,14 @@ func (s *sight) timeline() Timeline {
 	return timeline
 }
 
-// mostBars keeps a task that runs for each of thousands of files from filling the timeline.
-const mostBars = 100
+// maxBars keeps a task that runs for each of thousands of files from filling the timeline.
+const maxBars = 100
 
 // longest returns a copy of the bars, less the shortest if there are too many.
 func longest(bars []stack.Timing) []stack.Timing {
 	bars = slices.Clone(bars)
-	if len(bars) > mostBars {
+	if len(bars) > maxBars {
 		slices.SortStableFunc(bars, func(a, b stack.Timing) int { return cmp.Compare(b.End.Sub(b.Start), a.End.Sub(a.Start)) })
 	}
-	return bars[:min(len(bars), mostBars)]
+	return bars[:min(len(bars), maxBars)]
 }

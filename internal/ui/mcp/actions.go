@@ -47,24 +47,25 @@ type execInput struct {
 	TimeoutSeconds float64  `json:"timeout_seconds,omitempty" jsonschema:"End it after this long, and return the output so far. Default: no limit."`
 }
 
-// A verdict is how a command ended, in the words of the command line's --json.
-type verdict struct {
+// An exitStatus is how a command ended, with the same fields as the command line's
+// --json.
+type exitStatus struct {
 	OK       bool   `json:"ok"`
 	ExitCode int    `json:"exit_code"`
 	Error    string `json:"error,omitempty"`
 }
 
-func (v verdict) failed() bool { return !v.OK }
+func (v exitStatus) failed() bool { return !v.OK }
 
-func verdictOf(err error, mask mask) verdict {
+func exitStatusOf(err error, mask mask) exitStatus {
 	if err == nil {
-		return verdict{OK: true}
+		return exitStatus{OK: true}
 	}
-	return verdict{ExitCode: stack.ExitCode(err), Error: mask(err.Error())}
+	return exitStatus{ExitCode: stack.ExitCode(err), Error: mask(err.Error())}
 }
 
 type execResult struct {
-	verdict
+	exitStatus
 	Stdout    string `json:"stdout"`
 	Stderr    string `json:"stderr"`
 	Truncated bool   `json:"truncated,omitempty" jsonschema:"Only the end of the output is given."`
@@ -74,8 +75,8 @@ const maxSeconds = 1e9 // well within a time.Duration
 
 func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 
-// within bounds the call, unless seconds is 0.
-func (c *call) within(seconds float64) (context.Context, context.CancelFunc) {
+// withTimeout bounds the call, unless seconds is 0.
+func (c *call) withTimeout(seconds float64) (context.Context, context.CancelFunc) {
 	if seconds == 0 {
 		return context.WithCancel(c.ctx)
 	}
@@ -122,27 +123,27 @@ func (s *server) addExec() {
 	}, exec)
 }
 
-func up(c *call, in upInput) (*walkResult, error) {
+func up(c *call, in upInput) (*operationResult, error) {
 	if err := c.useProfile(in.Profile); err != nil {
 		return nil, err
 	}
-	w := c.newWalk()
-	defer w.close()
-	return w.result(c.stack.Up(c.ctx, stack.UpRequest{Services: in.Services}, w.console())), nil
+	op := c.newOperation()
+	defer op.close()
+	return op.result(c.stack.Up(c.ctx, stack.UpRequest{Services: in.Services}, op.console())), nil
 }
 
 func stop(c *call, in stopInput) (*stack.Stopped, error) {
-	w := c.newWalk()
-	defer w.close()
-	stopped, err := c.stack.Stop(c.ctx, in.Services, in.Cascade, w.console())
+	op := c.newOperation()
+	defer op.close()
+	stopped, err := c.stack.Stop(c.ctx, in.Services, in.Cascade, op.console())
 	return &stack.Stopped{Services: append([]string{}, stopped.Services...), Dependents: append([]string{}, stopped.Dependents...)}, err
 }
 
-func restart(c *call, in restartInput) (*walkResult, error) {
-	w := c.newWalk()
-	defer w.close()
-	outcome, scheduled, err := c.stack.Restart(c.ctx, stack.RestartRequest{Services: in.Services, Only: in.Only}, w.console())
-	result := w.result(outcome, err)
+func restart(c *call, in restartInput) (*operationResult, error) {
+	op := c.newOperation()
+	defer op.close()
+	outcome, scheduled, err := c.stack.Restart(c.ctx, stack.RestartRequest{Services: in.Services, Only: in.Only}, op.console())
+	result := op.result(outcome, err)
 	if err == nil {
 		result.Scheduled = scheduled
 	}
@@ -157,35 +158,35 @@ func reload(c *call, _ noInput) (*stack.Status, error) {
 	return c.mask().status(status), nil
 }
 
-func run(c *call, in runInput) (*walkResult, error) {
+func run(c *call, in runInput) (*operationResult, error) {
 	goals, err := goal(in.Task, in.Params)
 	if err := errors.Join(err, c.useProfile(in.Profile)); err != nil {
 		return nil, err
 	}
-	ctx, cancel := c.within(in.TimeoutSeconds)
+	ctx, cancel := c.withTimeout(in.TimeoutSeconds)
 	defer cancel()
-	w := c.newWalk()
-	defer w.close()
+	op := c.newOperation()
+	defer op.close()
 	request := stack.RunRequest{Goals: goals, Args: in.Args, Force: in.Force, KeepGoing: in.KeepGoing, Keep: in.Keep, Isolated: in.Isolated}
-	outcome, err := c.stack.Run(ctx, request, w.console())
+	outcome, err := c.stack.Run(ctx, request, op.console())
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx) // whatever step it cut short
 	}
 	if !in.Keep {
 		outcome.Status = nil // it is from before the leases ended
 	}
-	return w.result(outcome, err), nil
+	return op.result(outcome, err), nil
 }
 
 func exec(c *call, in execInput) (*execResult, error) {
-	ctx, cancel := c.within(in.TimeoutSeconds)
+	ctx, cancel := c.withTimeout(in.TimeoutSeconds)
 	defer cancel()
-	defer c.newWalk().close() // for its heartbeat
+	defer c.newOperation().close() // for its heartbeat
 	var stdout, stderr tail
 	err := c.stack.Exec(ctx, stack.ExecRequest{Service: in.Service, Command: in.Command, Stdout: &stdout, Stderr: &stderr}, c.Signals)
 	_ = c.learnSecrets()
 	mask := c.mask()
-	result := &execResult{verdict: verdictOf(err, mask)}
+	result := &execResult{exitStatus: exitStatusOf(err, mask)}
 	var cutOut, cutErr bool
 	result.Stderr, cutErr = stderr.last(mask, maxOutput/2)
 	result.Stdout, cutOut = stdout.last(mask, maxOutput-len(result.Stderr))

@@ -18,9 +18,9 @@ const (
 	maxNodes  = 200
 )
 
-// A walk is the runner.Observer of one call: it keeps the tasks' output for the
+// An operation is the runner.Observer of one call. It keeps the tasks' output for the
 // result, and sends events as progress to a client that asked for that.
-type walk struct {
+type operation struct {
 	*call
 	progress chan string
 	done     chan struct{}
@@ -31,8 +31,8 @@ type walk struct {
 	warnings []string
 }
 
-type walkResult struct {
-	verdict
+type operationResult struct {
+	exitStatus
 	Nodes     []nodeResult  `json:"nodes"`
 	Omitted   int           `json:"omitted,omitempty" jsonschema:"So many nodes are left out, failed ones last."`
 	Warnings  []string      `json:"warnings,omitempty"`
@@ -50,48 +50,48 @@ type nodeResult struct {
 	Truncated bool         `json:"truncated,omitempty" jsonschema:"Only the end of the output is given."`
 }
 
-// newWalk must be followed by close, before the call returns.
-func (c *call) newWalk() *walk {
-	w := &walk{call: c, progress: make(chan string, 256), done: make(chan struct{}), outputs: map[string]*tail{}}
+// newOperation must be followed by close, before the call returns.
+func (c *call) newOperation() *operation {
+	op := &operation{call: c, progress: make(chan string, 256), done: make(chan struct{}), outputs: map[string]*tail{}}
 	if c.request.Params.GetProgressToken() != nil {
-		w.sending.Go(w.sendProgress)
+		op.sending.Go(op.sendProgress)
 	}
-	return w
+	return op
 }
 
-func (w *walk) close() {
-	close(w.done)
-	w.sending.Wait()
+func (op *operation) close() {
+	close(op.done)
+	op.sending.Wait()
 }
 
-func (w *walk) console() stack.Console { return stack.Console{Observer: w, Signals: w.Signals} }
+func (op *operation) console() stack.Console { return stack.Console{Observer: op, Signals: op.Signals} }
 
 // sendProgress has a goroutine of its own, so that a slow client holds up no task.
-func (w *walk) sendProgress() {
-	news := sdk.ProgressNotificationParams{ProgressToken: w.request.Params.GetProgressToken()}
+func (op *operation) sendProgress() {
+	notification := sdk.ProgressNotificationParams{ProgressToken: op.request.Params.GetProgressToken()}
 	for {
 		select {
-		case message := <-w.progress:
-			news.Message = w.mask()(message)
+		case message := <-op.progress:
+			notification.Message = op.mask()(message)
 		case <-time.After(heartbeat):
-		case <-w.done:
-			if len(w.progress) == 0 {
+		case <-op.done:
+			if len(op.progress) == 0 {
 				return
 			}
 			continue
 		}
-		news.Progress++
-		if w.request.Session.NotifyProgress(w.ctx, new(news)) != nil {
+		notification.Progress++
+		if op.request.Session.NotifyProgress(op.ctx, new(notification)) != nil {
 			return
 		}
 	}
 }
 
-func (w *walk) Event(e runner.Event) {
+func (op *operation) Event(e runner.Event) {
 	if e.State == runner.Warning {
-		w.mu.Lock()
-		w.warnings = append(w.warnings, joined(e.Node, e.Detail))
-		w.mu.Unlock()
+		op.mu.Lock()
+		op.warnings = append(op.warnings, joined(e.Node, e.Detail))
+		op.mu.Unlock()
 	}
 	state := string(e.State)
 	if e.Kind == stack.StopNode && e.State == runner.Done {
@@ -100,7 +100,7 @@ func (w *walk) Event(e runner.Event) {
 		state = "stopping"
 	}
 	select {
-	case w.progress <- joined(e.Node, state, e.Detail):
+	case op.progress <- joined(e.Node, state, e.Detail):
 	default: // the result tells it all
 	}
 }
@@ -109,25 +109,25 @@ func joined(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
 }
 
-func (w *walk) Output(node string, _ bool, lines []byte) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.outputs[node] == nil {
-		w.outputs[node] = &tail{}
+func (op *operation) Output(node string, _ bool, lines []byte) {
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	if op.outputs[node] == nil {
+		op.outputs[node] = &tail{}
 	}
-	_, _ = w.outputs[node].Write(lines)
+	_, _ = op.outputs[node].Write(lines)
 }
 
-func (*walk) Lend(string) (giveBack func()) { return func() {} }
+func (*operation) Lend(string) (giveBack func()) { return func() {} }
 
-// result shares the room for nodes and output: first those that failed, then the
-// latest, which are the goals.
-func (w *walk) result(outcome stack.Outcome, err error) *walkResult {
-	_ = w.learnSecrets()
-	mask := w.mask()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	result := &walkResult{verdict: verdictOf(err, mask), Nodes: []nodeResult{}, Warnings: mask.each(w.warnings)}
+// result builds the tool's result within maxNodes and maxOutput. Failed nodes get room
+// first, then the latest, which are the goals.
+func (op *operation) result(outcome stack.Outcome, err error) *operationResult {
+	_ = op.learnSecrets()
+	mask := op.mask()
+	op.mu.Lock()
+	defer op.mu.Unlock()
+	result := &operationResult{exitStatus: exitStatusOf(err, mask), Nodes: []nodeResult{}, Warnings: mask.each(op.warnings)}
 	if outcome.Status != nil {
 		result.Status = mask.status(outcome.Status)
 	}
@@ -145,7 +145,7 @@ func (w *walk) result(outcome stack.Outcome, err error) *walkResult {
 	for rank, i := range chosen[:len(chosen)-result.Omitted] {
 		t := outcome.Nodes[i]
 		node := nodeResult{Node: t.Node, Kind: t.Kind, State: t.State, Detail: mask(t.Detail), Seconds: float64(t.End.Sub(t.Start).Milliseconds()) / 1000}
-		if output := w.outputs[t.Node]; output != nil {
+		if output := op.outputs[t.Node]; output != nil {
 			sharing := max(1, min(len(failed), maxNodes)-rank)
 			node.Output, node.Truncated = output.last(mask, room/sharing)
 			room -= len(node.Output)

@@ -2,42 +2,65 @@ package main
 
 import (
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
 )
 
-func TestImportsPointOneWay(t *testing.T) {
-	// What each tree of packages may import of this module, beside itself.
-	allowed := map[string][]string{
-		"graph":      {},
-		"shell":      {},
-		"slots":      {},
-		"containers": {"shell", "slots"},
-		"services":   {"shell", "slots", "containers", "internal/credentials"},
-		"runner":     {"graph", "shell", "slots"},
-	}
-	faces := []string{"internal/ui"}
-	within := func(pkg string, trees ...string) bool {
-		return slices.ContainsFunc(trees, func(tree string) bool { return strings.HasPrefix(pkg+"/", "devctl/"+tree+"/") })
-	}
+// allowedImports lists what each package may import of this module. A name stands
+// for the packages under it too, and a package with no entry has its parent's.
+var allowedImports = map[string]string{
+	"sys": "sys",
+
+	"graph":             "",
+	"slots":             "sys slots",
+	"shell":             "sys shell",
+	"containers":        "sys containers",
+	"containers/mounts": "sys",
+	"runner":            "sys graph shell runner",
+	"runner/fresh":      "sys",
+	"services":          "sys shell slots containers runner/fresh services internal/credentials",
+
+	"internal/config":         "sys graph shell containers/mounts internal/config",
+	"internal/config/imports": "sys shell slots/ports containers internal/config",
+	"internal/credentials":    "sys shell slots/ports internal/credentials",
+	"internal/plan":           "sys graph shell slots containers runner services internal/config internal/credentials internal/plan",
+	"internal/supervisor":     "sys graph shell slots containers runner/fresh runner/runs services internal/config internal/credentials internal/plan/resolve internal/supervisor",
+	"internal/advice":         "sys shell internal/config internal/plan",
+	"internal/doctor":         "sys shell internal/config",
+	"internal/stack":          "sys graph shell slots containers runner services internal/config internal/credentials internal/plan internal/supervisor internal/stack internal/advice internal/doctor",
+	"internal/ui":             "sys graph shell slots containers runner services internal/config internal/plan/resolve internal/supervisor internal/stack internal/doctor internal/ui",
+	".":                       "sys services/keeper internal/supervisor internal/stack internal/ui/cli",
+
+	// What only tests, benchmarks and releases use.
+	"internal/testenv":      "sys internal/testenv",
+	"containers/enginetest": "sys containers internal/testenv",
+	"internal/e2e":          "",
+	"internal/release":      "",
+	"bench":                 "sys slots/ports containers/enginetest internal/testenv bench",
+}
+
+func TestEachPackageImportsOnlyWhatItMay(t *testing.T) {
 	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
 	for line := range strings.Lines(string(listing)) {
-		pkg, imports := strings.Fields(line)[0], strings.Fields(line)[1:]
-		for _, imported := range imports {
-			if !strings.HasPrefix(imported, "devctl/") || strings.HasSuffix(pkg, "test") {
-				continue
-			}
-			for tree, others := range allowed {
-				if within(pkg, tree) && !within(imported, append(others, tree, "sys")...) {
-					t.Errorf("%s imports %s", pkg, imported)
-				}
-			}
-			if within(imported, faces...) && !within(pkg, faces...) && pkg != "devctl" {
-				t.Errorf("%s imports the face %s", pkg, imported)
+		fields := strings.Fields(line)
+		pkg := path.Clean("." + strings.TrimPrefix(fields[0], "devctl"))
+		allowed, listed := allowedImports[pkg]
+		for parent := path.Dir(pkg); !listed && parent != "."; parent = path.Dir(parent) {
+			allowed, listed = allowedImports[parent]
+		}
+		if !listed {
+			t.Errorf("%s has no entry in allowedImports", pkg)
+		}
+		for _, imported := range fields[1:] {
+			imported, ours := strings.CutPrefix(imported, "devctl/")
+			covers := func(tree string) bool { return strings.HasPrefix(imported+"/", tree+"/") }
+			if ours && !slices.ContainsFunc(strings.Fields(allowed), covers) {
+				t.Errorf("%s imports %s", pkg, imported)
 			}
 		}
 	}

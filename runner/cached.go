@@ -10,14 +10,21 @@ import (
 	"devctl/sys/statefile"
 )
 
+// A Cache keeps tasks' outputs by fingerprint, as cache.Store does.
+type Cache interface {
+	Has(key string) bool
+	Restore(key, dir string, outputs []string, keep ...fresh.File) (hit bool, err error)
+	Save(key, dir string, files []fresh.File) error
+}
+
 // A cached is a task's use of the cache for one run.
 //
 // Patterns in `outputs` can take in files that a person wrote, which the command
 // would leave alone and a restore would destroy. So a restore replaces only what
 // the task is known to have written.
 type cached struct {
-	store   cache.Store
-	task    *Task
+	store   Cache
+	task    *Script
 	verdict *fresh.Verdict
 	path    string       // of its authorship, which its lock guards
 	foreign []fresh.File // the outputs, before this run, that it did not write
@@ -30,18 +37,18 @@ type authorship struct {
 	Marks []string `json:"marks"` // sorted
 }
 
-func markOf(file fresh.File) string { return hash(file.Path + string(file.Hash[:])) }
+func markOf(file fresh.File) string { return Digest(file.Path + string(file.Hash[:])) }
 
 // usesCache is false for a task that rewrites its sources: its fingerprint would
 // stand for outputs that hold an earlier state of them.
-func (u unit) usesCache(verdict *fresh.Verdict) bool { return u.Cache && len(verdict.InPlace) == 0 }
+func (u *unit) usesCache(verdict *fresh.Verdict) bool { return u.Cache && len(verdict.InPlace) == 0 }
 
 // openCache returns nil if the unit doesn't use it. Call it before the run.
-func (r *Runner) openCache(u unit, task *Task, verdict *fresh.Verdict) *cached {
+func (u *unit) openCache(verdict *fresh.Verdict) *cached {
 	if !u.usesCache(verdict) {
 		return nil
 	}
-	c := &cached{store: r.Cache, task: task, verdict: verdict, path: r.lockPath(u, task) + ".wrote"}
+	c := &cached{store: u.Storage.Cache, task: u.Script, verdict: verdict, path: u.lockPath() + ".wrote"}
 	known, _ := statefile.Load[authorship](c.path, authorshipVersion) // without it, nothing is known
 	c.foreign = slices.DeleteFunc(verdict.Outputs(), func(file fresh.File) bool {
 		_, wrote := slices.BinarySearch(known.Marks, markOf(file))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
 
 	"devctl/graph"
 )
@@ -13,87 +12,86 @@ import (
 // maxFanOut bounds the files of one task's `each`.
 const maxFanOut = 100_000
 
-// fileNode names the part of a task with `each` that is for one file.
-func fileNode(task, file string) string { return task + "[" + file + "]" }
-
-// fanOut runs a task once for each file. The files are listed only now, so
+// fanOut acts on a task once for each file. The files are listed only now, so
 // that those which its dependencies generate count.
-func (r *Runner) fanOut(ctx context.Context, name string) error {
-	files, err := r.Stack.Files(name)
-	if err == nil && len(files) > maxFanOut {
-		err = fmt.Errorf("its `each` matches %d files; the limit is %d", len(files), maxFanOut)
+func (t *Task) fanOut(ctx context.Context, turn Turn, act action) (Result, error) {
+	files, err := t.Resolver.Files()
+	switch {
+	case err != nil:
+		return Result{}, err
+	case len(files) > maxFanOut:
+		return Result{}, fmt.Errorf("its `each` matches %d files; the limit is %d", len(files), maxFanOut)
+	case len(files) == 0:
+		return fanOutOverNothing(turn), nil
 	}
+	results, err := t.forFiles(ctx, turn, files, act)
 	if err != nil {
-		return r.conclude(ctx, name, TaskNode, err)
+		return Result{}, err
 	}
-	if len(files) == 0 {
-		r.fanOutOverNothing(name)
-		return nil
-	}
-	skipped, err := r.runFiles(ctx, name, files)
-	if err != nil {
-		return err
-	}
-	var all result
-	var hashes strings.Builder
-	for _, file := range files {
-		part := r.result(fileNode(name, file))
-		if fmt.Fprintf(&hashes, "%q%s", file, part.hash); part.pending != "" {
-			all.pending = name
+	all, skipped := Result{State: Skipped}, 0
+	var digests strings.Builder
+	for i, result := range results {
+		fmt.Fprintf(&digests, "%q%s", files[i], result.Digest)
+		all.made = append(all.made, result.made...)
+		if result.Pending != "" {
+			all.Pending = turn.node
 		}
-		all.made = append(all.made, part.made...)
+		if result.State == Skipped {
+			skipped++
+		}
 	}
-	all.hash = hash(hashes.String())
-	r.setResult(name, all)
-	r.Stack.Prepared(ctx, name)
-	summary := ""
+	all.Digest = Digest(digests.String())
 	if skipped > 0 {
-		summary = fmt.Sprintf("up to date for %d of %s", skipped, count(len(files), "file"))
+		all.Detail = fmt.Sprintf("up to date for %d of %s", skipped, count(len(files), "file"))
 	}
-	r.emit(name, TaskNode, Skipped, summary)
-	return nil
+	if t.Preparation != nil && !turn.run.Dry {
+		t.Preparation.Done(ctx)
+	}
+	return all, nil
 }
 
-func (r *Runner) fanOutOverNothing(name string) {
-	if _, pending := r.dependencyInputs(name); pending != "" {
-		r.setResult(name, result{pending: name})
-		r.emit(name, TaskNode, WouldRun, fmt.Sprintf("for any files that %s, which runs first, makes", pending))
-		return
+func fanOutOverNothing(turn Turn) Result {
+	if _, pending := turn.Dependencies(); pending != "" {
+		return Result{State: WouldRun, Pending: turn.node, Detail: fmt.Sprintf("for any files that %s, which runs first, makes", pending)}
 	}
-	r.emit(name, TaskNode, Warning, "its `each` matches no file")
-	r.emit(name, TaskNode, Skipped, "")
+	turn.Warn("its `each` matches no file")
+	return Result{State: Skipped}
 }
 
-// runFiles returns how many had nothing to do, and the first failure.
-func (r *Runner) runFiles(ctx context.Context, name string, files []string) (skipped int, err error) {
+// forFiles returns a result for each file, or the first failure.
+func (t *Task) forFiles(ctx context.Context, turn Turn, files []string, act action) ([]Result, error) {
 	var fan graph.Graph
-	for _, file := range files {
+	index := make(map[string]int, len(files))
+	for i, file := range files {
 		fan.Add(file)
+		index[file] = i
 	}
-	node := r.Nodes[name]
-	var idle atomic.Int64
+	run, results := turn.run, make([]Result, len(files))
 	outcomes := fan.Walk(ctx, graph.Walker{
-		Slots: r.slots, Weight: func(string) int64 { return r.taskWeight(node) },
+		Slots: run.slots, Weight: func(string) int64 { return run.weight(t.load()) },
 		Visit: func(ctx context.Context, file string, _ func()) error {
-			u := unit{Node: node, node: name, name: fileNode(name, file), file: file}
-			state, detail, err := r.settle(ctx, u)
+			own := turn
+			own.name = turn.node + "[" + file + "]"
+			result, err := t.forUnit(ctx, own, file, act)
 			if err != nil {
-				return r.conclude(ctx, u.name, TaskNode, err)
+				return run.fail(ctx, own, err)
 			}
-			if state == Skipped {
-				idle.Add(1)
-				detail = "" // one line sums them all up
+			if result.State == Skipped {
+				result.Detail = "" // one line sums them all up
 			}
-			r.emit(u.name, TaskNode, state, detail)
+			results[index[file]] = result
+			run.emit(own.name, own.kind, result.State, result.Detail)
 			return nil
 		},
 	})
+	var failure error
 	for _, file := range files {
-		if outcome := outcomes[file]; !outcome.Succeeded && (err == nil || errors.Is(err, errCancelled)) {
-			if err = outcome.Err; err == nil {
-				err = errCancelled
-			}
+		switch outcome := outcomes[file]; {
+		case outcome.Err != nil && !errors.Is(outcome.Err, errCancelled):
+			return nil, outcome.Err
+		case !outcome.Succeeded:
+			failure = reported{errCancelled}
 		}
 	}
-	return int(idle.Load()), err
+	return results, failure
 }

@@ -38,6 +38,6 @@ type Observer interface {
 	Lend(node string) (giveBack func())
 }
 
-func (r *Runner) emit(name string, kind Kind, state State, detail string) {
+func (r *run) emit(name string, kind Kind, state State, detail string) {
 	r.Observer.Event(Event{time.Now(), name, kind, state, detail})
 }

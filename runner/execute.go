@@ -11,48 +11,82 @@ import (
 	"devctl/sys/proc"
 )
 
+// An Executor is where a task's commands run.
+type Executor interface {
+	// Execute runs a job to its end. A status other than 0 is an ExitError. If ctx
+	// ends first, it ends all that the job started, and returns the cause.
+	Execute(ctx context.Context, job shell.Job, signals *Signals) error
+}
+
+// Host is the Executor for this machine.
+type Host struct {
+	// Ledger, if set, records what is started, in case this process is killed.
+	Ledger *proc.Ledger
+}
+
+// Execute implements Executor.
+func (h Host) Execute(ctx context.Context, job shell.Job, signals *Signals) error {
+	return Supervise(ctx, recorded(job, h.Ledger), signals)
+}
+
+// recorded returns a job whose processes go in a ledger too. That may be nil.
+func recorded(job shell.Job, ledger *proc.Ledger) shell.Job {
+	if ledger == nil {
+		return job
+	}
+	started := job.Started
+	job.Env = append(slices.Clip(job.Env), ledger.Env())
+	job.Started = func(id proc.ID) {
+		ledger.Add(id)
+		if started != nil {
+			started(id)
+		}
+	}
+	return job
+}
+
 // execute runs a task's command, and then its cleanup.
-func (r *Runner) execute(ctx context.Context, u unit, task *Task, reason string, ledger *proc.Ledger) error {
-	if info, err := os.Stat(task.Dir); err != nil || !info.IsDir() {
-		return fmt.Errorf("its folder %s doesn't exist", task.Dir)
+func (u *unit) execute(ctx context.Context, reason string, ledger *proc.Ledger) error {
+	if info, err := os.Stat(u.Dir); err != nil || !info.IsDir() {
+		return fmt.Errorf("its folder %s doesn't exist", u.Dir)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	release, err := r.Stack.Use(ctx, u.node, cancel)
-	if err != nil {
-		return err
+	if u.Services != nil {
+		release, err := u.Services.Hold(ctx, cancel)
+		if err != nil {
+			return err
+		}
+		defer release()
 	}
-	defer release()
-	if task.Timeout > 0 {
-		timer := time.AfterFunc(task.Timeout, func() { cancel(fmt.Errorf("timed out after %v (timeout_seconds)", task.Timeout)) })
+	if u.Timeout > 0 {
+		timer := time.AfterFunc(u.Timeout, func() { cancel(fmt.Errorf("timed out after %v (timeout_seconds)", u.Timeout)) })
 		defer timer.Stop()
 	}
 
-	job := shell.Job{Name: u.name, Command: task.Command, Args: u.Args, Dir: task.Dir, Env: task.Env, Redact: task.Redact}
-	if ledger != nil {
-		job.Env, job.Started = append(slices.Clip(job.Env), ledger.Env()), ledger.Add
-	}
-	r.emit(u.name, TaskNode, Running, reason)
+	run, name := u.turn.run, u.turn.name
+	job := recorded(shell.Job{Name: name, Command: u.Command, Args: u.Args, Dir: u.Dir, Env: u.Env, Redact: u.Redact}, ledger)
+	u.turn.Progress(reason)
 	flush := func() {}
-	if r.Terminal && (u.Interactive || r.Jobs == 1 || u.file == "" && r.alone[u.node]) {
-		defer r.Observer.Lend(u.name)()
+	if run.Terminal && (u.Interactive || run.Jobs == 1 || u.file == "" && run.alone[u.turn.node]) {
+		defer run.Observer.Lend(name)()
 		Connect(&job)
 	} else {
-		stdout, stderr := &lineWriter{observer: r.Observer, node: u.name}, &lineWriter{observer: r.Observer, node: u.name, stderr: true}
+		stdout, stderr := &lineWriter{observer: run.Observer, node: name}, &lineWriter{observer: run.Observer, node: name, stderr: true}
 		job.Stdout, job.Stderr = stdout, stderr
 		flush = func() { stdout.flush(); stderr.flush() }
 	}
 
-	err = Supervise(ctx, job, r.Signals)
+	err := u.Executor.Execute(ctx, job, run.Signals)
 	flush()
-	if task.Cleanup.IsZero() {
+	if u.Cleanup.IsZero() {
 		return err
 	}
-	job.Command, job.Args = task.Cleanup, nil
-	cleanupErr := Supervise(context.WithoutCancel(ctx), job, r.Signals)
+	job.Command, job.Args = u.Cleanup, nil
+	cleanupErr := u.Executor.Execute(context.WithoutCancel(ctx), job, run.Signals)
 	flush()
 	if cleanupErr != nil && err != nil {
-		r.emit(u.name, TaskNode, Warning, "its cleanup failed too: "+cleanupErr.Error())
+		u.turn.Warn("its cleanup failed too: %v", cleanupErr)
 	} else if cleanupErr != nil {
 		return fmt.Errorf("cleanup: %w", cleanupErr)
 	}

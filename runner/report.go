@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"devctl/graph"
+	"devctl/sys/prose"
 )
 
 // A Failure is a node that failed by a fault of its own.
@@ -40,21 +41,15 @@ func (r *Report) Error() string {
 		lines = append(lines, failure.Error())
 	}
 	if len(r.Blocked) > 0 {
-		lines = append(lines, "blocked by that: "+someOf(r.Blocked))
+		lines = append(lines, "blocked by that: "+prose.List(r.Blocked, mostNamed))
 	}
 	if len(r.Cancelled) > 0 {
-		lines = append(lines, "cancelled: "+someOf(r.Cancelled))
+		lines = append(lines, "cancelled: "+prose.List(r.Cancelled, mostNamed))
 	}
 	return strings.Join(lines, "\n")
 }
 
-func someOf(names []string) string {
-	const most = 12
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+const mostNamed = 12
 
 // Status is the exit code for the run: that of the first task that has one.
 func (r *Report) Status() int {
@@ -71,10 +66,10 @@ type ExitError int
 
 func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-func (r *Runner) report(outcomes map[string]graph.Outcome) *Report {
+func (r *run) report(outcomes map[string]graph.Outcome) *Report {
 	report := &Report{Failures: r.failures}
 	causes := map[string]string{} // for each node that failed or needed one that did: that one
-	for _, name := range r.Graph.Names() {
+	for _, name := range r.graph.Names() {
 		outcome := outcomes[name]
 		if outcome.Succeeded {
 			continue
@@ -83,7 +78,7 @@ func (r *Runner) report(outcomes map[string]graph.Outcome) *Report {
 			causes[name] = name
 			continue
 		}
-		for _, edge := range r.Graph.Edges(name) {
+		for _, edge := range r.graph.Edges(name) {
 			if causes[name] == "" && edge.Kind != graph.After {
 				causes[name] = causes[edge.To]
 			}
@@ -92,7 +87,7 @@ func (r *Runner) report(outcomes map[string]graph.Outcome) *Report {
 			report.Cancelled = append(report.Cancelled, name)
 			continue
 		}
-		r.emit(name, r.Nodes[name].Kind, Blocked, causes[name])
+		r.emit(name, r.nodes[name].Traits().Kind, Blocked, causes[name])
 		report.Blocked = append(report.Blocked, name)
 	}
 	return report

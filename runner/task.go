@@ -2,176 +2,198 @@ package runner
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
+	"time"
 
 	"devctl/runner/fresh"
+	"devctl/shell"
 	"devctl/sys/proc"
-	"devctl/sys/statefile"
 )
+
+// A Task is a node that runs a command to its end.
+type Task struct {
+	Rules
+	Name     string // as it is declared, without params
+	Args     []string
+	Resolver Resolver
+	Executor Executor
+	Storage  Storage
+	// Services, if set, holds those that it needs while it runs.
+	Services Holder
+	// Preparation is set if a service depends on it.
+	Preparation Preparation
+}
+
+// Rules are what the config alone says of how a task is run.
+type Rules struct {
+	Goal        bool
+	Group       bool // it has no command
+	Interactive bool
+	Once        bool
+	Cache       bool
+	Each        bool
+	Sourced     bool // it is skipped when current
+	Locked      bool // two runs must not do it at once
+	PerStack    bool // its stamp and lock are the stack's, not the checkout's
+}
+
+// A Resolver fills a task in, once its dependencies are done.
+type Resolver interface {
+	// Script resolves the task. file is "" unless it has `each`.
+	Script(ctx context.Context, file string) (*Script, error)
+	// Files lists the files of a task that has `each`.
+	Files() ([]string, error)
+}
+
+// A Script is one run of a task's command, resolved.
+type Script struct {
+	Command, Cleanup shell.Command
+	Dir              string
+	Env              []string
+	Timeout          time.Duration
+	Sources, Outputs []string
+	// Unfetched is set in a preview if values of plugins or recipes are missing.
+	Unfetched bool
+	// Settings gives what the fingerprint covers beyond files, arguments and
+	// dependencies, in a new map, by names fit to show.
+	Settings func() (map[string]string, error)
+	// Redact masks secrets in a message that quotes its command or patterns.
+	Redact func(message string) string
+}
+
+// Storage is where tasks keep what outlasts a run.
+type Storage struct {
+	CheckoutDir, StackDir string // stamps and locks
+	OnceDir               string // the marks of `once` tasks
+	Cache                 Cache
+}
+
+// A Holder keeps a task's services up, and as they are, while it runs.
+type Holder interface {
+	// Hold returns once they are there. It calls lost if one fails or is stopped
+	// before release.
+	Hold(ctx context.Context, lost func(error)) (release func(), err error)
+}
+
+// A Preparation is the part that a task plays in starting a service. Both
+// methods are called with the task's lock held, except in a preview.
+type Preparation interface {
+	// Covered says why a task without sources need not run, as when its service
+	// is up and current, or returns "".
+	Covered(ctx context.Context, turn Turn) (string, error)
+	// Done is told that the task has succeeded.
+	Done(ctx context.Context)
+}
+
+// Traits implements Node.
+func (t *Task) Traits() Traits {
+	traits := Traits{Kind: TaskNode, Prints: !t.Group, Compares: t.Sourced}
+	if !t.Group && !t.Each { // each file takes its own
+		traits.Load = t.load()
+	}
+	return traits
+}
+
+func (t *Task) load() Load {
+	if t.Interactive {
+		return AllJobs
+	}
+	return OneJob
+}
+
+// Visit implements Node.
+func (t *Task) Visit(ctx context.Context, turn Turn) (Result, error) {
+	return t.forUnits(ctx, turn, (*unit).update)
+}
+
+// Preview implements Node.
+func (t *Task) Preview(ctx context.Context, turn Turn) (Result, error) {
+	return t.forUnits(ctx, turn, (*unit).preview)
+}
 
 // A unit is one run of a task's command: the node, or one file of its `each`.
 type unit struct {
-	*Node
-	node string // the task's name
-	name string // the node's, with the file in brackets if there is one
+	*Task
+	*Script
+	turn Turn
 	file string
 }
 
-func (r *Runner) stateDir(u unit) string {
-	if u.PerStack {
-		return r.StackDir
+// An action is what is done with each unit.
+type action func(*unit, context.Context) (Result, error)
+
+func (t *Task) forUnits(ctx context.Context, turn Turn, act action) (Result, error) {
+	if t.Each {
+		return t.fanOut(ctx, turn, act)
 	}
-	return r.CheckoutDir
+	return t.forUnit(ctx, turn, "", act)
 }
 
-func (r *Runner) oncePath(u unit) string { return filepath.Join(r.OnceDir, statefile.Name(u.name)) }
-
-func (r *Runner) runTask(ctx context.Context, name string) error {
-	state, detail, err := r.settle(ctx, unit{Node: r.Nodes[name], node: name, name: name})
-	if err == nil {
-		r.emit(name, TaskNode, state, detail)
+func (t *Task) forUnit(ctx context.Context, turn Turn, file string, act action) (Result, error) {
+	script, err := t.Resolver.Script(ctx, file)
+	if err != nil {
+		return Result{}, Contained{err} // a plugin or a recipe
 	}
-	return err
+	return act(&unit{t, script, turn, file}, ctx)
 }
 
-// settle brings a unit up to date, and says what that took.
-func (r *Runner) settle(ctx context.Context, u unit) (state State, detail string, err error) {
-	task, err := r.Stack.Task(ctx, u.node, u.file)
-	if err != nil {
-		return "", "", err
-	}
-	var ledger *proc.Ledger
-	if u.Locked && !r.Dry {
-		var unlock func()
-		if ledger, unlock, err = r.lock(ctx, u, task); err != nil {
-			return "", "", err
-		}
-		defer unlock()
-	}
-	d, err := r.decide(ctx, u, task)
-	if err != nil {
-		return "", "", err
-	}
-	state, outcome := Skipped, result{pending: d.pending}
+func (u *unit) preview(ctx context.Context) (Result, error) {
+	d, err := u.decide(ctx)
 	switch {
-	case d.skip && u.Sourced && !r.Dry && d.verdict.Stale == "":
-		_ = d.verdict.Keep() // it only makes the next look quicker
+	case err != nil:
+		return Result{}, err
 	case d.skip:
-	case r.Dry:
-		if state = WouldRun; u.Sourced || len(task.Outputs) > 0 {
-			outcome.pending = u.name
-		}
-	default:
-		if d.reason, err = r.build(ctx, u, task, d, ledger); err != nil {
-			return "", "", err
-		}
-		state = Done
+		return u.result(Skipped, d), nil
+	case u.stamped():
+		d.pending = u.turn.name
 	}
-	if d.verdict != nil {
-		outcome.hash = d.verdict.Result()
-		if outcome.made = []*fresh.Verdict{d.verdict}; len(task.Outputs) == 0 {
-			outcome.made = r.madeFor(u.node)
-		}
-	}
-	r.setResult(u.name, outcome)
-	return state, d.reason, nil
+	return u.result(WouldRun, d), nil
 }
 
-// lockPath names a lock after what it guards. Runs that write the same outputs
-// take turns even if their params or stacks differ, or one would stamp, and
-// cache, the other's files as its own.
-func (r *Runner) lockPath(u unit, task *Task) string {
-	if len(task.Outputs) == 0 {
-		return filepath.Join(r.stateDir(u), "locks", statefile.Name(u.name))
+// update brings the unit up to date.
+func (u *unit) update(ctx context.Context) (Result, error) {
+	var ledger *proc.Ledger
+	if u.Locked {
+		held, err := u.lock(ctx)
+		if err != nil {
+			return Result{}, err
+		}
+		defer held.release()
+		ledger = held.ledger
 	}
-	declared, _, _ := strings.Cut(u.node, "[")
-	return filepath.Join(r.CheckoutDir, "locks", statefile.Name(declared)+"."+hash(fmt.Sprintf("%q", task.Outputs))[:16])
-}
-
-// lock waits for any other run of the task, and ends what a killed one left
-// running, which might otherwise still be writing the outputs.
-func (r *Runner) lock(ctx context.Context, u unit, task *Task) (*proc.Ledger, func(), error) {
-	path := r.lockPath(u, task)
-	unlock, err := statefile.Lock(ctx, path+".lock", func() { r.emit(u.name, TaskNode, Running, "waiting for another run of it") })
+	d, err := u.decide(ctx)
 	if err != nil {
-		return nil, nil, err
+		return Result{}, err
 	}
-	ended, err := proc.EndLeftovers(ctx, path+".pids")
-	if err != nil {
-		unlock()
-		return nil, nil, fmt.Errorf("cannot end what a killed run of it left: %w", err)
+	if d.skip {
+		if u.Sourced {
+			_ = d.verdict.Keep() // it only makes the next look quicker
+		}
+		return u.result(Skipped, d), nil
 	}
-	if ended > 0 {
-		r.emit(u.name, TaskNode, Warning, fmt.Sprintf("ended what a killed run of it had left running (processes: %d)", ended))
+	if d.reason, err = u.build(ctx, d, ledger); err != nil {
+		return Result{}, err
 	}
-	ledger := proc.NewLedger(path + ".pids")
-	return ledger, func() { ledger.Close(); unlock() }, nil
+	return u.result(Done, d), nil
 }
 
-// build makes a task's outputs, from the cache or by running it. Assume a kill
-// between any two lines: the stamp goes first, and comes back last.
-func (r *Runner) build(ctx context.Context, u unit, task *Task, d decision, ledger *proc.Ledger) (detail string, err error) {
-	stamped := u.Sourced || len(task.Outputs) > 0
-	if stamped {
-		if err := d.verdict.Forget(); err != nil {
-			return "", err
-		}
+// stamped reports whether a success of the unit is recorded.
+func (u *unit) stamped() bool { return u.Sourced || len(u.Outputs) > 0 }
+
+func (u *unit) result(state State, d decision) Result {
+	result := Result{State: state, Detail: d.reason, Pending: d.pending}
+	if d.verdict == nil {
+		return result
 	}
-	if u.Once {
-		os.Remove(r.oncePath(u))
+	result.Digest, result.made = d.verdict.Result(), []*fresh.Verdict{d.verdict}
+	if len(u.Outputs) == 0 {
+		result.made = u.turn.made()
 	}
-	restored, refusal, cached := false, "", r.openCache(u, task, d.verdict)
-	if cached != nil && !r.Force {
-		if restored, refusal, err = cached.restore(); err != nil {
-			r.emit(u.name, TaskNode, Warning, "cannot restore it from the cache: "+err.Error())
-		}
-	}
-	if restored {
-		detail = "restored from the cache"
-	} else {
-		if err := r.execute(ctx, u, task, d.reason+refusal, ledger); err != nil {
-			return "", err
-		}
-	}
-	if stamped {
-		if err := r.record(u, d.verdict, cached, restored); err != nil {
-			return "", errors.New(task.redact(err.Error()))
-		}
-	}
-	if u.Once {
-		if err := statefile.Save(r.oncePath(u), onceVersion, onceMark{u.name}); err != nil {
-			return "", err
-		}
-	}
-	if u.file == "" {
-		r.Stack.Prepared(ctx, u.node)
-	}
-	return detail, nil
+	return result
 }
 
-const onceVersion = 1
-
-// onceMark is the file whose presence says that a `once` task has succeeded.
-type onceMark struct {
-	Task string `json:"task"`
-}
-
-func (r *Runner) record(u unit, verdict *fresh.Verdict, cached *cached, restored bool) error {
-	settled, err := verdict.Record(r.madeFor(u.node)...)
-	if err != nil {
-		return err
+func (u *unit) stateDir() string {
+	if u.PerStack {
+		return u.Storage.StackDir
 	}
-	if !settled && u.Sourced {
-		r.emit(u.name, TaskNode, Warning, verdict.Unsettled+", so it will run again")
-	}
-	if cached != nil {
-		if err := cached.conclude(settled && !restored); err != nil {
-			r.emit(u.name, TaskNode, Warning, "cannot store it in the cache: "+err.Error())
-		}
-	}
-	return nil
+	return u.Storage.CheckoutDir
 }

@@ -6,12 +6,12 @@ package services
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"devctl/containers"
 	"devctl/internal/credentials/plugins"
 	"devctl/internal/credentials/recipes"
+	"devctl/runner/fresh"
 	"devctl/shell"
 	"devctl/sys/redact"
 	"devctl/sys/watch"
@@ -38,8 +38,12 @@ type Spec struct {
 	Hooks          map[HookName]Hook
 	Container      *Container
 
-	Secrets []string // values to keep out of messages
-	Digest  Digest
+	// Fingerprint is what it is launched from. Unlike the rest, it may be stored.
+	Fingerprint fresh.Fingerprint
+	// Sources, if set, selects the files whose content each spawn adds to that.
+	Sources *fresh.Selection
+
+	Secrets []string          // values to keep out of messages
 	Unset   map[string]string // shared variables that are left unset, to the absent service that each refers to
 	Watch   *watch.Spec
 	Grant   *recipes.Grant
@@ -141,31 +145,8 @@ type Hook struct {
 	Timeout time.Duration
 }
 
-// A Digest says what a service was launched from: for each part of its spec,
-// by a label fit to show, a hash. Unlike the Spec, it may be stored.
-type Digest map[string]string
-
-// Labels in a Digest that start with one of these are about a task.
+// The parts of a launch's fingerprint that each spawn fills in.
 const (
-	// TaskLabel is for the task's definition.
-	TaskLabel = "task "
-	// BuiltLabel is for what the task made, which only a client can know.
-	BuiltLabel = "result of "
+	SourcesPart = "sources"
+	ImagePart   = "its image"
 )
-
-// Changes lists the labels that differ from those of running. What a task made
-// counts only if d has it.
-func (d Digest) Changes(running Digest) []string {
-	changed := map[string]bool{}
-	for label, hash := range d {
-		if running[label] != hash {
-			changed[label] = true
-		}
-	}
-	for label := range running {
-		if _, ok := d[label]; !ok && !strings.HasPrefix(label, BuiltLabel) {
-			changed[label] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(changed))
-}

@@ -2,7 +2,7 @@ package advice
 
 import (
 	"devctl/internal/config"
-	"devctl/internal/plan/resolve"
+	"devctl/sys/env"
 )
 
 // Dotenv lists, in reading order, the values in dotenv files that are unlikely to
@@ -31,7 +31,7 @@ func Dotenv(cfg *config.Config, profile string, caller []string) config.Problems
 	var problems config.Problems
 	for _, file := range files {
 		problems = append(problems, file.Doubts(func(name string) bool {
-			_, set := resolve.Lookup(caller, name)
+			_, set := env.List(caller).Lookup(name)
 			return set || inFiles[name]
 		})...)
 	}

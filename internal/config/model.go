@@ -12,6 +12,7 @@
 //	min      the least number allowed; durations must otherwise be positive
 //	example  a table, to show to someone who wrote something else
 //	alone    a value that isn't a table stands for this key
+//	counts   how it enters its node's fingerprint, if not by its value; see Settings
 package config
 
 import (
@@ -70,17 +71,17 @@ type Node struct {
 	Place Place
 
 	Command      Command       `key:"command" alone:"" doc:"A string is a script for the embedded shell, run with -e and pipefail. An array is argv, with no shell."`
-	Description  string        `key:"description" doc:"One line for devctl list."`
-	Aliases      []string      `key:"aliases" doc:"Other names, good wherever the name is."`
-	Dependencies []*Dependency `key:"dependencies" doc:"What must come first: a task has succeeded, a service is ready."`
-	After        []string      `key:"after" doc:"Order only: wait for these if they are in the plan anyway."`
-	Dir          string        `key:"dir" doc:"The working folder, relative to the checkout or included folder."`
-	Env          Env           `key:"env" doc:"Variables, over the shared and injected ones."`
-	EnvFiles     []string      `key:"env_files" doc:"More dotenv files, over the shared ones, relative to the checkout or included folder; each must exist."`
-	EnvFrom      []string      `key:"env_from" doc:"Plugins to take variables from."`
-	Path         []string      `key:"path" doc:"Folders to put before the shared path, relative to the checkout or included folder."`
-	Enabled      bool          `key:"enabled" default:"true" doc:"False leaves it out of a bare up and of profiles, and refuses it by name."`
-	Requires     Requires      `key:"requires" example:"{ commands = [\"go\"] }" doc:"What must be there. Anything missing blocks this and its dependents, not the rest."`
+	Description  string        `key:"description" counts:"no" doc:"One line for devctl list."`
+	Aliases      []string      `key:"aliases" counts:"no" doc:"Other names, good wherever the name is."`
+	Dependencies []*Dependency `key:"dependencies" counts:"resolved" doc:"What must come first: a task has succeeded, a service is ready."`
+	After        []string      `key:"after" counts:"no" doc:"Order only: wait for these if they are in the plan anyway."`
+	Dir          string        `key:"dir" counts:"resolved" doc:"The working folder, relative to the checkout or included folder."`
+	Env          Env           `key:"env" counts:"resolved" doc:"Variables, over the shared and injected ones."`
+	EnvFiles     []string      `key:"env_files" counts:"resolved" doc:"More dotenv files, over the shared ones, relative to the checkout or included folder; each must exist."`
+	EnvFrom      []string      `key:"env_from" counts:"resolved" doc:"Plugins to take variables from."`
+	Path         []string      `key:"path" counts:"resolved" doc:"Folders to put before the shared path, relative to the checkout or included folder."`
+	Enabled      bool          `key:"enabled" counts:"no" default:"true" doc:"False leaves it out of a bare up and of profiles, and refuses it by name."`
+	Requires     Requires      `key:"requires" counts:"no" example:"{ commands = [\"go\"] }" doc:"What must be there. Anything missing blocks this and its dependents, not the rest."`
 }
 
 // Conditions of a Dependency.
@@ -109,25 +110,25 @@ type Requires struct {
 type Task struct {
 	Node
 	Cleanup     Command           `key:"cleanup" doc:"Runs after command, however that ended, Ctrl-C included."`
-	Timeout     time.Duration     `key:"timeout_seconds" min:"0" doc:"Stops and fails the task after this long. Unset: never."`
-	Interactive bool              `key:"interactive" doc:"Takes the terminal alone, even in a parallel run."`
-	Once        bool              `key:"once" doc:"Runs once per stack, and again after down --volumes."`
-	Sources     []Template        `key:"sources" doc:"Globs (**, ! and $param work), relative to dir. The task is skipped while they and its outputs are as its last success left them."`
-	Outputs     []Template        `key:"outputs" doc:"Globs for what the task writes."`
-	Cache       bool              `key:"cache" doc:"Stores outputs by fingerprint, and restores them in any checkout on this machine."`
-	Params      map[string]Scalar `key:"params" example:"{ target = \"dev\" }" doc:"Names and defaults, set by devctl run TASK name=value and seen as $name."`
-	Each        string            `key:"each" doc:"A glob: one node per match, with $DEVCTL_FILE, ${each.path}, ${each.dir} and ${each.stem}."`
+	Timeout     time.Duration     `key:"timeout_seconds" counts:"no" min:"0" doc:"Stops and fails the task after this long. Unset: never."`
+	Interactive bool              `key:"interactive" counts:"no" doc:"Takes the terminal alone, even in a parallel run."`
+	Once        bool              `key:"once" counts:"no" doc:"Runs once per stack, and again after down --volumes."`
+	Sources     []Template        `key:"sources" counts:"resolved" doc:"Globs (**, ! and $param work), relative to dir. The task is skipped while they and its outputs are as its last success left them."`
+	Outputs     []Template        `key:"outputs" counts:"resolved" doc:"Globs for what the task writes."`
+	Cache       bool              `key:"cache" counts:"no" doc:"Stores outputs by fingerprint, and restores them in any checkout on this machine."`
+	Params      map[string]Scalar `key:"params" counts:"resolved" example:"{ target = \"dev\" }" doc:"Names and defaults, set by devctl run TASK name=value and seen as $name."`
+	Each        string            `key:"each" counts:"resolved" doc:"A glob: one node per match, with $DEVCTL_FILE, ${each.path}, ${each.dir} and ${each.stem}."`
 }
 
 // A Service stays up.
 type Service struct {
 	Node
-	Ports     map[string]*Port `key:"ports" example:"{ http = 8000 }" doc:"Name to a number, or to \"auto\". The main port is http, else the only one."`
+	Ports     map[string]*Port `key:"ports" counts:"each" example:"{ http = 8000 }" doc:"Name to a number, or to \"auto\". The main port is http, else the only one."`
 	Health    Health           `key:"health" doc:"When it is ready. Unset: the main port accepts connections; with no main port, or with health = false, once it is spawned."`
 	Startup   Startup          `key:"startup" example:"{ timeout_seconds = 60 }" doc:"How long a start may take."`
 	Shutdown  Shutdown         `key:"shutdown" example:"{ grace_seconds = 5 }" doc:"How to stop it. KILL takes the whole tree after the grace."`
 	Restart   Restart          `key:"restart" example:"{ policy = \"on_failure\" }" doc:"What to do when it exits or turns unhealthy."`
-	Hooks     Hooks            `key:"hooks" example:"{ pre_start = \"mkdir -p tmp\" }" doc:"Commands around a start and a stop. They run on the host, into the service's log."`
+	Hooks     Hooks            `key:"hooks" counts:"each" example:"{ pre_start = \"mkdir -p tmp\" }" doc:"Commands around a start and a stop. They run on the host, into the service's log."`
 	Watch     Watch            `key:"watch" example:"{ enabled = true }" doc:"Restarts it when files change."`
 	Singleton string           `key:"singleton" doc:"A regexp over command lines: a match outside this stack blocks the start."`
 	TTY       bool             `key:"tty" doc:"Runs it on a pseudo-terminal, for colour and devctl attach."`
@@ -157,7 +158,7 @@ type Health struct {
 // Startup bounds a service's start.
 type Startup struct {
 	Timeout        time.Duration `key:"timeout_seconds" default:"30" doc:"From the spawn until it must be ready."`
-	WaitForHealthy bool          `key:"wait_for_healthy" default:"true" doc:"False lets up return before it is ready, unless something in the plan needs it."`
+	WaitForHealthy bool          `key:"wait_for_healthy" counts:"no" default:"true" doc:"False lets up return before it is ready, unless something in the plan needs it."`
 }
 
 // Shutdown says how to stop a service.
@@ -174,7 +175,7 @@ type Restart struct {
 	Enabled    *bool         `key:"enabled" doc:"True means on_failure unless policy says always; false means never."`
 	MaxRetries int           `key:"max_retries" default:"3" min:"0" doc:"The budget that exits and unhealthy streaks share."`
 	Backoff    time.Duration `key:"backoff_seconds" default:"1" min:"0" doc:"The first delay. It doubles, up to 30 seconds."`
-	Drain      Command       `key:"drain" doc:"devctl restart is deferred until this succeeds."`
+	Drain      Command       `key:"drain" counts:"no" doc:"devctl restart is deferred until this succeeds."`
 }
 
 // Hooks are the commands around a service's start and stop.
@@ -207,7 +208,7 @@ type Container struct {
 	Ports         map[string]int    `key:"ports" example:"{ http = 80 }" min:"1" doc:"A port's name to its number inside. Unset: the declared number."`
 	Volumes       []Text            `key:"volumes" doc:"name:/path for a volume of this stack's own, ./folder:/path for a bind mount; add :ro for read-only."`
 	SharedVolumes []Text            `key:"shared_volumes" doc:"name:/path for a volume that all stacks share, and devctl never deletes."`
-	Seed          map[string]string `key:"seed" doc:"A volume's name to what fills it on first use: another volume's name, or ./folder."`
+	Seed          map[string]string `key:"seed" counts:"no" doc:"A volume's name to what fills it on first use: another volume's name, or ./folder."`
 	Entrypoint    Command           `key:"entrypoint" doc:"Argv, or one simple command."`
 	User          Scalar            `key:"user" doc:"user or user:group."`
 	Workdir       string            `key:"workdir" doc:"The working folder inside."`

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -140,4 +141,13 @@ func (p Place) locate() (*file, span) {
 		}
 	}
 	return p.Scope.files[0], span{}
+}
+
+// ProblemsIn returns the problems that err is or wraps, if any.
+func ProblemsIn(err error) Problems {
+	if problem, ok := errors.AsType[Problem](err); ok {
+		return Problems{problem}
+	}
+	problems, _ := errors.AsType[Problems](err)
+	return problems
 }

@@ -21,43 +21,78 @@ type Goal struct {
 	Params map[string]string
 }
 
-// A Plan is the work for some goals.
+// A Request says what to plan.
+type Request struct {
+	Groups [][]Goal // each group goes after the one before
+	// BuildFirst lists services that wait for every task which doesn't itself need
+	// one of them, so that a failed build stops a restart before anything is stopped.
+	BuildFirst []string
+}
+
+// A Plan is the work for some goals. Each node of its graph is in one of its
+// tables, or is a hook of one of its services. It is not changed once it is made.
 type Plan struct {
 	Graph    *graph.Graph // with dependencies first
-	Nodes    map[string]*runner.Node
-	Targets  map[string]resolve.Target // for a hook, its service's
-	Goals    []string                  // their nodes
-	Services []string
-	// Stages gives how far each service must get before the walk is over.
-	Stages map[string]services.Stage
-	// SpawnAwaited has the services that some node needs only to have started.
-	SpawnAwaited map[string]bool
+	Goals    []string     // their nodes
+	Tasks    map[string]*Task
+	Services map[string]*Service
+	Values   []string // the recipes to fetch
+	// Builds lists the tasks that the request's BuildFirst wait for.
+	Builds []string
 }
+
+// A Task is a task with one set of params.
+type Task struct {
+	resolve.Target
+	runner.Rules
+	// Prepares is set if some service of the config depends on it.
+	Prepares bool
+}
+
+// A Service is a service, with the nodes of its start hooks.
+type Service struct {
+	Name string
+	// Needed is how far it must get before the walk is over.
+	Needed services.Stage
+	// Steps are its nodes, in order.
+	Steps []Step
+}
+
+// A Step is one of a service's nodes.
+type Step struct {
+	Node   string
+	Kind   runner.Kind
+	Stages []services.Stage // what it waits for, in turn
+}
+
+// Entry is the first node of a service: its pre_start, or itself.
+func (s *Service) Entry() string { return s.Steps[0].Node }
 
 // A builder makes a Plan. Until expand, its graph has no hooks.
 type builder struct {
 	*Plan
-	resolver *resolve.Resolver
-	config   *config.Config
-	named    map[string]bool
-	variants map[string][]string // a task's nodes, one for each set of params
-	prepares map[string]bool     // tasks that some service depends on
-	onStack  map[string]bool     // tasks that depend on a service
+	resolver     *resolve.Resolver
+	config       *config.Config
+	targets      map[string]resolve.Target // by node
+	named        map[string]bool
+	variants     map[string][]string // a task's nodes, one for each set of params
+	prepares     map[string]bool     // tasks that some service depends on
+	onStack      map[string]bool     // tasks that depend on a service
+	needed       map[string]services.Stage
+	spawnAwaited map[string]bool // services that some node needs only to have started
 }
 
-// New plans groups of goals, each group after the one before.
-func New(resolver *resolve.Resolver, groups [][]Goal) (*Plan, error) {
-	cfg := resolver.Config
+// New makes a plan. It asks the resolver only what the config and profile say.
+func New(resolver *resolve.Resolver, request Request) (*Plan, error) {
+	cfg := resolver.Config()
 	b := &builder{
-		Plan: &Plan{
-			Nodes: map[string]*runner.Node{}, Targets: map[string]resolve.Target{},
-			Stages: map[string]services.Stage{}, SpawnAwaited: map[string]bool{},
-		},
-		resolver: resolver, config: cfg, named: map[string]bool{}, variants: map[string][]string{},
-		prepares: map[string]bool{}, onStack: map[string]bool{},
+		Plan:     &Plan{Graph: &graph.Graph{}, Tasks: map[string]*Task{}, Services: map[string]*Service{}},
+		resolver: resolver, config: cfg, targets: map[string]resolve.Target{}, named: map[string]bool{},
+		variants: map[string][]string{}, prepares: map[string]bool{}, onStack: map[string]bool{},
+		needed: map[string]services.Stage{}, spawnAwaited: map[string]bool{},
 	}
-	sequence := make([][]string, len(groups))
-	for i, group := range groups {
+	sequence := make([][]string, len(request.Groups))
+	for i, group := range request.Groups {
 		for _, goal := range group {
 			name := b.declare(goal)
 			b.named[name], sequence[i] = true, append(sequence[i], name)
@@ -74,8 +109,11 @@ func New(resolver *resolve.Resolver, groups [][]Goal) (*Plan, error) {
 			return nil, config.Problem{File: config.FileName, Message: "dependency cycle: " + strings.Join(cycles[0], " -> ") + "; move the reference to the recipe out of the shared env"}
 		}
 	}
-	if len(groups) > 1 {
+	if len(sequence) > 1 {
 		b.Graph.Sequence(sequence)
+	}
+	if len(request.BuildFirst) > 0 {
+		b.buildBefore(request.BuildFirst)
 	}
 	return b.Plan, nil
 }
@@ -95,15 +133,15 @@ func (b *builder) declare(goal Goal) string {
 	if len(given) > 0 {
 		name += "[" + strings.Join(given, ",") + "]"
 	}
-	if _, known := b.Targets[name]; !known {
-		b.Targets[name] = resolve.Target{Name: goal.Name, Params: goal.Params}
+	if _, known := b.targets[name]; !known {
+		b.targets[name] = resolve.Target{Name: goal.Name, Params: goal.Params}
 		b.variants[goal.Name] = append(b.variants[goal.Name], name)
 	}
 	return name
 }
 
 func (b *builder) edges(name string) ([]graph.Edge, bool) {
-	declared := b.Targets[name].Name
+	declared := b.targets[name].Name
 	node := b.config.Node(declared)
 	if node == nil { // a recipe
 		edges := b.config.Graph.Edges(declared)
@@ -148,17 +186,20 @@ func HookNode(service string, hook services.HookName) string { return service + 
 
 // expand fills the plan in from the closure, adding the hooks and `after`.
 func (b *builder) expand(closure *graph.Graph) {
-	b.Graph = &graph.Graph{}
-	for _, name := range closure.Names() {
-		declared := b.Targets[name].Name
-		edges := b.order(closure, name)
-		switch {
+	edges := make([][]graph.Edge, len(closure.Names()))
+	for i, name := range closure.Names() {
+		edges[i] = b.order(closure, name)
+	}
+	for i, name := range closure.Names() {
+		switch declared := b.targets[name].Name; {
 		case b.config.Tasks[declared] != nil:
-			b.add(name, b.taskNode(name), edges)
+			b.Tasks[name] = b.task(name)
+			b.Graph.Add(name, edges[i]...)
 		case b.config.Services[declared] != nil:
-			b.addService(b.config.Services[declared], edges)
+			b.addService(b.config.Services[declared], edges[i])
 		default:
-			b.add(name, &runner.Node{Kind: runner.RecipeNode}, edges)
+			b.Values = append(b.Values, name)
+			b.Graph.Add(name, edges[i]...)
 		}
 	}
 }
@@ -166,7 +207,7 @@ func (b *builder) expand(closure *graph.Graph) {
 // order gives a node's final edges, and notes how far it needs its services.
 func (b *builder) order(closure *graph.Graph, name string) []graph.Edge {
 	edges := closure.Edges(name)
-	if node := b.config.Node(b.Targets[name].Name); node != nil {
+	if node := b.config.Node(b.targets[name].Name); node != nil {
 		for _, earlier := range node.After {
 			for _, variant := range b.variants[earlier] {
 				if closure.Has(variant) {
@@ -185,52 +226,77 @@ func (b *builder) order(closure *graph.Graph, name string) []graph.Edge {
 			continue
 		}
 		if edge.Kind == graph.NeedsStarted {
-			b.Stages[edge.To], b.SpawnAwaited[edge.To] = max(b.Stages[edge.To], services.Spawned), true
+			b.needed[edge.To], b.spawnAwaited[edge.To] = max(b.needed[edge.To], services.Spawned), true
 			continue
 		}
-		if b.Stages[edge.To] = services.Complete; service.Hooks.PostStart != nil {
+		b.needed[edge.To] = services.Complete
+		if service.Hooks.PostStart != nil {
 			edges[i].To = HookNode(edge.To, services.PostStart)
 		}
 	}
 	return edges
 }
 
-func (b *builder) add(name string, node *runner.Node, edges []graph.Edge) {
-	b.Nodes[name] = node
-	b.Graph.Add(name, edges...)
+func (b *builder) addService(declared *config.Service, edges []graph.Edge) {
+	name := declared.Name
+	service := &Service{Name: name, Needed: max(b.needed[name], services.Spawned)}
+	if b.named[name] && declared.Startup.WaitForHealthy {
+		service.Needed = services.Complete
+	}
+	b.Services[name] = service
+	add := func(node string, kind runner.Kind, stages ...services.Stage) {
+		service.Steps = append(service.Steps, Step{node, kind, stages})
+		b.Graph.Add(node, edges...)
+		edges = []graph.Edge{{To: node}}
+	}
+	if declared.Hooks.PreStart != nil && declared.Enabled {
+		add(HookNode(name, services.PreStart), runner.HookNode, services.Prepared)
+	}
+	if b.spawnAwaited[name] || service.Needed < services.Ready {
+		add(name, runner.ServiceNode, services.Spawned, services.Ready)
+	} else {
+		add(name, runner.ServiceNode, services.Ready) // each stage is a request, with the whole spec
+	}
+	if declared.Hooks.PostStart != nil {
+		add(HookNode(name, services.PostStart), runner.HookNode, services.Complete)
+	}
 }
 
-func (b *builder) addService(service *config.Service, edges []graph.Edge) {
-	name := service.Name
-	b.Services = append(b.Services, name)
-	b.Stages[name] = max(b.Stages[name], services.Spawned)
-	if b.named[name] && service.Startup.WaitForHealthy {
-		b.Stages[name] = services.Complete
+func (b *builder) buildBefore(restarted []string) {
+	var entries []string
+	for _, service := range restarted {
+		entries = append(entries, b.Services[service].Entry())
 	}
-	addHook := func(hook services.HookName, edges []graph.Edge) {
-		b.Targets[HookNode(name, hook)] = b.Targets[name]
-		b.add(HookNode(name, hook), &runner.Node{Kind: runner.HookNode}, edges)
+	// With `after` counted too, or the new edges could close a cycle.
+	var dependents graph.Graph
+	for _, name := range b.Graph.Names() {
+		dependents.Add(name)
+		for _, edge := range b.Graph.Edges(name) {
+			dependents.Add(edge.To, graph.Edge{To: name})
+		}
 	}
-	if service.Hooks.PreStart != nil && service.Enabled {
-		addHook(services.PreStart, edges)
-		edges = []graph.Edge{{To: HookNode(name, services.PreStart)}}
+	later := map[string]bool{}
+	for _, name := range dependents.Reach(entries, nil) {
+		later[name] = true
 	}
-	b.add(name, &runner.Node{Kind: runner.ServiceNode}, edges)
-	if service.Hooks.PostStart != nil {
-		addHook(services.PostStart, []graph.Edge{{To: name}})
+	b.Builds = slices.DeleteFunc(slices.Clone(b.Graph.Names()), func(name string) bool { return b.Tasks[name] == nil || later[name] })
+	for _, entry := range entries {
+		for _, task := range b.Builds {
+			b.Graph.Add(entry, graph.Edge{To: task, Kind: graph.After})
+		}
 	}
 }
 
-func (b *builder) taskNode(name string) *runner.Node {
-	task := b.config.Tasks[b.Targets[name].Name]
+func (b *builder) task(name string) *Task {
+	task := b.config.Tasks[b.targets[name].Name]
 	group := task.Command.IsZero()
-	return &runner.Node{
-		Kind: runner.TaskNode, Goal: b.named[name], Group: group, Interactive: task.Interactive,
+	return &Task{Target: b.targets[name], Prepares: b.prepares[task.Name], Rules: runner.Rules{
+		Goal: b.named[name], Group: group, Interactive: task.Interactive,
 		Once: task.Once, Cache: task.Cache, Each: task.Each != "",
 		Sourced:  !group && (len(task.Sources) > 0 || task.Each != "" && len(task.Outputs) > 0),
 		Locked:   !group && (len(task.Sources)+len(task.Outputs) > 0 || task.Once || b.prepares[task.Name]),
 		PerStack: task.Once || b.needsService(task.Name),
-	}
+	}}
 }
 
 // needsService goes by the config, so that a profile doesn't move a task's stamp.

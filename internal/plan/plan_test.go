@@ -28,11 +28,7 @@ func load(t *testing.T, text, profile string) *resolve.Resolver {
 	if err != nil {
 		t.Fatal(err)
 	}
-	resolver, err := resolve.New(cfg, slots.Stack{Home: t.TempDir(), Root: root}, profile, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return resolver
+	return resolve.New(cfg, resolve.Inputs{Stack: slots.Stack{Home: t.TempDir(), Root: root}, Profile: profile})
 }
 
 // build plans the goals one after another.
@@ -42,7 +38,7 @@ func build(t *testing.T, resolver *resolve.Resolver, goals ...string) *plan.Plan
 	for _, goal := range goals {
 		groups = append(groups, []plan.Goal{{Name: goal}})
 	}
-	p, err := plan.New(resolver, groups)
+	p, err := plan.New(resolver, plan.Request{Groups: groups})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -101,8 +97,8 @@ func TestHooksStandAroundTheirService(t *testing.T) {
 	p := build(t, resolver, "test")
 	expectEdges(t, p.Graph,
 		"build:", "db:", "db#post_start: db", "seed: db#post_start", "api#pre_start: build seed", "api: api#pre_start", "test: api")
-	expect(t, "the entries", []string{p.Entry("api"), p.Entry("db")}, "api#pre_start", "db")
-	expectEdges(t, p.Shutdown(resolver.Config), "api#pre_stop:", "api: api#pre_stop", "db: api", "db#post_stop: db")
+	expect(t, "the entries", []string{p.Services["api"].Entry(), p.Services["db"].Entry()}, "api#pre_start", "db")
+	expectEdges(t, p.Shutdown(resolver.Config()), "api#pre_stop:", "api: api#pre_stop", "db: api", "db#post_stop: db")
 }
 
 func TestServicesAreWaitedForOnlyAsFarAsNeeded(t *testing.T) {
@@ -112,7 +108,11 @@ func TestServicesAreWaitedForOnlyAsFarAsNeeded(t *testing.T) {
 		"db":    {"db": services.Complete},
 		"web":   {"db": services.Complete, "api": services.Complete, "web": services.Spawned},
 	} {
-		if got := build(t, resolver, goal).Stages; !maps.Equal(got, want) {
+		got := map[string]services.Stage{}
+		for name, service := range build(t, resolver, goal).Services {
+			got[name] = service.Needed
+		}
+		if !maps.Equal(got, want) {
 			t.Errorf("for %s the stages are %v, want %v", goal, got, want)
 		}
 	}
@@ -124,7 +124,7 @@ func TestAProfileClipsServicesThatAreNotNamed(t *testing.T) {
 	expectEdges(t, build(t, resolver, "web").Graph, "web:")
 	p := build(t, resolver, "api")
 	expectEdges(t, p.Graph, "build:", "seed:", "api#pre_start: build seed", "api: api#pre_start")
-	if !p.Nodes["seed"].PerStack {
+	if !p.Tasks["seed"].PerStack {
 		t.Error("the profile moved seed's stamp out of the stack")
 	}
 }
@@ -134,12 +134,14 @@ func TestQueries(t *testing.T) {
 	expect(t, "ServicesBehind", p.ServicesBehind("test"), "api", "db")
 	expect(t, "NearestServices", p.NearestServices("test"), "api")
 	expect(t, "TasksBehind", p.TasksBehind("api"), "build", "seed")
-	expect(t, "Tasks", p.Tasks(), "build", "seed", "test")
+	expect(t, "Tasks", p.TaskNames(), "build", "seed", "test")
 }
 
 func TestARestartBuildsFirstButSeedsAfter(t *testing.T) {
-	p := build(t, load(t, shop, ""), "api")
-	p.BuildBefore([]string{"db", "api"})
+	p, err := plan.New(load(t, shop, ""), plan.Request{Groups: [][]plan.Goal{{{Name: "api"}}}, BuildFirst: []string{"db", "api"}})
+	if err != nil {
+		t.Fatal(err)
+	}
 	if edges := p.Graph.Edges("db"); !slices.Equal(edges, []graph.Edge{{To: "build", Kind: graph.After}}) || len(p.Graph.Cycles()) > 0 {
 		t.Errorf("db waits for %v, and the cycles are %v", edges, p.Graph.Cycles())
 	}
@@ -164,19 +166,19 @@ func TestParamsMakeNodesAndAfterWaitsForEach(t *testing.T) {
 	if edges := p.Graph.Edges("notify"); len(edges) != 2 || edges[0].Kind != graph.After || edges[1].Kind != graph.After {
 		t.Errorf("notify waits for %v", edges)
 	}
-	if target := p.Targets[prod]; target.Name != "deploy" || !maps.Equal(target.Params, map[string]string{"target": "prod", "count": "2"}) {
+	if target := p.Tasks[prod].Target; target.Name != "deploy" || !maps.Equal(target.Params, map[string]string{"target": "prod", "count": "2"}) {
 		t.Errorf("the target is %+v", target)
 	}
 	expectEdges(t, build(t, resolver, "notify").Graph, "notify:")
 }
 
 func TestNoValueMakesTwoSetsOfParamsOneNode(t *testing.T) {
-	p, err := plan.New(load(t, deploys, ""), [][]plan.Goal{{
+	p, err := plan.New(load(t, deploys, ""), plan.Request{Groups: [][]plan.Goal{{
 		{Name: "deploy", Params: map[string]string{"count": "2", "target": "prod"}},
 		{Name: "deploy", Params: map[string]string{"count": "2,target=prod"}},
 		{Name: "deploy", Params: map[string]string{"count": `"2,target=prod"`}},
-	}})
-	if err != nil || len(p.Nodes) != 3 {
+	}}})
+	if err != nil || len(p.Tasks) != 3 {
 		t.Fatal(p.Goals, err)
 	}
 }
@@ -213,7 +215,7 @@ command = "x"
 [tasks.group]
 dependencies = ["each"]
 `, "")
-	for name, want := range map[string]runner.Node{
+	for name, want := range map[string]runner.Rules{
 		"build":   {Sourced: true, Locked: true},
 		"seed":    {Locked: true, PerStack: true},
 		"test":    {PerStack: true},
@@ -224,8 +226,8 @@ dependencies = ["each"]
 		"ordered": {},
 		"group":   {Group: true},
 	} {
-		want.Kind, want.Goal = runner.TaskNode, true
-		if got := *build(t, resolver, name).Nodes[name]; !reflect.DeepEqual(got, want) {
+		want.Goal = true
+		if got := build(t, resolver, name).Tasks[name].Rules; !reflect.DeepEqual(got, want) {
 			t.Errorf("%s is %+v, want %+v", name, got, want)
 		}
 	}
@@ -242,7 +244,7 @@ env.TOKEN = "${recipes.login.body}"
 `
 	expectEdges(t, build(t, load(t, text, ""), "test").Graph, "auth:", "login: auth", "test: login")
 
-	_, err := plan.New(load(t, text+`env.KEY = "${recipes.key.body}"`, ""), [][]plan.Goal{{{Name: "test"}}})
+	_, err := plan.New(load(t, text+`env.KEY = "${recipes.key.body}"`, ""), plan.Request{Groups: [][]plan.Goal{{{Name: "test"}}}})
 	if err == nil || !strings.Contains(err.Error(), "dependency cycle") {
 		t.Fatalf("each service needs the other's recipe, yet the error is %v", err)
 	}

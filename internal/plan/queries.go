@@ -9,20 +9,12 @@ import (
 	"devctl/services"
 )
 
-// Entry is the first node of a service: its pre_start, or itself.
-func (p *Plan) Entry(service string) string {
-	if hook := HookNode(service, services.PreStart); p.Graph.Has(hook) {
-		return hook
-	}
-	return service
-}
+// ServiceNames lists the plan's services, dependencies first.
+func (p *Plan) ServiceNames() []string { return among(p.Services, slices.Clone(p.Graph.Names())) }
 
-func (p *Plan) isService(name string) bool {
-	return p.Nodes[name].Kind == runner.ServiceNode
-}
-
-func (p *Plan) only(kind runner.Kind, names []string) []string {
-	return slices.DeleteFunc(names, func(name string) bool { return p.Nodes[name].Kind != kind })
+// among returns those of the names that are in a table.
+func among[V any](table map[string]*V, names []string) []string {
+	return slices.DeleteFunc(names, func(name string) bool { return table[name] == nil })
 }
 
 // ServicesBehind lists all the services that a node needs.
@@ -30,55 +22,43 @@ func (p *Plan) ServicesBehind(name string) []string {
 	if len(p.Services) == 0 {
 		return nil
 	}
-	return p.only(runner.ServiceNode, p.Graph.Reach([]string{name}, nil))
+	return among(p.Services, p.Graph.Reach([]string{name}, nil))
 }
 
 // NearestServices lists those that it needs with no other service in between.
-func (p *Plan) NearestServices(name string) []string {
-	return p.only(runner.ServiceNode, p.Graph.Reach([]string{name}, func(n string) bool { return !p.isService(n) }))
+func (p *Plan) NearestServices(name string) []string { return among(p.Services, p.upToServices(name)) }
+
+// TasksBehind lists the tasks that a node needs with no service in between.
+func (p *Plan) TasksBehind(name string) []string { return among(p.Tasks, p.upToServices(name)) }
+
+func (p *Plan) upToServices(name string) []string {
+	return p.Graph.Reach([]string{name}, func(name string) bool { return p.Services[name] == nil })
 }
 
-// TasksBehind lists the tasks that a service needs with no service in between.
-func (p *Plan) TasksBehind(service string) []string {
-	return p.only(runner.TaskNode, p.Graph.Reach([]string{service}, func(n string) bool { return !p.isService(n) }))
+// TaskNames lists the declared names of the plan's tasks.
+func (p *Plan) TaskNames() []string {
+	var names []string
+	for _, task := range p.Tasks {
+		names = append(names, task.Name)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// Tasks lists the declared names of the plan's tasks.
-func (p *Plan) Tasks() []string {
-	var tasks []string
-	for _, name := range p.only(runner.TaskNode, slices.Clone(p.Graph.Names())) {
-		tasks = append(tasks, p.Targets[name].Name)
+// Kinds says what each node is, for display.
+func (p *Plan) Kinds() map[string]runner.Kind {
+	kinds := map[string]runner.Kind{}
+	for name := range p.Tasks {
+		kinds[name] = runner.TaskNode
 	}
-	return slices.Compact(slices.Sorted(slices.Values(tasks)))
-}
-
-// BuildBefore makes services wait for every task that doesn't itself need one of
-// them, so that a failed build stops a restart before anything has been stopped.
-func (p *Plan) BuildBefore(restarted []string) {
-	var entries []string
-	for _, service := range restarted {
-		entries = append(entries, p.Entry(service))
-	}
-	// With `after` counted too, or the new edges could close a cycle.
-	var dependents graph.Graph
-	for _, name := range p.Graph.Names() {
-		dependents.Add(name)
-		for _, edge := range p.Graph.Edges(name) {
-			dependents.Add(edge.To, graph.Edge{To: name})
+	for _, service := range p.Services {
+		for _, step := range service.Steps {
+			kinds[step.Node] = step.Kind
 		}
 	}
-	later := map[string]bool{}
-	for _, name := range dependents.Reach(entries, nil) {
-		later[name] = true
+	for _, name := range p.Values {
+		kinds[name] = runner.RecipeNode
 	}
-	for _, task := range p.only(runner.TaskNode, slices.Clone(p.Graph.Names())) {
-		if later[task] {
-			continue
-		}
-		for _, entry := range entries {
-			p.Graph.Add(entry, graph.Edge{To: task, Kind: graph.After})
-		}
-	}
+	return kinds
 }
 
 // Shutdown is the reverse walk over the plan's services, with their stop hooks.
@@ -90,7 +70,7 @@ func (p *Plan) Shutdown(cfg *config.Config) *graph.Graph {
 		}
 		return service
 	}
-	for _, service := range p.Services {
+	for _, service := range p.ServiceNames() {
 		var edges []graph.Edge
 		for _, needed := range p.NearestServices(service) {
 			edges = append(edges, graph.Edge{To: top(needed)})
@@ -99,7 +79,8 @@ func (p *Plan) Shutdown(cfg *config.Config) *graph.Graph {
 			forward.Add(HookNode(service, services.PostStop), edges...)
 			edges = []graph.Edge{{To: HookNode(service, services.PostStop)}}
 		}
-		if forward.Add(service, edges...); top(service) != service {
+		forward.Add(service, edges...)
+		if top(service) != service {
 			forward.Add(top(service), graph.Edge{To: service})
 		}
 	}

@@ -76,23 +76,25 @@ func (s *Stack) examine(ctx context.Context, report *doctor.Report) error {
 	if e.resolver, _ = s.resolver(); e.resolver == nil { // Validate has said why
 		return nil
 	}
-	cfg := e.resolver.Config
+	cfg := e.resolver.Config()
 	if err := s.checkProfile(cfg); err != nil {
 		report.Explain(doctor.Config, doctor.Error, err.Error(), "")
 	}
 	e.services = slices.DeleteFunc(config.Keys(cfg.Services), func(name string) bool { return !e.resolver.InProfile(name) || !cfg.Services[name].Enabled })
 	e.nodes = append(slices.DeleteFunc(config.Keys(cfg.Tasks), func(name string) bool { return !cfg.Tasks[name].Enabled }), e.services...)
-	undo := e.resolver.Suppose()
+	claiming := e.resolver
+	e.resolver = withAnyPorts(claiming)
 	e.checkPrograms(ctx)
 	e.checkRequirements(ctx)
-	if undo(); report.Failed(doctor.State) { // the rest would only repeat that
+	e.resolver = claiming
+	if report.Failed(doctor.State) { // the rest would only repeat that
 		return nil
 	}
 	var unreachable error
 	e.view, unreachable = s.client().View(ctx)
 	e.checkPorts()
 	e.checkEngines(ctx)
-	e.checkServices(unreachable)
+	e.checkServices(ctx, unreachable)
 	e.checkWatches(ctx)
 	return nil
 }
@@ -120,7 +122,7 @@ func (e *examination) checkPorts() {
 		}
 	}
 	for _, name := range append(slices.Clip(e.services), config.ProxyName) {
-		service := e.resolver.Config.Services[name]
+		service := e.resolver.Config().Services[name]
 		vacant := !contested[name] && (service != nil && e.view.Services[name].State.Idle() || service == nil && e.view.ProxyPort == 0)
 		for _, port := range slices.Sorted(maps.Values(claim.Ports[name])) {
 			if fine = append(fine, fmt.Sprint(port)); vacant {
@@ -142,7 +144,7 @@ func (e *examination) checkPorts() {
 func (e *examination) checkEngines(ctx context.Context) {
 	users := map[string][]string{}
 	for _, name := range e.services {
-		if container := e.resolver.Config.Services[name].Container; container != nil {
+		if container := e.resolver.Config().Services[name].Container; container != nil {
 			users[container.Engine] = append(users[container.Engine], name)
 		}
 	}
@@ -157,13 +159,13 @@ func (e *examination) checkEngines(ctx context.Context) {
 	}
 }
 
-func (e *examination) checkServices(unreachable error) {
+func (e *examination) checkServices(ctx context.Context, unreachable error) {
 	if unreachable != nil {
 		e.Explain(doctor.Services, doctor.Error, unreachable.Error(), "run `devctl down`, then `devctl up`")
 		return
 	}
 	var running []string
-	for _, service := range e.stack.status(e.resolver, nil, e.view, true).Services {
+	for _, service := range e.stack.examineStack(ctx, e.resolver, e.view).Services {
 		switch name := service.Name; {
 		case service.State == services.Failed:
 			cause, _, _ := strings.Cut(service.LastError, "\n")
@@ -190,7 +192,7 @@ func (e *examination) checkServices(unreachable error) {
 // whether the limits leave room for it.
 func (e *examination) checkWatches(ctx context.Context) {
 	for _, name := range e.services {
-		if !e.resolver.Config.Services[name].Watch.Enabled || !e.view.Services[name].State.Idle() {
+		if !e.resolver.Config().Services[name].Watch.Enabled || !e.view.Services[name].State.Idle() {
 			continue
 		}
 		spec, _ := e.resolver.Service(ctx, resolve.Preview, resolve.Target{Name: name})

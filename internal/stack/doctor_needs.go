@@ -81,7 +81,7 @@ func hostCommands(cfg *config.Config, name string) (first, later []config.Comman
 }
 
 func (e *examination) checkPrograms(ctx context.Context) {
-	cfg, missing, wanted := e.resolver.Config, lacks{}, map[string]bool{}
+	cfg, missing, wanted := e.resolver.Config(), lacks{}, map[string]bool{}
 	for _, name := range e.nodes {
 		node, env := cfg.Node(name), e.hostEnvironment(ctx, name)
 		prepared := len(node.Dependencies) > 0 // by a task, or by a service's hooks
@@ -113,7 +113,7 @@ func (e *examination) checkPrograms(ctx context.Context) {
 func (e *examination) checkRequirements(ctx context.Context) {
 	missing, checked := lacks{}, []string{}
 	for _, name := range e.nodes {
-		node := e.resolver.Config.Node(name)
+		node := e.resolver.Config().Node(name)
 		needs := requires.Needs(node.Requires)
 		if len(node.EnvFrom) > 0 {
 			needs.Env = nil // a plugin may set them, and none is run here
@@ -127,11 +127,11 @@ func (e *examination) checkRequirements(ctx context.Context) {
 				continue
 			}
 		}
-		if err := e.resolver.Check(resolve.Target{Name: name}); err != nil && len(problemsIn(err)) == 0 {
+		if err := e.resolver.Check(resolve.Target{Name: name}); err != nil && len(config.ProblemsIn(err)) == 0 {
 			e.Explain(doctor.Requirements, doctor.Error, name+": "+err.Error(), "see `devctl plan "+name+"`")
 		}
 		for _, path := range e.absentBinds(ctx, name) {
-			found := lack{doctor.Error, fmt.Sprintf("the mounted path %s does not exist", e.resolver.Config.Display(path)), "create it, or depend on a task that does"}
+			found := lack{doctor.Error, fmt.Sprintf("the mounted path %s does not exist", e.resolver.Config().Display(path)), "create it, or depend on a task that does"}
 			missing[found] = append(missing[found], name)
 		}
 	}
@@ -143,7 +143,7 @@ func (e *examination) checkRequirements(ctx context.Context) {
 // absentBinds lists what a container binds from the host that isn't there, and that
 // nothing before it could make.
 func (e *examination) absentBinds(ctx context.Context, name string) (paths []string) {
-	service := e.resolver.Config.Services[name]
+	service := e.resolver.Config().Services[name]
 	if service == nil || service.Container == nil || len(service.Dependencies) > 0 || service.Hooks.PreStart != nil {
 		return nil
 	}

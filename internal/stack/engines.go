@@ -3,19 +3,23 @@ package stack
 import (
 	"context"
 	"sync"
+	"time"
 
 	"devctl/containers"
-	"devctl/internal/supervisor"
+	"devctl/internal/config"
+	"devctl/runner/fresh"
 	"devctl/services"
 	"devctl/services/host"
+	"devctl/services/keeper"
 )
 
 // engines are the container engines of one walk. Each is looked for once, and
 // only when a service asks for it.
 type engines struct {
-	stack *Stack
-	mu    sync.Mutex
-	found map[string]foundEngine // by the kind that a service asks for
+	stack  *Stack
+	glance bool // images are looked at only where that is quick
+	mu     sync.Mutex
+	found  map[string]foundEngine // by the kind that a service asks for
 }
 
 type foundEngine struct {
@@ -37,7 +41,7 @@ func (e *engines) find(ctx context.Context, asked string) (*containers.Engine, e
 	return found.engine, found.err
 }
 
-// kind is for resolve.Resolver.Engine.
+// kind is for resolve.Inputs.Engine.
 func (e *engines) kind(ctx context.Context, asked string) string {
 	engine, err := e.find(ctx, asked)
 	if err != nil {
@@ -56,26 +60,45 @@ func (e *engines) close() {
 	}
 }
 
-// place gives a container its engine. Only one that is up needs its image looked
-// up, which is slow: any launch from here on finds the image as it is now.
-func (w *walk) place(ctx context.Context, container *services.Container) error {
-	engine, err := w.engines.find(ctx, container.Engine)
-	if err != nil {
-		return err
+// glanceWait is how long a look at an image may keep `status` waiting.
+const glanceWait = 500 * time.Millisecond
+
+// image gives the part of a container's fingerprint that covers its image, as
+// the engine has it now. launched is nil unless it is running.
+func (e *engines) image(ctx context.Context, declared *config.Container, launched *keeper.ContainerRecord) (fresh.Part, error) {
+	var id string
+	var err error
+	if e.glance {
+		id = glanceAtImage(ctx, declared.Image, launched)
+	} else {
+		id, err = e.imageID(ctx, declared)
 	}
-	container.Address = engine.Address()
-	view, err := w.client.View(ctx, container.Service)
-	if err == nil && view.Services[container.Service].State.Active() {
-		container.ImageID, err = engine.ImageID(ctx, container.Image)
+	if id == "" { // its launch pulls it
+		return fresh.Unknown(services.ImagePart), err
 	}
-	return err
+	return fresh.NewPart(services.ImagePart, id), err
 }
 
-// imageChanges is what a rebuilt image adds to the changes of a running service's digest.
-func imageChanges(wanted *services.Spec, running supervisor.Service) []string {
-	a, b := wanted.Container, running.Process.Container
-	if a == nil || b == nil || a.ImageID == "" || a.ImageID == b.ImageID {
-		return nil
+func (e *engines) imageID(ctx context.Context, declared *config.Container) (string, error) {
+	engine, err := e.find(ctx, declared.Engine)
+	if err != nil {
+		return "", err
 	}
-	return []string{"its image"}
+	return engine.ImageID(ctx, declared.Image)
+}
+
+// glanceAtImage gives "" unless the engine that runs the container answers at once.
+func glanceAtImage(ctx context.Context, image string, launched *keeper.ContainerRecord) string {
+	if launched == nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, glanceWait)
+	defer cancel()
+	engine, err := containers.Dial(ctx, launched.Address)
+	if err != nil {
+		return ""
+	}
+	defer engine.Close()
+	id, _ := engine.ImageID(ctx, image)
+	return id
 }

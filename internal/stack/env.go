@@ -3,9 +3,9 @@ package stack
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
 	"devctl/slots"
 )
 
@@ -21,7 +21,7 @@ type Environment struct {
 func (s *Stack) Env(ctx context.Context, words []string, overrides map[string]string, fetch bool) (Environment, error) {
 	resolver, groups, err := s.readGoals(words)
 	if err == nil {
-		err = s.checkProfile(resolver.Config)
+		err = s.checkProfile(resolver.Config())
 	}
 	if err != nil {
 		return Environment{}, err
@@ -32,26 +32,25 @@ func (s *Stack) Env(ctx context.Context, words []string, overrides map[string]st
 	} else if len(goals) == 1 {
 		target.Name, target.Params = goals[0].Name, goals[0].Params
 	}
-	if cfg := resolver.Config; cfg.Services[target.Name] == nil {
-		var needed []string // which a run would restart first
-		if target.Name != "" {
-			needed = cfg.Graph.Reach([]string{target.Name}, nil)
-		}
-		view := func() (supervisor.View, error) { return s.client().View(ctx) }
-		useRunningPorts(resolver, view, func(service string) bool { return slices.Contains(needed, service) })
+	cfg, inputs := resolver.Config(), resolver.Inputs()
+	if cfg.Services[target.Name] == nil {
+		needed := cfg.Graph.Reach([]string{target.Name}, nil) // which a run would restart first
+		inputs.Running = sync.OnceValues(func() (resolve.Ports, error) {
+			view, err := s.client().View(ctx)
+			return runningPorts(view, func(service string) bool { return slices.Contains(needed, service) }), err
+		})
 	}
 	var shown Environment
-	claim := resolver.Claim
-	resolver.Claim = func() (slots.Claim, error) {
-		ports, err := claim()
-		shown.Provisional = ports.Provisional
-		return ports, err
+	inputs.Claim = func() (slots.Claim, error) {
+		claim, err := resolver.Claim()
+		shown.Provisional = claim.Provisional
+		return claim, err
 	}
 	mode := resolve.Preview
 	if fetch {
 		mode = resolve.Actual
 	}
-	env, err := resolver.Environment(ctx, mode, target)
+	env, err := resolve.New(cfg, inputs).Environment(ctx, mode, target)
 	shown.Variables = env.Variables
 	return shown, err
 }

@@ -37,12 +37,12 @@ type Terminal struct {
 func (s *Stack) Exec(ctx context.Context, request ExecRequest, signals *runner.Signals) error {
 	resolver, err := s.resolver()
 	if err == nil {
-		err = s.checkProfile(resolver.Config)
+		err = s.checkProfile(resolver.Config())
 	}
 	if err != nil {
 		return err
 	}
-	name, err := nodeNamed(resolver.Config, request.Service)
+	name, err := nodeNamed(resolver.Config(), request.Service)
 	if err != nil {
 		return err
 	}
@@ -62,16 +62,16 @@ func (s *Stack) Exec(ctx context.Context, request ExecRequest, signals *runner.S
 	if err != nil {
 		return err
 	}
-	useRunningPorts(resolver, viewOf(view), nil)
+	resolver = withRunningPorts(resolver, view)
 	running := view.Services[name]
 	env, err := resolver.Environment(ctx, resolve.Actual, resolve.Target{Name: name, Overrides: running.Overrides})
 	if err != nil {
 		return err
 	}
-	if service := resolver.Config.Services[name]; service != nil && service.Container != nil {
+	if service := resolver.Config().Services[name]; service != nil && service.Container != nil {
 		return execInContainer(ctx, request, running.Process, command, env.Pairs)
 	}
-	job := shell.Job{Name: name, Command: command, Dir: resolver.Config.Node(name).WorkDir(), Env: env.Pairs, Stdout: request.Stdout, Stderr: request.Stderr}
+	job := shell.Job{Name: name, Command: command, Dir: resolver.Config().Node(name).WorkDir(), Env: env.Pairs, Stdout: request.Stdout, Stderr: request.Stderr}
 	job.Redact = env.Redact()
 	if request.Stdout == nil {
 		runner.Connect(&job)

@@ -19,7 +19,7 @@ func (s *Stack) readGoals(words []string) (*resolve.Resolver, [][]plan.Goal, err
 	if err != nil {
 		return nil, nil, err
 	}
-	groups, err := parseGoals(resolver.Config, words)
+	groups, err := parseGoals(resolver.Config(), words)
 	return resolver, groups, err
 }
 
@@ -117,7 +117,7 @@ func serviceNamed(cfg *config.Config, word, verb string) (string, error) {
 func serviceGoals(resolver *resolve.Resolver, words []string) ([]plan.Goal, error) {
 	var goals []plan.Goal
 	for _, word := range words {
-		name, err := serviceNamed(resolver.Config, word, "start")
+		name, err := serviceNamed(resolver.Config(), word, "start")
 		if err != nil {
 			return nil, err
 		}
@@ -126,8 +126,8 @@ func serviceGoals(resolver *resolve.Resolver, words []string) ([]plan.Goal, erro
 	if len(words) > 0 {
 		return goals, nil
 	}
-	for _, name := range config.Keys(resolver.Config.Services) {
-		if resolver.Config.Services[name].Enabled && resolver.InProfile(name) {
+	for _, name := range config.Keys(resolver.Config().Services) {
+		if resolver.Config().Services[name].Enabled && resolver.InProfile(name) {
 			goals = append(goals, plan.Goal{Name: name})
 		}
 	}

@@ -15,8 +15,8 @@ import (
 func (s *Stack) Hidden(ctx context.Context) ([]string, error) {
 	values, err := s.Secrets(ctx)
 	if resolver, broken := s.resolver(); broken == nil {
-		defer resolver.Suppose()()
-		for _, name := range slices.Concat(config.Keys(resolver.Config.Services), config.Keys(resolver.Config.Tasks)) {
+		resolver = withAnyPorts(resolver)
+		for _, name := range slices.Concat(config.Keys(resolver.Config().Services), config.Keys(resolver.Config().Tasks)) {
 			env, _ := resolver.Environment(ctx, resolve.Preview, resolve.Target{Name: name})
 			for _, variable := range env.Variables {
 				if variable.Secret() {

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"devctl/internal/supervisor"
+	"devctl/runner/runs"
 	"devctl/services/host"
 	"devctl/slots"
 	"devctl/sys/proc"
@@ -112,17 +112,8 @@ func Prune(ctx context.Context, dry, volumes bool, console Console) ([]Pruned, e
 }
 
 func (e Entry) prune(ctx context.Context, volumes bool, console Console) error {
-	if e.abandoned {
-		locked, _ := fs.Glob(os.DirFS(supervisor.TasksDir(e.stack)), "locks/*.pids")
-		ledgers := []string{isolatedLedger(e.stack)}
-		for _, name := range locked {
-			ledgers = append(ledgers, filepath.Join(supervisor.TasksDir(e.stack), name))
-		}
-		for _, path := range ledgers {
-			if _, err := proc.EndLeftovers(ctx, path); err != nil {
-				return err
-			}
-		}
+	if _, err := runs.EndAbandoned(ctx, e.stack.Dir()); err != nil {
+		return err
 	}
 	return remove(ctx, e.stack, volumes, console)
 }
@@ -141,10 +132,6 @@ func remove(ctx context.Context, stack slots.Stack, volumes bool, console Consol
 	// Should the checkout come back, the data is neither seeded again nor taken for whole.
 	return stack.Forget(stack.DataDir(), supervisor.OnceDir(stack), supervisor.CopyMarker(stack))
 }
-
-// isolatedLedger accounts for the tasks of an isolated run that have no lock, and
-// so no ledger of their own.
-func isolatedLedger(stack slots.Stack) string { return filepath.Join(stack.Dir(), "run.pids") }
 
 func hasFiles(dir string) bool {
 	entries, _ := os.ReadDir(dir)

@@ -26,7 +26,7 @@ func (s *Stack) List() (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg := resolver.Config
+	cfg := resolver.Config()
 	listing := &Listing{Tasks: []Listed{}, Services: []Listed{}, Profiles: append([]string{}, config.Keys(cfg.Profiles)...)}
 	for _, name := range config.Keys(cfg.Tasks) {
 		task := listed(cfg.Node(name))

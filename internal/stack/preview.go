@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -48,43 +49,46 @@ func (s *Stack) Plan(ctx context.Context, words []string) (*Preview, error) {
 	if len(words) == 0 {
 		goals, _ = serviceGoals(resolver, nil)
 	}
-	if !slices.ContainsFunc(goals, func(goal plan.Goal) bool { return resolver.Config.Tasks[goal.Name] != nil }) {
+	if !slices.ContainsFunc(goals, func(goal plan.Goal) bool { return resolver.Config().Tasks[goal.Name] != nil }) {
 		groups = [][]plan.Goal{goals} // as `up` does, all at once
 	}
 	return s.preview(ctx, resolver, groups)
 }
 
 func (s *Stack) preview(ctx context.Context, resolver *resolve.Resolver, groups [][]plan.Goal) (*Preview, error) {
-	w, err := s.newWalk(resolver, groups, "", Console{})
+	p, err := plan.New(resolver, plan.Request{Groups: groups})
 	if err != nil {
 		return nil, err
 	}
-	defer w.close()
-	if err := w.check(ctx); err != nil {
+	w := s.newWalk(resolver, p, walkOptions{dry: true}, Console{})
+	defer w.engines.close()
+	doomed, err := w.check(ctx, resolve.New(w.config, w.inputs))
+	if err != nil {
 		return nil, err
 	}
 	preview := &Preview{
-		Profile: resolver.Profile, Waves: w.plan.Graph.Waves(), Shutdown: w.plan.Shutdown(resolver.Config).Waves(),
-		Nodes: planNodes(w.plan), Ports: map[string]map[string]int{}, Blockers: []Blocker{},
+		Profile: resolver.Profile(), Waves: p.Graph.Waves(), Shutdown: p.Shutdown(w.config).Waves(),
+		Nodes: planNodes(p), Ports: map[string]map[string]int{}, Blockers: []Blocker{},
 	}
-	for _, name := range w.plan.Graph.Names() {
-		if err := w.doomed[name]; err != nil {
-			if w.plan.Nodes[name].Kind == runner.HookNode {
-				name = w.plan.Targets[name].Name
-			}
-			preview.Blockers = append(preview.Blockers, Blocker{name, err.Error()})
+	shown := map[string]string{} // a hook is shown as its service
+	for name, service := range p.Services {
+		shown[service.Entry()] = name
+	}
+	for _, name := range p.Graph.Names() {
+		if err := doomed[name]; err != nil {
+			preview.Blockers = append(preview.Blockers, Blocker{cmp.Or(shown[name], name), err.Error()})
 		}
 	}
-	if len(w.plan.Services) == 0 {
+	if len(p.Services) == 0 {
 		return preview, nil
 	}
-	return preview, w.previewPorts(preview)
+	return preview, w.previewPorts(resolver, preview)
 }
 
 func planNodes(p *plan.Plan) []PlanNode {
-	nodes := []PlanNode{}
+	nodes, kinds := []PlanNode{}, p.Kinds()
 	for _, name := range p.Graph.Names() {
-		node := PlanNode{Name: name, Kind: p.Nodes[name].Kind, Needs: []string{}}
+		node := PlanNode{Name: name, Kind: kinds[name], Needs: []string{}}
 		for _, edge := range p.Graph.Edges(name) {
 			if edge.Kind == graph.After {
 				node.After = append(node.After, edge.To)
@@ -97,21 +101,22 @@ func planNodes(p *plan.Plan) []PlanNode {
 	return nodes
 }
 
-func (w *walk) previewPorts(preview *Preview) error {
-	claim, err := w.resolver.Claim()
+func (w *walk) previewPorts(resolver *resolve.Resolver, preview *Preview) error {
+	claim, err := resolver.Claim()
 	if err != nil {
 		return err
 	}
-	view, err := w.view()
+	view, err := w.found()
 	held, _ := w.stack.Held()
 	preview.Slot = claim.Slot
 	contested := map[string]bool{}
 	for _, conflict := range claim.Conflicts {
-		if contested[conflict.Service] = true; w.launch[conflict.Service] != nil {
+		contested[conflict.Service] = true
+		if w.plan.Services[conflict.Service] != nil {
 			preview.Blockers = append(preview.Blockers, Blocker{conflict.Service, conflict.Reason})
 		}
 	}
-	for _, name := range w.plan.Services {
+	for _, name := range w.plan.ServiceNames() {
 		ports := claim.Ports[name]
 		if len(ports) > 0 {
 			preview.Ports[name] = ports
@@ -120,7 +125,7 @@ func (w *walk) previewPorts(preview *Preview) error {
 		if contested[name] || !view.Services[name].State.Idle() {
 			continue
 		}
-		if conflict := host.FindConflict(w.stack.Stack, ports, w.resolver.Config.Services[name].Singleton); conflict != nil {
+		if conflict := host.FindConflict(w.stack.Stack, ports, w.config.Services[name].Singleton); conflict != nil {
 			preview.Blockers = append(preview.Blockers, Blocker{name, conflict.Explain(w.stack.Stack)})
 		}
 	}

@@ -60,8 +60,9 @@ func (r *rerun) round(ctx context.Context, w *walk) error {
 		r.watcher, r.watched, r.guard.Debounce = watcher, spec, spec.Debounce
 	}
 	outcome, err := w.run(ctx)
-	if spent := w; w != r.holder {
-		if w.opened || err == nil {
+	if w != r.holder {
+		spent := w
+		if w.session.opened || err == nil {
 			spent, r.holder = r.holder, w
 		}
 		err = spent.finish(err)
@@ -90,12 +91,13 @@ func (r *rerun) awaitChange(ctx context.Context) ([]string, error) {
 func (w *walk) watchSpec() (spec watch.Spec, subject string) {
 	var goals []resolve.Target
 	for _, goal := range w.plan.Goals {
-		goals = append(goals, w.target(goal))
+		goals = append(goals, w.taskTarget(w.plan.Tasks[goal]))
 	}
-	cfg, tasks := w.resolver.Config, w.plan.Tasks()
-	spec = w.resolver.TaskWatch(tasks, goals...)
+	cfg, tasks := w.config, w.plan.TaskNames()
+	spec = resolve.New(cfg, w.inputs).TaskWatch(tasks, goals...)
 	sourced := slices.DeleteFunc(tasks, func(name string) bool { return len(cfg.Tasks[name].Sources) == 0 && cfg.Tasks[name].Each == "" })
-	if subject = "the sources of " + strings.Join(sourced, ", "); len(sourced) > 5 {
+	subject = "the sources of " + strings.Join(sourced, ", ")
+	if len(sourced) > 5 {
 		subject = fmt.Sprintf("the sources of %d tasks", len(sourced))
 	}
 	if len(sourced) == 0 {
@@ -104,6 +106,6 @@ func (w *walk) watchSpec() (spec watch.Spec, subject string) {
 			spec.Include = append(spec.Include, watch.Set{Dir: cfg.Node(goal.Name).WorkDir(), Patterns: []string{"**"}})
 		}
 	}
-	spec.Include = append(spec.Include, resolve.ConfigWatch(w.stack.Root, cfg, w.resolver.Profile).Include...)
+	spec.Include = append(spec.Include, resolve.ConfigWatch(w.stack.Root, cfg, w.inputs.Profile).Include...)
 	return spec, subject
 }

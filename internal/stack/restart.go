@@ -5,15 +5,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"sync"
-	"time"
 
 	"devctl/graph"
 	"devctl/internal/config"
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
-	"devctl/services"
 	"devctl/shell"
 	"devctl/sys/proc"
 )
@@ -25,54 +22,13 @@ type RestartRequest struct {
 	After    string   // a script that must succeed first
 }
 
-// restarting is what makes a walk a restart.
-type restarting struct {
-	services []string
-	reason   string
-	since    time.Time // if set, they are replaced as stale ones are
-
-	stopping sync.Once
-	stopped  []string
-	err      error
-}
-
-func (r *restarting) includes(service string) bool {
-	return r != nil && slices.Contains(r.services, service)
-}
-
-// stop takes them all down, dependents first, when the first is due to start. It
-// spares those that it is known could not start again.
-func (r *restarting) stop(ctx context.Context, w *walk) error {
-	r.stopping.Do(func() {
-		if task := w.timer.failedTask(); task != "" {
-			r.err = fmt.Errorf("it is left as it was, since %s failed", task)
-		} else if r.since.IsZero() {
-			blocked := w.blocked()
-			r.stopped = slices.DeleteFunc(slices.Clone(r.services), func(name string) bool { return blocked[w.plan.Entry(name)] })
-			_, r.err = w.client.Stop(ctx, supervisor.Stopping{Services: r.stopped, Recycle: true}, w.console.stopping)
-		}
-	})
-	return r.err
-}
-
-// settle corrects a view for the end of the walk: what it stopped and never got
-// to is no longer on its way back.
-func (r *restarting) settle(w *walk, view supervisor.View) {
-	for _, name := range r.stopped {
-		if service := view.Services[name]; !w.launch[name].asked && service.State == services.Restarting {
-			service.State = services.Stopped
-			view.Services[name] = service
-		}
-	}
-}
-
 // Restart rebuilds, stops and starts services and their running dependents. If it
 // has to wait for a command, or the caller would die with one of them, it leaves
 // that to the supervisor, and returns those that are scheduled.
 func (s *Stack) Restart(ctx context.Context, request RestartRequest, console Console) (outcome Outcome, scheduled []string, err error) {
 	resolver, err := s.resolver()
 	if err == nil {
-		err = s.checkProfile(resolver.Config) // a deferred restart would take the fallback for a choice
+		err = s.checkProfile(resolver.Config()) // a deferred restart would take the fallback for a choice
 	}
 	if err != nil {
 		return outcome, nil, err
@@ -81,12 +37,12 @@ func (s *Stack) Restart(ctx context.Context, request RestartRequest, console Con
 	if err != nil {
 		return outcome, nil, err
 	}
-	names, err := restartSet(resolver.Config, view, request.Services, request.Only)
+	names, err := restartSet(resolver.Config(), view, request.Services, request.Only)
 	if err != nil {
 		return outcome, nil, err
 	}
 	deferral := supervisor.Deferral{
-		Job:    supervisor.Job{Services: names, Profile: resolver.Profile, Reason: "devctl restart"},
+		Job:    supervisor.Job{Services: names, Profile: resolver.Profile(), Reason: "devctl restart", Replace: supervisor.Always},
 		Caller: proc.Self(), Env: s.environ,
 	}
 	inside := deferral.Caller.Descends(view.Supervisor) // in a hook
@@ -95,7 +51,7 @@ func (s *Stack) Restart(ctx context.Context, request RestartRequest, console Con
 			deferral.Inside, inside = name, slices.Contains(names, name)
 		}
 	}
-	if deferral.Drains, err = s.drains(resolver.Config, view, names, request.After); err != nil {
+	if deferral.Drains, err = drains(withRunningPorts(resolver, view), view, names, request.After); err != nil {
 		return outcome, nil, err
 	}
 	if inside || len(deferral.Drains) > 0 {
@@ -103,7 +59,7 @@ func (s *Stack) Restart(ctx context.Context, request RestartRequest, console Con
 	}
 	outcome, err = s.restart(ctx, resolver, view, deferral.Job, console)
 	if err == nil {
-		notePassedOver(resolver.Config, view, request, names, console)
+		notePassedOver(resolver.Config(), view, request, names, console)
 	}
 	return outcome, nil, err
 }
@@ -169,7 +125,7 @@ func restartEdges(cfg *config.Config) *graph.Graph {
 
 // drains gives the commands to wait for: after, or else those of the services
 // that are running.
-func (s *Stack) drains(cfg *config.Config, view supervisor.View, names []string, after string) ([]supervisor.Drain, error) {
+func drains(resolver *resolve.Resolver, view supervisor.View, names []string, after string) ([]supervisor.Drain, error) {
 	if after != "" {
 		command := shell.Command{Script: after}
 		if err := command.Check(); err != nil {
@@ -178,14 +134,9 @@ func (s *Stack) drains(cfg *config.Config, view supervisor.View, names []string,
 		dir, err := os.Getwd()
 		return []supervisor.Drain{{Command: command, Dir: dir}}, err
 	}
-	resolver, err := s.resolverFor(cfg) // the restart's own has to give the new ports
-	if err != nil {
-		return nil, err
-	}
-	useRunningPorts(resolver, viewOf(view), nil)
 	var found []supervisor.Drain
 	for _, name := range names {
-		service := cfg.Services[name]
+		service := resolver.Config().Services[name]
 		if service.Restart.Drain.IsZero() || !view.Services[name].State.Active() {
 			continue
 		}
@@ -202,26 +153,27 @@ func (s *Stack) restart(ctx context.Context, resolver *resolve.Resolver, view su
 	var goals []plan.Goal
 	pin, overrides := false, map[string]map[string]string{}
 	for _, name := range job.Services {
-		if _, err := serviceNamed(resolver.Config, name, "restart"); err != nil {
+		if _, err := serviceNamed(resolver.Config(), name, "restart"); err != nil {
 			return Outcome{}, err
 		}
 		service := view.Services[name]
 		goals, overrides[name] = append(goals, plan.Goal{Name: name}), service.Overrides
-		pin = pin || job.Since.IsZero() && !service.Pinned && service.State.Idle()
+		pin = pin || job.Replace == supervisor.Always && !service.Pinned && service.State.Idle()
 	}
-	w, err := s.newWalk(resolver, [][]plan.Goal{goals}, "devctl restart", console)
+	p, err := plan.New(resolver, plan.Request{Groups: [][]plan.Goal{goals}, BuildFirst: job.Services})
 	if err != nil {
 		return Outcome{}, err
 	}
-	w.client.Session, w.pin, w.overrides = job.Session, pin, overrides
-	w.restart = &restarting{services: job.Services, reason: job.Reason, since: job.Since}
-	w.keepGoing = len(job.Services) > 1 // one that fails must not leave the others stopped
-	w.plan.BuildBefore(job.Services)
+	w := s.newWalk(resolver, p, walkOptions{
+		command: "devctl restart", session: job.Session, restart: &job, pin: pin, serviceOverrides: overrides,
+		keepGoing: len(job.Services) > 1, // one that fails must not leave the others stopped
+	}, console)
 	outcome, err := w.run(ctx)
-	if err = w.finish(err); outcome.Status != nil && !pin {
+	err = w.finish(err)
+	if outcome.Status != nil && !pin {
 		// What no `up` has pinned may have stopped with the session.
 		if view, err := s.client().View(ctx); err == nil {
-			outcome.Status = s.status(resolver, nil, view, false)
+			outcome.Status = s.describeStack(resolver, view)
 		}
 	}
 	return outcome, err

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"devctl/internal/config"
+	"devctl/internal/plan"
 	"devctl/slots"
 	"devctl/sys/proc"
 )
@@ -62,31 +64,42 @@ func (s *Stack) planRun(request RunRequest, console Console) (*walk, error) {
 	}
 	var names []string
 	for _, goal := range slices.Concat(groups...) {
-		if names = append(names, goal.Name); resolver.Config.Services[goal.Name] != nil {
+		if resolver.Config().Services[goal.Name] != nil {
 			return nil, Usagef("cannot run %s: it is a service; `devctl up %[1]s` starts it", goal.Name)
 		}
+		names = append(names, goal.Name)
 	}
-	w, err := s.newWalk(resolver, groups, "devctl run "+strings.Join(names[:min(len(names), 3)], " "), console)
+	p, err := plan.New(resolver, plan.Request{Groups: groups})
 	if err != nil {
 		return nil, err
 	}
-	w.dry, w.force, w.keepGoing, w.pin, w.taskOverrides = request.Dry, request.Force, request.KeepGoing, request.Keep, request.Overrides
-	if request.Jobs > 0 {
-		w.jobs = request.Jobs
+	args, err := placeArgs(resolver.Config(), p, len(groups[len(groups)-1]), request.Args)
+	if err != nil {
+		return nil, err
 	}
-	if len(request.Args) == 0 {
-		return w, nil
+	return s.newWalk(resolver, p, walkOptions{
+		command: "devctl run " + strings.Join(names[:min(len(names), 3)], " "), jobs: max(request.Jobs, 0),
+		dry: request.Dry, force: request.Force, keepGoing: request.KeepGoing, pin: request.Keep,
+		args: args, taskOverrides: request.Overrides,
+	}, console), nil
+}
+
+// placeArgs gives the arguments to the plan's last n goals, by node.
+func placeArgs(cfg *config.Config, p *plan.Plan, n int, args []string) (map[string][]string, error) {
+	if len(args) == 0 {
+		return nil, nil
 	}
-	for _, name := range w.plan.Goals[len(w.plan.Goals)-len(groups[len(groups)-1]):] {
-		command := resolver.Config.Tasks[w.plan.Targets[name].Name].Command
+	placed := map[string][]string{}
+	for _, name := range p.Goals[len(p.Goals)-n:] {
+		command := cfg.Tasks[p.Tasks[name].Name].Command
 		if command.IsZero() {
 			return nil, Usagef("%s has no command to take the arguments after --; name the task that they are for", name)
 		} else if !command.Shape().TakesArgs() {
 			return nil, Usagef(`%s would drop the arguments after --; put "$@" in its script (%s)`, name, command.Place.Position())
 		}
-		w.plan.Nodes[name].Args = request.Args
+		placed[name] = args
 	}
-	return w, nil
+	return placed, nil
 }
 
 // runIsolated runs in an instance that lasts only as long.
@@ -96,7 +109,8 @@ func (s *Stack) runIsolated(ctx context.Context, request RunRequest, console Con
 	if throwaway.Stack, err = slots.Identify(s.Home, s.Root, "tmp-"+strings.ToLower(rand.Text()[:8])); err != nil {
 		return Outcome{}, err
 	}
-	if request.Isolated = false; request.Dry {
+	request.Isolated = false
+	if request.Dry {
 		return throwaway.Run(ctx, request, console)
 	}
 	if ctx.Err() != nil { // from this look on, signals are caught, and the instance gets removed
@@ -106,12 +120,7 @@ func (s *Stack) runIsolated(ctx context.Context, request RunRequest, console Con
 	if err := throwaway.MarkThrowaway(self.PID, self.Start); err != nil {
 		return Outcome{}, err
 	}
-	// Should this process be killed, prune finds its tasks by the ledger's marker.
-	ledger := proc.NewLedger(isolatedLedger(throwaway.Stack))
-	ledger.Add(self)
-	throwaway.caller = append(slices.Clip(s.caller), ledger.Env())
 	outcome, err := throwaway.Run(ctx, request, console)
-	ledger.Close()
 	if failure := remove(context.WithoutCancel(ctx), throwaway.Stack, true, console); failure != nil {
 		err = errors.Join(err, fmt.Errorf("cannot remove the instance %s: %w", throwaway.Instance, failure))
 	}

@@ -18,6 +18,7 @@ import (
 	"devctl/internal/supervisor"
 	"devctl/runner"
 	"devctl/slots"
+	"devctl/sys/env"
 )
 
 // Options say which stack is meant, and by whom.
@@ -34,8 +35,8 @@ type Stack struct {
 	slots.Stack
 	life    context.Context // the caller's
 	profile *string
-	environ []string // whole
-	caller  []string // less what a parent devctl injected
+	environ env.List // whole
+	caller  env.List // less what a parent devctl injected
 }
 
 // A UsageError is a mistake in what was asked for. Nothing has been done.
@@ -61,18 +62,10 @@ func ExitCode(err error) int {
 	switch {
 	case err == nil:
 		return 0
-	case usage || len(problemsIn(err)) > 0:
+	case usage || len(config.ProblemsIn(err)) > 0:
 		return 2
 	}
 	return 1
-}
-
-func problemsIn(err error) config.Problems {
-	if problem, ok := errors.AsType[config.Problem](err); ok {
-		return config.Problems{problem}
-	}
-	problems, _ := errors.AsType[config.Problems](err)
-	return problems
 }
 
 // Open finds a stack. It reads no config and writes nothing. ctx ends any later
@@ -105,12 +98,11 @@ func Open(ctx context.Context, o Options) (*Stack, error) {
 }
 
 func identify(ctx context.Context, home, root string, o Options) (*Stack, error) {
-	caller := resolve.Inherit(o.Environ)
-	instance, _ := resolve.Lookup(caller, "DEVCTL_INSTANCE")
-	id, err := slots.Identify(home, root, cmp.Or(o.Instance, instance))
-	if parent, _ := resolve.Lookup(o.Environ, "DEVCTL_ROOT"); err == nil && parent == id.Root && o.Instance == "" {
-		instance, _ = resolve.Lookup(o.Environ, "DEVCTL_INSTANCE")
-		id, err = slots.Identify(home, root, instance)
+	environ := env.List(o.Environ)
+	caller := resolve.Inherit(environ)
+	id, err := slots.Identify(home, root, cmp.Or(o.Instance, caller.Get("DEVCTL_INSTANCE")))
+	if parent := filepath.FromSlash(environ.Get("DEVCTL_ROOT")); err == nil && parent == id.Root && o.Instance == "" {
+		id, err = slots.Identify(home, root, environ.Get("DEVCTL_INSTANCE"))
 	}
 	if err != nil {
 		return nil, UsageError{err}
@@ -133,22 +125,27 @@ func (s *Stack) resolver() (*resolve.Resolver, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.resolverFor(cfg)
-}
-
-func (s *Stack) resolverFor(cfg *config.Config) (*resolve.Resolver, error) {
-	resolver, err := resolve.New(cfg, s.Stack, s.profileFor(cfg), s.caller)
-	if err != nil {
+	profile := s.profileFor(cfg)
+	if err := resolve.CheckProfile(cfg, profile); err != nil {
 		return nil, UsageError{err}
 	}
-	locally := resolver.Fetch
-	resolver.Fetch = func(ctx context.Context, book recipes.Book, name string) (map[string]string, error) {
+	return resolve.New(cfg, resolve.Inputs{Stack: s.Stack, Profile: profile, Caller: s.caller, Fetch: s.fetcher()}), nil
+}
+
+// fetcher fetches recipes through the supervisor's cache, if one runs.
+func (s *Stack) fetcher() func(context.Context, recipes.Book, string) (map[string]string, error) {
+	local := recipes.NewBroker()
+	return func(ctx context.Context, book recipes.Book, name string) (map[string]string, error) {
 		if outputs, ok, err := s.client().Fetch(ctx, book, name); ok {
 			return outputs, err
 		}
-		return locally(ctx, book, name)
+		return local.Fetch(ctx, book, name)
 	}
-	return resolver, nil
+}
+
+// withAnyPorts returns a resolver with made-up ports, which reads no registry.
+func withAnyPorts(resolver *resolve.Resolver) *resolve.Resolver {
+	return resolve.New(resolver.Config(), resolver.Inputs().WithAnyPorts(resolver.Config()))
 }
 
 // checkProfile refuses to act on a stack whose profile has left the config, since

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"devctl/services/host"
 	"devctl/slots"
 	"devctl/sys/proc"
+	"devctl/sys/prose"
 )
 
 // Status is a stack at one moment.
@@ -55,7 +55,7 @@ type ServiceStatus struct {
 	URL             string          `json:"url,omitempty"`
 	Restarts        int             `json:"restarts"`
 	RestartRequired bool            `json:"restart_required"`
-	Changed         []string        `json:"changed,omitempty"` // the keys that require it
+	Changed         []string        `json:"changed,omitempty"` // the keys and files that require it
 	LastError       string          `json:"last_error"`
 	Conflict        *host.Conflict  `json:"conflict,omitempty"`
 	Orphan          bool            `json:"orphan,omitempty"` // the config no longer has it
@@ -102,7 +102,7 @@ func (s *Stack) Remarks(service ServiceStatus) []string {
 		}
 	}
 	if service.RestartRequired {
-		remarks = append(remarks, "restart required, as "+strings.Join(service.Changed, ", ")+" changed; `devctl up` does it")
+		remarks = append(remarks, "restart required, as "+prose.List(service.Changed, 10)+" changed; `devctl up` does it")
 	}
 	if service.Orphan {
 		remarks = append(remarks, "an orphan: the config no longer has it; `devctl stop "+service.Name+"` ends it")
@@ -118,10 +118,15 @@ func (s *Stack) Status(ctx context.Context) (*Status, error) {
 		return nil, err
 	}
 	resolver, broken := s.resolver()
-	if broken != nil && len(problemsIn(broken)) == 0 {
+	switch {
+	case broken == nil:
+		return s.examineStack(ctx, resolver, view), nil
+	case len(config.ProblemsIn(broken)) == 0:
 		return nil, broken
 	}
-	return s.status(resolver, broken, view, true), nil
+	status := s.describeStack(nil, view)
+	status.ConfigError = broken.Error()
+	return status, nil
 }
 
 // Reload has the supervisor read the config now, and returns the status after.
@@ -135,11 +140,11 @@ func (s *Stack) Reload(ctx context.Context) (*Status, error) {
 		var piped config.Piped
 		if broken == nil {
 			for _, name := range activeIn(view) {
-				if resolver.Config.Services[name] != nil {
-					_, _ = resolver.Digest(name) // for the files that it reads; the status has its error
+				if resolver.Config().Services[name] != nil {
+					_, _ = resolver.Settings(name) // for the files that it reads; the status has its error
 				}
 			}
-			piped = resolver.Config.Piped()
+			piped = resolver.Config().Piped()
 		}
 		if err = s.client().Reload(ctx, piped); err == nil {
 			view, err = s.client().View(ctx)
@@ -148,71 +153,86 @@ func (s *Stack) Reload(ctx context.Context) (*Status, error) {
 	if err = cmp.Or(err, broken); err != nil {
 		return nil, err
 	}
-	return s.status(resolver, nil, view, true), nil
+	return s.examineStack(ctx, resolver, view), nil
 }
 
-// status puts a view together with the config, or with why there is none. Being
-// thorough, it also compares the two, and looks for conflicts.
-func (s *Stack) status(resolver *resolve.Resolver, broken error, view supervisor.View, thorough bool) *Status {
-	status := &Status{Profile: view.Profile, Warnings: view.Warnings, Services: []ServiceStatus{}}
-	claim, held := s.Held()
-	declared := map[string]*config.Service{}
-	if broken == nil {
-		declared, status.Profile, status.Instance.Project = resolver.Config.Services, resolver.Profile, resolver.Project()
-		if thorough {
-			claim = s.peek(resolver, claim, status)
-			if err := s.checkProfile(resolver.Config); err != nil {
-				status.Warnings = append(status.Warnings, err.Error())
-			}
-		}
+// describeStack puts a view together with the config. resolver is nil if that is broken.
+func (s *Stack) describeStack(resolver *resolve.Resolver, view supervisor.View) *Status {
+	claim, _ := s.Held()
+	return s.describeWithClaim(resolver, view, claim)
+}
+
+func (s *Stack) describeWithClaim(resolver *resolve.Resolver, view supervisor.View, claim slots.Claim) *Status {
+	_, held := s.Held()
+	status := &Status{
+		Instance: Instance{Name: s.Instance, ID: s.ID, Slot: claim.Slot, Root: s.Root, Provisional: !held, SlotReason: claim.Reason},
+		Profile:  view.Profile, Warnings: view.Warnings, Services: []ServiceStatus{},
+	}
+	var declared map[string]*config.Service
+	if resolver != nil {
+		declared, status.Profile, status.Instance.Project = resolver.Config().Services, resolver.Profile(), resolver.Project()
 	} else {
 		status.Instance.Project = cmp.Or(s.Project(), slots.Inspect(s.Root).Name)
 	}
-	status.Instance = Instance{s.Instance, s.ID, claim.Slot, s.Root, status.Instance.Project, !held, claim.Reason}
 	if view.Supervisor.PID != 0 {
 		status.Supervisor = &Supervisor{view.Supervisor.PID}
 		if port := view.ProxyPort; port != 0 {
 			status.Proxy = fmt.Sprintf("http://localhost:%d", port)
 		}
 	}
-	names := slices.Concat(slices.Collect(maps.Keys(declared)), slices.Collect(maps.Keys(view.Services)))
+	names := slices.Concat(config.Keys(declared), config.Keys(view.Services))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		known := view.Services[name]
-		service := describe(name, known, declared[name], claim)
-		switch {
-		case broken == nil && declared[name] == nil && known.State.Idle():
-			continue
-		case broken == nil && declared[name] == nil:
-			service.Orphan, service.Changed = true, nil
-		case broken == nil && thorough && known.State.Active():
-			if digest, err := resolver.Digest(name); err != nil {
-				status.ConfigError = err.Error()
-			} else if known.Digest != nil {
-				service.Changed = digest.Changes(known.Digest)
+		service := describe(name, view.Services[name], declared[name], claim)
+		if resolver != nil && declared[name] == nil {
+			if service.State.Idle() {
+				continue
 			}
-		case broken == nil && thorough && known.State.Idle():
-			service.Conflict = host.FindConflict(s.Stack, service.Ports, declared[name].Singleton)
+			service.Orphan, service.Changed = true, nil
 		}
 		service.RestartRequired = len(service.Changed) > 0
 		status.Services = append(status.Services, service)
 	}
-	if broken != nil {
-		status.ConfigError = broken.Error()
+	return status
+}
+
+// examineStack is describeStack with a closer look: at which running services are
+// stale, and at what is in the way of the others.
+func (s *Stack) examineStack(ctx context.Context, resolver *resolve.Resolver, view supervisor.View) *Status {
+	claim, warnings := s.peek(resolver)
+	if err := s.checkProfile(resolver.Config()); err != nil {
+		warnings = append(warnings, err.Error())
+	}
+	status := s.describeWithClaim(resolver, view, claim)
+	status.Warnings = slices.Concat(status.Warnings, warnings)
+	changes, err := s.staleness(ctx, resolver, view)
+	if err != nil {
+		status.ConfigError = err.Error()
+	}
+	for i := range status.Services {
+		service := &status.Services[i]
+		if changed, compared := changes[service.Name]; compared {
+			service.Changed, service.RestartRequired = changed[:min(len(changed), mostChanges)], len(changed) > 0
+		} else if declared := resolver.Config().Services[service.Name]; declared != nil && service.State.Idle() {
+			service.Conflict = host.FindConflict(s.Stack, service.Ports, declared.Singleton)
+		}
 	}
 	return status
 }
 
-// peek gives the ports that the config has today, and notes those it can't have.
-func (s *Stack) peek(resolver *resolve.Resolver, held slots.Claim, status *Status) slots.Claim {
+// mostChanges bounds a service's Changed, which after a branch switch may be every file.
+const mostChanges = 100
+
+// peek gives the ports that the config has today, and warns of those it can't have.
+func (s *Stack) peek(resolver *resolve.Resolver) (claim slots.Claim, warnings []string) {
 	claim, err := s.Peek(resolver.Want(nil))
 	if err != nil {
-		status.Warnings = append(status.Warnings, err.Error())
-		return held
+		claim, _ = s.Held()
+		return claim, []string{err.Error()}
 	}
 	for _, conflict := range claim.Conflicts {
-		status.Warnings = append(status.Warnings, conflict.Service+": "+conflict.Reason)
+		warnings = append(warnings, conflict.Service+": "+conflict.Reason)
 	}
-	return claim
+	return claim, warnings
 }
 
 // describe takes a nil declared for a service that the config doesn't give.
@@ -242,7 +262,7 @@ func describe(name string, known supervisor.Service, declared *config.Service, c
 
 // urlOf gives the address of the main port, if there is one.
 func urlOf(ports map[string]int) string {
-	if name := mainPort(ports); name != "" {
+	if name := resolve.MainPort(ports); name != "" {
 		return fmt.Sprintf("http://localhost:%d", ports[name])
 	}
 	return ""

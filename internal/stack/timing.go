@@ -88,15 +88,3 @@ func (s *stopwatch) spent(g *graph.Graph) map[string]*Timing {
 	}
 	return spent
 }
-
-// failedTask names a task that has failed so far, or is "".
-func (s *stopwatch) failedTask() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, timing := range s.timings {
-		if timing.Kind == runner.TaskNode && timing.State == runner.Failed {
-			return timing.Node
-		}
-	}
-	return ""
-}

@@ -41,45 +41,47 @@ func (s *Stack) Up(ctx context.Context, request UpRequest, console Console) (Out
 	if len(goals) == 0 {
 		return Outcome{}, Usagef("there is no enabled service to start; `devctl list` shows what there is")
 	}
-	w, err := s.newWalk(resolver, [][]plan.Goal{goals}, "devctl up", console)
+	p, err := plan.New(resolver, plan.Request{Groups: [][]plan.Goal{goals}})
 	if err != nil {
 		return Outcome{}, err
 	}
-	w.up, w.pin, w.keepGoing, w.overrides = true, request.Foreground == nil, true, map[string]map[string]string{}
+	overrides := map[string]map[string]string{}
 	for _, goal := range goals {
-		w.overrides[goal.Name] = request.Overrides
+		overrides[goal.Name] = request.Overrides
 	}
 	if request.From != "" {
 		if err := s.copyFrom(ctx, resolver, request.From, console); err != nil {
 			return Outcome{}, err
 		}
 	}
+	w := s.newWalk(resolver, p, walkOptions{command: "devctl up", up: true, pin: request.Foreground == nil, keepGoing: true, serviceOverrides: overrides}, console)
 	outcome, err := w.run(ctx)
 	if err == nil && request.Foreground != nil {
-		err = w.stayInForeground(ctx, outcome, request)
+		err = s.stayInForeground(ctx, outcome, request, p.ServiceNames())
 	}
-	if err = w.finish(err); ctx.Err() != nil && w.pin && w.opened {
-		w.noteLeftUp(context.WithoutCancel(ctx))
+	err = w.finish(err)
+	if ctx.Err() != nil && w.pin && w.session.opened {
+		s.noteLeftUp(context.WithoutCancel(ctx), console)
 	}
 	return outcome, err
 }
 
 // noteLeftUp is for an interrupted `up`, which has given up only its wait.
-func (w *walk) noteLeftUp(ctx context.Context) {
-	view, _ := w.client.View(ctx)
+func (s *Stack) noteLeftUp(ctx context.Context, console Console) {
+	view, _ := s.client().View(ctx)
 	if active := activeIn(view); len(active) > 0 {
-		w.console.note("still up or starting: " + strings.Join(active, ", ") + " (`devctl down` stops them)")
+		console.note("still up or starting: " + strings.Join(active, ", ") + " (`devctl down` stops them)")
 	}
 }
 
-func (w *walk) stayInForeground(ctx context.Context, outcome Outcome, request UpRequest) error {
+func (s *Stack) stayInForeground(ctx context.Context, outcome Outcome, request UpRequest, names []string) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stopped := errors.New("all stopped")
 	go func() {
 		for ticks := time.Tick(foregroundPoll); ctx.Err() == nil; <-ticks {
-			view, err := w.client.View(ctx, w.plan.Services...)
-			if err != nil || slices.ContainsFunc(w.plan.Services, func(name string) bool { return mayRun(view.Services[name]) }) {
+			view, err := s.client().View(ctx, names...)
+			if err != nil || slices.ContainsFunc(names, func(name string) bool { return mayRun(view.Services[name]) }) {
 				continue
 			}
 			for name, service := range view.Services {
@@ -90,7 +92,7 @@ func (w *walk) stayInForeground(ctx context.Context, outcome Outcome, request Up
 			cancel(stopped)
 		}
 	}()
-	if err := request.Foreground(ctx, outcome, w.plan.Services); err != nil || errors.Is(context.Cause(ctx), stopped) {
+	if err := request.Foreground(ctx, outcome, names); err != nil || errors.Is(context.Cause(ctx), stopped) {
 		return err
 	}
 	return context.Cause(ctx)

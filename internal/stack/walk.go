@@ -3,14 +3,10 @@ package stack
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"devctl/graph"
@@ -20,8 +16,6 @@ import (
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor"
 	"devctl/runner"
-	"devctl/runner/cache"
-	"devctl/services"
 	"devctl/sys/proc"
 )
 
@@ -32,274 +26,190 @@ type Outcome struct {
 	Status *Status `json:"status,omitempty"`
 }
 
-// A walk is one command's way through one plan: it checks, opens a session with
-// the supervisor if there are services, visits the nodes, and closes.
-type walk struct {
-	stack    *Stack
-	resolver *resolve.Resolver
-	plan     *plan.Plan
-	console  Console
-	client   supervisor.Client
+// walkOptions are what a command asks of its walk.
+type walkOptions struct {
+	command string // as others are told of it
+	session string // a job's, which the supervisor has begun; else ""
+	jobs    int    // 0: one for each CPU
 
-	// Set before check.
-	command       string // as others are told of it
-	jobs          int
-	dry, force    bool
-	keepGoing     bool
-	pin, up       bool
-	taskOverrides map[string]string
-	overrides     map[string]map[string]string // by service
-	restart       *restarting                  // nil unless it is one
+	dry, force, keepGoing bool
+	pin                   bool // its services stay up afterwards
+	glance                bool // it is for `status`, which waits for no engine
+	up                    bool // its profile becomes the stack's
 
-	doomed  map[string]error
-	opened  bool
-	view    func() (supervisor.View, error) // the stack as it was found
-	engines *engines
-	timer   *stopwatch
-	launch  map[string]*launch         // by service
-	serves  func() map[string][]string // for a task's node, the plan's services right after it
-	holders func() map[int]string      // not before open
-
-	taskResolver func() (*resolve.Resolver, error) // not before open
+	args             map[string][]string          // by task node
+	taskOverrides    map[string]string            // -e
+	serviceOverrides map[string]map[string]string // -e, by service
+	restart          *supervisor.Job              // nil unless it is one
 }
 
-func (s *Stack) newWalk(resolver *resolve.Resolver, goals [][]plan.Goal, command string, console Console) (*walk, error) {
-	p, err := plan.New(resolver, goals)
+// policy says what becomes of a service of the plan that is running already.
+func (o walkOptions) policy(service string) supervisor.Replace {
+	switch {
+	case o.restart == nil:
+		return supervisor.IfStale
+	case slices.Contains(o.restart.Services, service):
+		return o.restart.Replace
+	}
+	return supervisor.Keep
+}
+
+// A walk is one command's way through one plan: it checks the nodes, opens a
+// session if there are services, and visits the nodes. Whoever makes one must
+// call finish.
+type walk struct {
+	walkOptions
+	stack   *Stack
+	config  *config.Config
+	plan    *plan.Plan
+	console Console
+	session *session
+	engines *engines
+	// found gives the stack as it was when first asked.
+	found  func() (supervisor.View, error)
+	inputs resolve.Inputs // with the ports that the stack holds or would get
+}
+
+func (s *Stack) newWalk(planner *resolve.Resolver, p *plan.Plan, options walkOptions, console Console) *walk {
+	client := supervisor.Client{Stack: s.Stack, Session: options.session}
+	w := &walk{
+		walkOptions: options, stack: s, config: planner.Config(), plan: p, console: console,
+		session: &session{client: client, console: console}, engines: &engines{stack: s, glance: options.glance},
+		found:  sync.OnceValues(func() (supervisor.View, error) { return client.View(context.Background()) }),
+		inputs: planner.Inputs(),
+	}
+	w.inputs.Engine, w.inputs.Present = w.engines.kind, w.present
+	w.inputs.Running = sync.OnceValues(func() (resolve.Ports, error) {
+		view, err := w.found()
+		return runningPorts(view, func(service string) bool { return p.Services[service] != nil && w.policy(service) != supervisor.Keep }), err
+	})
+	return w
+}
+
+func (w *walk) present(service string) bool {
+	if w.plan.Services[service] != nil {
+		return true
+	}
+	view, _ := w.found()
+	return view.Services[service].State.Active()
+}
+
+// runningPorts lists the ports of the running services, except for those that
+// are due to restart. due may be nil.
+func runningPorts(view supervisor.View, due func(service string) bool) resolve.Ports {
+	ports := resolve.Ports{}
+	for name, service := range view.Services {
+		if service.State.Active() && (due == nil || !due(name)) {
+			ports[name] = service.Ports
+		}
+	}
+	return ports
+}
+
+// withRunningPorts returns a resolver that gives the ports on which services run,
+// where the config has moved on.
+func withRunningPorts(resolver *resolve.Resolver, view supervisor.View) *resolve.Resolver {
+	inputs, ports := resolver.Inputs(), runningPorts(view, nil)
+	inputs.Running = func() (resolve.Ports, error) { return ports, nil }
+	return resolve.New(resolver.Config(), inputs)
+}
+
+func (w *walk) run(ctx context.Context) (Outcome, error) {
+	if err := w.stack.checkProfile(w.config); err != nil {
+		return Outcome{}, err
+	}
+	resolver := resolve.New(w.config, w.inputs)
+	doomed, err := w.check(ctx, resolver)
+	if err != nil {
+		return Outcome{}, err
+	}
+	visited, blocked := w.plan.Graph, blockedBy(w.plan.Graph, doomed)
+	switch {
+	case !slices.ContainsFunc(w.plan.Goals, func(goal string) bool { return !blocked[goal] }):
+		// Nothing that could start would serve any goal.
+		visited = graph.Closure(visited.Names(), func(name string) ([]graph.Edge, bool) { return w.plan.Graph.Edges(name), blocked[name] })
+	case !w.dry:
+		if resolver, err = w.open(ctx, resolver, doomed); err != nil {
+			return Outcome{}, err
+		}
+	}
+
+	visitors := w.newVisitors(resolver)
+	defer visitors.ledger.Close()
+	timer := &stopwatch{Observer: w.console.Observer, index: map[string]int{}}
+	err = runner.Run(ctx, visited, visitors.nodes, runner.Options{
+		Observer: timer, Signals: w.console.Signals, Terminal: w.console.Terminal, Doomed: doomed,
+		Jobs: cmp.Or(w.jobs, runtime.NumCPU()), KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry,
+	})
+	outcome := Outcome{Nodes: timer.result(visited)}
+	if !w.session.opened || ctx.Err() != nil {
+		return outcome, err
+	}
+	view, failure := w.session.client.View(ctx)
+	if failure != nil {
+		return outcome, errors.Join(err, failure)
+	}
+	visitors.noteLeftDown(view)
+	outcome.Status = w.stack.describeStack(resolver, view)
+	return outcome, visitors.addLosses(err, view)
+}
+
+// open readies the stack for the visits. If the plan has services, it leases
+// them and claims their ports, adds those that can't have theirs to doomed, and
+// returns a resolver with the claim.
+func (w *walk) open(ctx context.Context, resolver *resolve.Resolver, doomed map[string]error) (*resolve.Resolver, error) {
+	if err := w.stack.Create(); err != nil || len(w.plan.Services) == 0 {
+		return resolver, err
+	}
+	if _, err := os.Stat(supervisor.CopyMarker(w.stack.Stack)); err == nil {
+		return nil, errors.New("this stack's data is an unfinished copy; repeat `devctl up --from`, or discard it with `devctl down --volumes`")
+	}
+	names := w.plan.ServiceNames()
+	opening := supervisor.Opening{
+		Client: proc.Self(), Command: w.command, Services: names, Due: w.due(doomed), Pin: w.pin,
+		Profile: resolver.Profile(), Up: w.up, Env: w.stack.caller, Piped: w.config.Piped(), Want: resolver.Want(names),
+	}
+	opened, err := w.session.open(ctx, opening)
 	if err != nil {
 		return nil, err
 	}
-	w := &walk{
-		stack: s, resolver: resolver, plan: p, console: console, client: s.client(), command: command, jobs: runtime.NumCPU(),
-		doomed: map[string]error{}, engines: &engines{stack: s}, launch: map[string]*launch{},
-	}
-	for _, service := range p.Services {
-		w.launch[service] = &launch{}
-	}
-	w.view = sync.OnceValues(func() (supervisor.View, error) { return w.client.View(context.Background()) })
-	w.serves, w.holders = sync.OnceValue(w.findServed), sync.OnceValue(w.findHolders)
-	resolver.Engine = w.engines.kind
-	resolver.Present = func(service string) bool {
-		if w.launch[service] != nil {
-			return true
-		}
-		view, _ := w.view()
-		return view.Services[service].State.Active()
-	}
-	w.taskResolver = sync.OnceValues(w.newTaskResolver)
-	if len(p.Services) == 0 {
-		useRunningPorts(resolver, w.view, nil)
-		w.taskResolver = func() (*resolve.Resolver, error) { return resolver, nil }
-	}
-	return w, nil
-}
-
-func (w *walk) target(name string) resolve.Target {
-	target := w.plan.Targets[name]
-	if target.Overrides = w.overrides[target.Name]; w.plan.Nodes[name].Kind == runner.TaskNode {
-		target.Overrides = w.taskOverrides
-	}
-	return target
-}
-
-// check finds the nodes that are blocked from the start. Its error is for a
-// config at fault, which starts nothing at all.
-func (w *walk) check(ctx context.Context) error {
-	if len(w.plan.Services) > 0 { // the real ports aren't known until they are claimed
-		defer w.resolver.Suppose()()
-	}
-	var problems config.Problems
-	for _, name := range w.plan.Graph.Names() {
-		kind, entry := w.plan.Nodes[name].Kind, name
-		if kind != runner.TaskNode && kind != runner.ServiceNode {
-			continue
-		}
-		err := w.checkNode(ctx, name)
-		if problems = append(problems, problemsIn(err)...); kind == runner.ServiceNode {
-			entry = w.plan.Entry(name)
-		}
-		if err != nil {
-			w.doomed[entry] = err
-		}
-	}
-	if len(problems) > 0 {
-		return problems.Sorted()
-	}
-	return nil
-}
-
-func (w *walk) checkNode(ctx context.Context, name string) error {
-	target := w.target(name)
-	if node := w.resolver.Config.Node(target.Name); !node.Enabled {
-		return fmt.Errorf("it is disabled (%s)", node.Place.Key("enabled").Position())
-	}
-	if err := w.resolver.Check(target); err != nil {
-		return err
-	}
-	if service := w.resolver.Config.Services[target.Name]; service != nil && service.Container != nil {
-		_, err := w.engines.find(ctx, service.Container.Engine)
-		return err
-	}
-	return nil
-}
-
-// blocked returns the doomed nodes, and all that need one.
-func (w *walk) blocked() map[string]bool {
-	blocked := map[string]bool{}
-	if len(w.doomed) > 0 {
-		doomed := config.Keys(w.doomed)
-		for _, name := range slices.Concat(doomed, w.plan.Graph.Reverse().Reach(doomed, nil)) {
-			blocked[name] = true
-		}
-	}
-	return blocked
-}
-
-// open claims the ports and leases the services, before any node is visited.
-func (w *walk) open(ctx context.Context) error {
-	if _, err := os.Stat(supervisor.CopyMarker(w.stack.Stack)); err == nil {
-		return errors.New("this stack's data is an unfinished copy; repeat `devctl up --from`, or discard it with `devctl down --volumes`")
-	}
-	if w.client.Session == "" {
-		w.client.Session = rand.Text()
-	}
-	w.opened = true // even if the reply never comes
-	opened, err := w.client.Open(ctx, supervisor.Opening{
-		Client: proc.Self(), Command: w.command, Services: w.plan.Services, Pin: w.pin,
-		Profile: w.resolver.Profile, Up: w.up, Env: w.stack.caller, Piped: w.resolver.Config.Piped(),
-		Want: w.resolver.Want(w.plan.Services),
-	}, w.console.stopping)
-	if err != nil {
-		return err
-	}
-	w.resolver.Hold(opened.Claim)
 	for _, conflict := range opened.Claim.Conflicts {
-		if w.launch[conflict.Service] != nil {
-			w.doomed[w.plan.Entry(conflict.Service)] = errors.New(conflict.Reason)
+		if service := w.plan.Services[conflict.Service]; service != nil {
+			doomed[service.Entry()] = errors.New(conflict.Reason)
+		}
+	}
+	if due := w.due(doomed); len(due) < len(opening.Due) {
+		opening.Due = due
+		if _, err := w.session.open(ctx, opening); err != nil {
+			return nil, err
 		}
 	}
 	for _, warning := range opened.Warnings {
 		w.console.warn(warning)
 	}
 	if w.up && opened.Claim.Slot > 0 {
-		for _, problem := range advice.LiteralPorts(w.resolver.Config, w.resolver.Profile) {
+		for _, problem := range advice.LiteralPorts(w.config, resolver.Profile()) {
 			w.console.warn(problem.Error())
 		}
 	}
-	return nil
+	return resolve.New(w.config, w.inputs.WithClaim(opened.Claim)), nil
 }
 
-// run does all but close, which must follow whatever it returns.
-func (w *walk) run(ctx context.Context) (Outcome, error) {
-	if err := w.stack.checkProfile(w.resolver.Config); err != nil {
-		return Outcome{}, err
-	}
-	if err := w.check(ctx); err != nil {
-		return Outcome{}, err
-	}
-	blocked := w.blocked()
-	visited := w.plan.Graph
-	if !slices.ContainsFunc(w.plan.Goals, func(goal string) bool { return !blocked[goal] }) {
-		// Nothing that could start would serve any goal.
-		visited = graph.Closure(visited.Names(), func(name string) ([]graph.Edge, bool) { return w.plan.Graph.Edges(name), blocked[name] })
-	} else if err := w.prepare(ctx); err != nil {
-		return Outcome{}, err
-	}
-	w.timer = &stopwatch{Observer: w.console.Observer, index: map[string]int{}}
-	r := &runner.Runner{
-		Graph: visited, Nodes: w.plan.Nodes, Doomed: w.doomed, Stack: w, Observer: w.timer, Signals: w.console.Signals,
-		CheckoutDir: w.stack.CheckoutDir(), StackDir: supervisor.TasksDir(w.stack.Stack), OnceDir: supervisor.OnceDir(w.stack.Stack),
-		Cache: cache.Store{Dir: filepath.Join(w.stack.Home, "cache")},
-		Jobs:  w.jobs, KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry, Terminal: w.console.Terminal,
-	}
-	err := r.Run(ctx)
-	outcome := Outcome{Nodes: w.timer.result(visited)}
-	if w.opened && ctx.Err() == nil {
-		err = w.conclude(ctx, &outcome, err)
-	}
-	return outcome, err
+// due lists the services that may be stopped ahead of their turn. It spares those
+// that are known to be unable to start again.
+func (w *walk) due(doomed map[string]error) []string {
+	blocked := blockedBy(w.plan.Graph, doomed)
+	return slices.DeleteFunc(w.plan.ServiceNames(), func(name string) bool {
+		return w.policy(name) == supervisor.Keep || blocked[w.plan.Services[name].Entry()]
+	})
 }
 
-func (w *walk) prepare(ctx context.Context) error {
-	if w.dry {
-		return nil
-	}
-	if err := w.stack.Create(); err != nil || len(w.plan.Services) == 0 {
-		return err
-	}
-	w.skipOwnHook()
-	return w.open(ctx)
-}
-
-// skipOwnHook keeps a command that a service's post_start has called, such as
-// `devctl run seed`, from waiting for that hook to end.
-func (w *walk) skipOwnHook() {
-	service, _ := resolve.Lookup(w.stack.environ, "DEVCTL_SERVICE")
-	if w.plan.Stages[service] != services.Complete {
-		return
-	}
-	if view, _ := w.view(); view.Services[service].State.Active() && proc.Self().Descends(view.Supervisor) {
-		w.plan.Stages[service] = services.Ready
-	}
-}
-
-// conclude takes a last look, since a service that was ready may have died while
-// the others were starting, or as the last task ended.
-func (w *walk) conclude(ctx context.Context, outcome *Outcome, walked error) error {
-	view, err := w.client.View(ctx)
-	if err != nil {
-		return errors.Join(walked, err)
-	}
-	if w.restart != nil {
-		w.restart.settle(w, view)
-	}
-	w.settleDisplaced(view)
-	outcome.Status = w.stack.status(w.resolver, nil, view, false)
-	report, failed := errors.AsType[*runner.Report](walked)
-	if !failed {
-		report = &runner.Report{}
-	}
-	told := report.Error()
-	for _, name := range w.plan.Services {
-		service := view.Services[name]
-		if !w.launch[name].arrived || service.State.Active() || strings.Contains(told, "its service "+name+" ") {
-			continue
-		}
-		ending := fmt.Errorf("it started, but then %s; see `devctl logs %s`", cmp.Or(service.LastError, "was stopped"), name)
-		report.Failures = append(report.Failures, runner.Failure{Node: name, Kind: runner.TaskNode, Err: ending})
-	}
-	if len(report.Failures) > 0 {
-		return report
-	}
-	return walked
-}
-
-// close ends the session, and waits for what only it held to stop. The signal
-// that ended the walk doesn't cut that short, but one more does.
-func (w *walk) close() error {
-	w.engines.close()
-	if !w.opened {
-		return nil
-	}
-	ctx, cancel := context.WithCancelCause(context.Background())
-	defer cancel(nil)
-	repeated := w.console.Signals.Repeated()
-	go func() {
-		select {
-		case <-repeated:
-			cancel(errors.New("its services are still stopping, in the background"))
-		case <-ctx.Done():
-		}
-	}()
-	return w.client.Close(ctx, w.console.stopping)
-}
-
-// finish closes, and returns the error that matters most.
+// finish ends the walk's session, and returns the error that matters most.
 func (w *walk) finish(err error) error {
-	closing := w.close()
-	if err == nil {
-		return closing
-	} else if closing != nil {
+	w.engines.close()
+	closing := w.session.close()
+	if err != nil && closing != nil {
 		w.console.warn(closing.Error())
 	}
-	return err
+	return cmp.Or(err, closing)
 }

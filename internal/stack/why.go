@@ -30,11 +30,11 @@ func (s *Stack) Why(ctx context.Context, words []string) (*Explanation, error) {
 	if len(groups) != 1 || len(groups[0]) != 1 {
 		return nil, Usagef("name one task or service")
 	}
-	if name := groups[0][0].Name; resolver.Config.Services[name] != nil {
+	if name := groups[0][0].Name; resolver.Config().Services[name] != nil {
 		return s.whyService(ctx, resolver, name)
 	}
 	warnings := &collector{}
-	p, outcome, err := s.rehearse(ctx, resolver, groups[0][0], warnings)
+	p, outcome, err := s.dryRun(ctx, resolver, groups[0][0], warnings)
 	report, failed := errors.AsType[*runner.Report](err)
 	if err != nil && !failed {
 		return nil, err
@@ -50,16 +50,15 @@ func (s *Stack) Why(ctx context.Context, words []string) (*Explanation, error) {
 	return explanation, nil
 }
 
-// rehearse makes a dry run, which decides by the very code that a run does.
-func (s *Stack) rehearse(ctx context.Context, resolver *resolve.Resolver, goal plan.Goal, observer runner.Observer) (*plan.Plan, Outcome, error) {
-	w, err := s.newWalk(resolver, [][]plan.Goal{{goal}}, "", Console{Observer: observer})
+// dryRun previews a goal, which decides by the very code that a run does.
+func (s *Stack) dryRun(ctx context.Context, resolver *resolve.Resolver, goal plan.Goal, observer runner.Observer) (*plan.Plan, Outcome, error) {
+	p, err := plan.New(resolver, plan.Request{Groups: [][]plan.Goal{{goal}}})
 	if err != nil {
 		return nil, Outcome{}, err
 	}
-	w.dry, w.keepGoing = true, true
+	w := s.newWalk(resolver, p, walkOptions{dry: true, keepGoing: true}, Console{Observer: observer})
 	outcome, err := w.run(ctx)
-	_ = w.close() // it has no session
-	return w.plan, outcome, err
+	return p, outcome, w.finish(err)
 }
 
 func whyTask(p *plan.Plan, nodes []Timing) *Explanation {
@@ -67,7 +66,7 @@ func whyTask(p *plan.Plan, nodes []Timing) *Explanation {
 	explanation := &Explanation{Name: goal, Kind: runner.TaskNode, State: string(runner.Skipped), Reasons: []string{}}
 	var own, first []string
 	for _, node := range nodes {
-		part := p.Nodes[node.Node] == nil && strings.HasPrefix(node.Node, goal+"[") // one of its files
+		part := !p.Graph.Has(node.Node) && strings.HasPrefix(node.Node, goal+"[") // one of its files
 		switch {
 		case node.Node == goal && node.Detail != "":
 			own = append(own, node.Detail)
@@ -77,11 +76,11 @@ func whyTask(p *plan.Plan, nodes []Timing) *Explanation {
 		default:
 			first = append(first, strings.TrimSuffix(fmt.Sprintf("%s comes first: %s", node.Node, node.Detail), ": "))
 		}
-		if node.State == runner.WouldRun && (part || node.Node == goal || p.Nodes[goal].Group) {
+		if node.State == runner.WouldRun && (part || node.Node == goal || p.Tasks[goal].Group) {
 			explanation.State = string(runner.WouldRun)
 		}
 	}
-	if p.Nodes[goal].Group && len(first) == 0 {
+	if p.Tasks[goal].Group && len(first) == 0 {
 		own = append(own, "it has no command, and its dependencies have nothing to do")
 	}
 	explanation.Reasons = append(append(explanation.Reasons, own...), first...)
@@ -93,7 +92,7 @@ func (s *Stack) whyService(ctx context.Context, resolver *resolve.Resolver, name
 	if err != nil {
 		return nil, err
 	}
-	status := s.status(resolver, nil, view, true)
+	status := s.describeStack(resolver, view)
 	service := status.Services[slices.IndexFunc(status.Services, func(s ServiceStatus) bool { return s.Name == name })]
 	explanation := &Explanation{Name: name, Kind: runner.ServiceNode, State: string(service.State), Reasons: []string{}}
 	add := func(label, text string) {
@@ -121,16 +120,16 @@ func (s *Stack) whyService(ctx context.Context, resolver *resolve.Resolver, name
 		}
 		return explanation, nil
 	}
-	p, outcome, err := s.rehearse(ctx, resolver, plan.Goal{Name: name}, &collector{})
+	p, outcome, err := s.dryRun(ctx, resolver, plan.Goal{Name: name}, &collector{})
 	if _, blocked := errors.AsType[*runner.Report](err); err != nil && !blocked {
 		return nil, err
 	}
 	for _, node := range outcome.Nodes {
-		switch planned := p.Nodes[node.Node]; {
+		switch task := p.Tasks[node.Node]; {
 		case node.State != runner.WouldRun:
 		case node.Node == name:
 			add("the next `devctl up` restarts it", node.Detail)
-		case planned == nil || planned.Sourced: // nil for one file of a task's `each`
+		case task != nil && task.Sourced || !p.Graph.Has(node.Node): // or one file of a task's `each`
 			add("the next `devctl up` runs "+node.Node, node.Detail)
 		}
 	}

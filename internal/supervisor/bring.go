@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"devctl/runner/fresh"
 	"devctl/services"
 	"devctl/services/keeper"
 	"devctl/services/logs"
@@ -17,10 +18,10 @@ import (
 
 var errBeaten = errors.New("it was stopped by another command")
 
-func (s *supervisor) bring(ctx context.Context, id string, b Bringing, progress func(Progress)) (Arrival, error) {
+func (s *supervisor) bring(ctx context.Context, id string, b Ensure, progress func(Progress)) (Arrival, error) {
 	s.mu.Lock()
 	current, m := s.sessions[id], s.member(b.Spec.Name)
-	continued := current != nil && b.Continued && current.brought[m.name]
+	continued := current != nil && current.brought[m.name]
 	s.mu.Unlock()
 	if current == nil {
 		return Arrival{}, errNoSession
@@ -28,15 +29,35 @@ func (s *supervisor) bring(ctx context.Context, id string, b Bringing, progress 
 	tell := func(text string) { progress(Progress{Service: m.name, Text: text}) }
 	var arrival Arrival
 	if !continued {
+		if b.Replace == Always {
+			s.recycle(id, current, progress)
+		}
 		if err := s.ensure(ctx, current, m, b, &arrival, tell); err != nil {
 			return arrival, err
 		}
 	}
-	return arrival, s.await(ctx, current, m, b.Stage, tell)
+	err := s.await(ctx, current, m, b.Stage, tell)
+	if spec := m.Snapshot().Spec; spec != nil {
+		arrival.Fingerprint = spec.Fingerprint
+	}
+	return arrival, err
+}
+
+// recycle stops the session's due services, once.
+func (s *supervisor) recycle(id string, current *session, progress func(Progress)) {
+	current.recycling.Do(func() {
+		s.mu.Lock()
+		done := current.Recycled
+		current.Recycled = true
+		s.mu.Unlock()
+		if !done {
+			s.stop(id, Stopping{Services: current.Due, Recycle: true}, progress)
+		}
+	})
 }
 
 // ensure returns once a launch that will do for b has begun.
-func (s *supervisor) ensure(ctx context.Context, current *session, m *member, b Bringing, arrival *Arrival, tell func(string)) error {
+func (s *supervisor) ensure(ctx context.Context, current *session, m *member, b Ensure, arrival *Arrival, tell func(string)) error {
 	for told := ""; ; {
 		var obstacle string
 		var err error
@@ -56,7 +77,7 @@ func (s *supervisor) ensure(ctx context.Context, current *session, m *member, b 
 
 // advance takes whatever step toward the launch is possible now, and says what
 // there is to wait for, if anything.
-func (s *supervisor) advance(current *session, m *member, b Bringing, arrival *Arrival) (obstacle string, err error) {
+func (s *supervisor) advance(current *session, m *member, b Ensure, arrival *Arrival) (obstacle string, err error) {
 	now := m.Snapshot()
 	switch {
 	case current.bars(m.name):
@@ -66,7 +87,7 @@ func (s *supervisor) advance(current *session, m *member, b Bringing, arrival *A
 			return "restarting: " + arrival.Restart, nil
 		}
 		return "waiting for it to stop", nil
-	case now.State.Active() && !current.Recycling[m.name] && !b.AsItIs:
+	case now.State.Active() && !current.Recycling[m.name] && b.Replace == IfStale:
 		reason := staleness(b, now)
 		if reason == "" {
 			break
@@ -87,7 +108,7 @@ func (s *supervisor) advance(current *session, m *member, b Bringing, arrival *A
 		m.reason = cmp.Or(arrival.Restart, b.Reason, "started by "+current.Command)
 		s.watch(m, b.Spec)
 	}
-	if now.State.Idle() || !b.AsItIs {
+	if now.State.Idle() || b.Replace != Keep {
 		m.Start(b.Spec) // of an active one, this only cuts a backoff short
 	}
 	if arrival.Reused = now.State == services.Running; arrival.Reused {
@@ -101,8 +122,11 @@ func (s *supervisor) advance(current *session, m *member, b Bringing, arrival *A
 
 // displace stops the services that b needs a port of, ahead of their own turn,
 // and says what there is to wait for, if anything.
-func (s *supervisor) displace(current *session, b Bringing) (obstacle string) {
-	for _, name := range b.Displaced {
+func (s *supervisor) displace(current *session, b Ensure) (obstacle string) {
+	for _, name := range current.Due {
+		if name == b.Spec.Name || current.brought[name] {
+			continue
+		}
 		holder := s.member(name)
 		now := holder.Snapshot()
 		if now.State.Idle() || now.Spec == nil || !b.Spec.UsesPortOf(now.Spec.Ports) {
@@ -122,31 +146,11 @@ func (s *supervisor) displace(current *session, b Bringing) (obstacle string) {
 }
 
 // staleness says why a running service won't do, or returns "".
-func staleness(b Bringing, now services.Snapshot) string {
-	if now.LaunchedAt.Before(b.Since) {
-		return b.Reason
+func staleness(b Ensure, now services.Snapshot) string {
+	if changes := fresh.Compare(now.Spec.Fingerprint, b.Spec.Fingerprint); len(changes) > 0 {
+		return cmp.Or(b.Reason, changes.String())
 	}
-	wanted, running := b.Spec, now.Spec
-	changes := wanted.Digest.Changes(running.Digest)
-	if overrides := wanted.Caller.Overrides; len(overrides) > 0 && !maps.Equal(overrides, running.Caller.Overrides) {
-		changes = append(changes, "-e")
-	}
-	if next, last := wanted.Container, running.Container; next != nil && last != nil && next.ImageID != "" && last.ImageID != "" && next.ImageID != last.ImageID {
-		changes = append(changes, "its image")
-	}
-	return Changed(changes)
-}
-
-// Changed words a list of what differs in a service's spec; "" for none.
-func Changed(labels []string) string {
-	const most = 5
-	switch {
-	case len(labels) == 0:
-		return ""
-	case len(labels) > most:
-		return fmt.Sprintf("%s and %d more changed", strings.Join(labels[:most], ", "), len(labels)-most)
-	}
-	return strings.Join(labels, ", ") + " changed"
+	return ""
 }
 
 // userOf names a task that is using a service, other than one that asker runs

@@ -73,9 +73,9 @@ func (c Client) Open(ctx context.Context, opening Opening, progress func(Progres
 	return result.Opened, err
 }
 
-// Bring starts a service, or joins its launch, and waits for a stage.
-func (c Client) Bring(ctx context.Context, bringing Bringing, progress func(Progress)) (Arrival, error) {
-	result, err := c.call(ctx, request{Bring: &bringing}, progress)
+// Ensure starts a service, or joins its launch, and waits for a stage.
+func (c Client) Ensure(ctx context.Context, ensure Ensure, progress func(Progress)) (Arrival, error) {
+	result, err := c.call(ctx, request{Bring: &ensure}, progress)
 	return result.Arrival, err
 }
 
@@ -200,6 +200,8 @@ func (c Client) exchange(ctx context.Context, r request, progress func(Progress)
 		switch err = decoder.Decode(&next); {
 		case next.Progress != nil && progress != nil:
 			progress(*next.Progress)
+		case next.Result != nil && next.Result.Lost != "":
+			return *next.Result, first.Supervisor, LostError{next.Result.Lost, errors.New(next.Result.Error)}
 		case next.Result != nil && next.Result.Error != "":
 			return *next.Result, first.Supervisor, errors.New(next.Result.Error)
 		case next.Result != nil:

@@ -16,6 +16,7 @@ import (
 	"devctl/internal/supervisor/proxy"
 	"devctl/services"
 	"devctl/slots"
+	"devctl/sys/env"
 )
 
 // doors are the supervisor's loopback listeners.
@@ -44,9 +45,10 @@ func (s *supervisor) applyProxy(resolver *resolve.Resolver, claim slots.Claim) e
 	}
 	// A command from a terminal that lacks a route's variable must not break the route.
 	doors := &s.settings.doors
-	doors.env = overlay(doors.env, resolver.Caller)
-	resolver.Caller = doors.env
-	table, broken := resolver.Proxy()
+	inputs := resolver.Inputs().WithClaim(claim)
+	doors.env = overlay(doors.env, inputs.Caller)
+	inputs.Caller = doors.env
+	table, broken := resolve.New(resolver.Config(), inputs).Proxy()
 	if table.Port == 0 && doors.proxy == nil {
 		return broken
 	}
@@ -59,7 +61,7 @@ func (s *supervisor) applyProxy(resolver *resolve.Resolver, claim slots.Claim) e
 func overlay(below, above []string) []string {
 	return append(slices.DeleteFunc(slices.Clone(below), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		_, hidden := resolve.Lookup(above, name)
+		_, hidden := env.List(above).Lookup(name)
 		return hidden || name == ""
 	}), above...)
 }

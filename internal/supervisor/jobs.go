@@ -32,9 +32,8 @@ type Job struct {
 	Services []string
 	Profile  string
 	Reason   string
-	// Since, if set, is when files changed: only a launch from before then is
-	// replaced, and not while a task is using it.
-	Since time.Time
+	// Replace is Always for a restart. A watch only prompts the question.
+	Replace Replace
 }
 
 // runJob returns when the job's client has exited. It takes mu.

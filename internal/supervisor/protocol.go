@@ -11,6 +11,7 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
+	"devctl/runner/fresh"
 	"devctl/services"
 	"devctl/services/keeper"
 	"devctl/slots"
@@ -32,7 +33,7 @@ type request struct {
 
 	View     *viewRequest `json:",omitempty"`
 	Open     *Opening     `json:",omitempty"`
-	Bring    *Bringing    `json:",omitempty"`
+	Bring    *Ensure      `json:",omitempty"`
 	Use      *Using       `json:",omitempty"`
 	Prepared *Mark        `json:",omitempty"`
 	Close    bool         `json:",omitempty"`
@@ -72,12 +73,14 @@ type result struct {
 	Arrival Arrival           `json:",omitzero"`
 	Stopped Stopped           `json:",omitzero"`
 	Outputs map[string]string `json:",omitempty"`
+	Lost    string            `json:",omitempty"` // with Error: the service of a LostError
 }
 
 // Progress is news of a request that takes time.
 type Progress struct {
 	Service string // "" for news of the whole stack
 	Text    string
+	Stop    bool `json:",omitempty"` // it is about a stop
 	Done    bool `json:",omitempty"` // a stop has finished with Service; a Using has begun
 }
 
@@ -128,7 +131,8 @@ type Opening struct {
 	Client   proc.ID
 	Command  string // as in "devctl run test"
 	Services []string
-	Pin      bool // they stay up after the session
+	Due      []string // those that it means to ensure with a policy other than Keep
+	Pin      bool     // they stay up after the session
 	Profile  string
 	Up       bool // Profile becomes the stack's
 	Env      []string
@@ -142,28 +146,31 @@ type Opened struct {
 	Warnings []string
 }
 
-// A Bringing asks for a service to reach a stage.
-type Bringing struct {
-	Spec  *services.Spec
-	Stage services.Stage
-	// Continued says that it only waits on the launch that this session has
-	// already asked for, unless that was of a supervisor that has died.
-	Continued bool
-	// AsItIs accepts a running service even if it is stale.
-	AsItIs bool
-	// Since makes a launch from before that time stale.
-	Since  time.Time
-	Reason string // for a restart: why
-	// Displaced are services that hold one of its ports, and that the session is
-	// going to start on others.
-	Displaced []string
+// Replace says what becomes of a launch that is there already.
+type Replace int
+
+// The policies.
+const (
+	IfStale Replace = iota // it is replaced if its fingerprint differs
+	Keep
+	Always // all of the session's Due services are stopped first, dependents first
+)
+
+// An Ensure asks for a service to reach a stage. A session's first for a service
+// decides whether to launch it; later ones only wait.
+type Ensure struct {
+	Spec    *services.Spec
+	Stage   services.Stage
+	Replace Replace
+	Reason  string // for a replacement, in better words than the fingerprints give
 }
 
-// An Arrival is how a Bringing was met.
+// An Arrival is how an Ensure was met.
 type Arrival struct {
-	Reused  bool
-	Restart string            // why it was stale
-	Unset   map[string]string // that of the launch that was reused
+	Reused      bool
+	Restart     string            // why it was stale
+	Fingerprint fresh.Fingerprint // of the launch
+	Unset       map[string]string // that of the launch that was reused
 }
 
 // A Using holds services for as long as a task runs.
@@ -192,4 +199,10 @@ type downRequest struct{ Volumes bool }
 type fetching struct {
 	Book recipes.Book
 	Name string
+}
+
+// A LostError says that a service which a task needs has gone.
+type LostError struct {
+	Service string
+	error
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"devctl/runner/fresh"
 	"devctl/services"
 	"devctl/services/host"
 	"devctl/services/keeper"
@@ -34,12 +35,12 @@ type records struct {
 // A Record is what is stored of one service.
 type Record struct {
 	services.Status
-	Pinned bool            `json:"pinned"`
-	Reason string          `json:"reason,omitempty"` // why it was last started
-	Needs  []string        `json:"needs,omitempty"`
-	Ports  map[string]int  `json:"ports,omitempty"`
-	Digest services.Digest `json:"digest,omitempty"`
-	Keeper proc.ID         `json:"keeper,omitzero"` // the one that Status is about
+	Pinned      bool              `json:"pinned"`
+	Reason      string            `json:"reason,omitempty"` // why it was last started
+	Needs       []string          `json:"needs,omitempty"`
+	Ports       map[string]int    `json:"ports,omitempty"`
+	Fingerprint fresh.Fingerprint `json:"fingerprint,omitzero"`
+	Keeper      proc.ID           `json:"keeper,omitzero"` // the one that Status is about
 
 	Scheduled bool `json:"scheduled,omitempty"` // a deferred restart is waiting
 }

@@ -9,7 +9,9 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/plan/resolve"
+	"devctl/runner/fresh"
 	"devctl/slots"
+	"devctl/sys/prose"
 	"devctl/sys/watch"
 )
 
@@ -53,13 +55,13 @@ func (s *supervisor) reloadWith(claim *slots.Claim) {
 		_ = s.watchConfig()
 		return
 	}
-	s.settings.config = resolver.Config
+	s.settings.config = resolver.Config()
 	warn("changes to the config won't be noticed: %v", s.watchConfig())
 	for name, m := range s.members {
 		if !slices.Equal(m.changes, changes[name]) && len(changes[name]) > 0 && claim == nil {
-			m.host.Note(Changed(changes[name]) + "; the next `devctl up` restarts it")
+			m.host.Note(prose.List(changes[name], 5) + " changed; the next `devctl up` restarts it")
 		}
-		m.changes, m.orphan = changes[name], resolver.Config.Services[name] == nil
+		m.changes, m.orphan = changes[name], resolver.Config().Services[name] == nil
 	}
 	if _, held := s.stack.Held(); claim == nil && held {
 		renewed, err := s.stack.Claim(resolver.Want(nil))
@@ -68,8 +70,7 @@ func (s *supervisor) reloadWith(claim *slots.Claim) {
 		}
 	}
 	if claim != nil {
-		resolver.Hold(*claim)
-		if resolver.Profile == s.profile { // else it has left the config, and routes without it may lead to production
+		if resolver.Profile() == s.profile { // else it has left the config, and routes without it may lead to production
 			warn("the proxy is not serving all of this config: %v", s.applyProxy(resolver, *claim))
 		}
 		warn("services cannot refresh their tokens: %v", s.serveTokens(claim.Ports[resolve.TokensName]["http"]))
@@ -87,18 +88,15 @@ func (s *supervisor) readConfig() (*resolve.Resolver, map[string][]string, error
 	if cfg.Profiles[profile] == nil {
 		profile = ""
 	}
-	resolver, err := resolve.New(cfg, s.stack, profile, s.settings.env)
-	if err != nil {
-		return nil, nil, err
-	}
+	resolver := resolve.New(cfg, resolve.Inputs{Stack: s.stack, Profile: profile, Caller: s.settings.env})
 	changes := map[string][]string{}
 	for name, m := range s.members {
 		if now := m.Snapshot(); now.State.Active() && cfg.Services[name] != nil && profile == s.profile {
-			digest, err := resolver.Digest(name)
+			settings, err := resolver.Settings(name)
 			if err != nil {
 				return nil, nil, err
 			}
-			changes[name] = digest.Changes(now.Spec.Digest)
+			changes[name] = fresh.Compare(fresh.Fingerprint{Settings: now.Spec.Fingerprint.Settings}, fresh.Fingerprint{Settings: settings}).Names()
 		}
 	}
 	return resolver, changes, nil

@@ -132,7 +132,8 @@ func (s *supervisor) answer(ctx context.Context, r request, progress func(Progre
 		return result{Refused: !r.Close || asker == nil || !asker.Job}
 	}
 	if err := s.dispatch(ctx, r, &answer, progress); err != nil {
-		answer.Error = err.Error()
+		lost, _ := errors.AsType[LostError](err)
+		answer.Error, answer.Lost = err.Error(), lost.Service
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync"
 	"time"
 
 	"devctl/sys/proc"
@@ -24,11 +25,14 @@ type session struct {
 	Cancelled bool            `json:"cancelled,omitempty"`
 	// Recycling holds those that it has stopped so as to start them again.
 	Recycling map[string]bool `json:"recycling"`
+	Due       []string        `json:"due,omitempty"`
+	Recycled  bool            `json:"recycled,omitempty"` // it has stopped those
 
-	brought map[string]bool
-	uses    map[*Using]bool
-	forget  context.CancelFunc
-	began   time.Time
+	brought   map[string]bool
+	recycling *sync.Once
+	uses      map[*Using]bool
+	forget    context.CancelFunc
+	began     time.Time
 }
 
 var (
@@ -39,7 +43,7 @@ var (
 // track adds a session, which may be a stored one, and ends it when its client dies.
 func (s *supervisor) track(id string, stored session) *session {
 	added := &stored
-	added.began = time.Now()
+	added.began, added.recycling = time.Now(), &sync.Once{}
 	added.brought, added.uses = map[string]bool{}, map[*Using]bool{}
 	for _, set := range []*map[string]bool{&added.Leases, &added.Barred, &added.Recycling} {
 		if *set == nil {
@@ -69,7 +73,7 @@ func (s *supervisor) open(id string, opening Opening) (Opened, error) {
 	if current == nil {
 		current = s.track(id, session{Client: opening.Client})
 	}
-	current.Command, current.Pin = opening.Command, opening.Pin
+	current.Command, current.Pin, current.Due = opening.Command, opening.Pin, opening.Due
 	for _, name := range opening.Services {
 		if !current.bars(name) {
 			current.Leases[name] = true

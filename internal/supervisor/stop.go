@@ -47,9 +47,9 @@ func (s *supervisor) stopInOrder(order *graph.Graph, due func(*member) bool, pro
 		}
 		s.mu.Unlock()
 		if wasRunning {
-			progress(Progress{Service: name})
+			progress(Progress{Service: name, Stop: true})
 			m.awaitEnd(launch)
-			progress(Progress{Service: name, Done: true})
+			progress(Progress{Service: name, Stop: true, Done: true})
 		}
 		return nil
 	}})

@@ -118,7 +118,7 @@ func (m *member) record() Record {
 	record.Status, record.Pinned, record.Reason, record.Keeper = now.Status, m.pinned, m.reason, m.host.Record().Keeper
 	record.Scheduled = m.deferral.waits()
 	if now.Spec != nil {
-		record.Needs, record.Ports, record.Digest = now.Spec.Needs, now.Spec.Ports, now.Spec.Digest
+		record.Needs, record.Ports, record.Fingerprint = now.Spec.Needs, now.Spec.Ports, now.Spec.Fingerprint
 	}
 	if m.stops > 0 && now.State.Active() {
 		record.State = services.Stopping // it is only waiting for its dependents

@@ -49,9 +49,9 @@ func (s *supervisor) use(ctx context.Context, id string, using Using, progress f
 	}
 	err := fmt.Errorf("its service %s %s", lost.name, how)
 	if how == lost.Snapshot().LastError {
-		return s.withLastLines(lost, err)
+		err = s.withLastLines(lost, err)
 	}
-	return err
+	return LostError{lost.name, err}
 }
 
 // beginUse waits until all the services are there at one moment.
@@ -64,9 +64,9 @@ func (s *supervisor) beginUse(ctx context.Context, current *session, using *Usin
 			}
 			err := s.await(ctx, current, m, using.Stages[m.name], func(string) { progress(Progress{Text: "waiting for " + m.name}) })
 			if errors.Is(err, errBeaten) {
-				return fmt.Errorf("its service %s was stopped", m.name)
+				return LostError{m.name, fmt.Errorf("its service %s was stopped", m.name)}
 			} else if err != nil {
-				return fmt.Errorf("its service %s %w", m.name, err)
+				return LostError{m.name, fmt.Errorf("its service %s %w", m.name, err)}
 			}
 			seen[i] = m.Snapshot().Spec
 		}

@@ -2,16 +2,15 @@ package supervisor
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"devctl/internal/plan/resolve"
+	"devctl/runner/fresh"
 	"devctl/services"
+	"devctl/sys/prose"
 	"devctl/sys/watch"
 )
 
@@ -58,7 +57,7 @@ func (s *supervisor) readSince(m *member, spec *services.Spec) time.Time {
 		return now.LaunchedAt // it is an earlier supervisor's
 	}
 	since := time.Now()
-	built := slices.ContainsFunc(slices.Collect(maps.Keys(spec.Digest)), func(label string) bool { return strings.HasPrefix(label, services.BuiltLabel) })
+	built := slices.ContainsFunc(spec.Fingerprint.Sources, func(part fresh.Part) bool { return part.Path != services.SourcesPart })
 	for _, other := range s.sessions {
 		if built && other.Leases[m.name] && other.began.Before(since) {
 			since = other.began
@@ -87,7 +86,7 @@ func (s *supervisor) restartOnChange(ctx, jobs context.Context, m *member, spec 
 	defer watcher.Close()
 	guard := watch.LoopGuard{Debounce: spec.Debounce}
 	var failed time.Time // when the last job began, if it failed
-	for busyUntil, first := time.Now(), true; ; busyUntil, first = time.Now(), false {
+	for busyUntil := time.Now(); ; busyUntil = time.Now() {
 		changed, err := s.nextChange(ctx, m, watcher, failed)
 		if err != nil {
 			return err
@@ -97,10 +96,7 @@ func (s *supervisor) restartOnChange(ctx, jobs context.Context, m *member, spec 
 			continue
 		}
 		now, began := m.Snapshot(), time.Now()
-		job := Job{Services: []string{m.name}, Profile: now.Spec.Caller.Profile, Reason: Trigger(s.stack.Root, changed), Since: began}
-		if first && watch.AllBefore(changed, now.LaunchedAt) {
-			job.Since = since // so it is replaced only if a rebuild changes something
-		}
+		job := Job{Services: []string{m.name}, Profile: now.Spec.Caller.Profile, Reason: Trigger(s.stack.Root, changed), Replace: IfStale}
 		s.report(m, nil) // what went wrong before was about older files
 		m.host.Note(job.Reason)
 		if err = s.runJob(jobs, job, now.Spec.Caller.Env); jobs.Err() == nil {
@@ -151,8 +147,5 @@ func Trigger(root string, changed []string) string {
 	if relative, err := filepath.Rel(root, first); err == nil {
 		first = filepath.ToSlash(relative)
 	}
-	if len(changed) > 1 {
-		return fmt.Sprintf("%s and %d more changed", first, len(changed)-1)
-	}
-	return first + " changed"
+	return first + prose.More(len(changed)-1) + " changed"
 }

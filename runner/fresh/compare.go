@@ -1,96 +1,119 @@
 package fresh
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
-	"fmt"
-	"io/fs"
+	"slices"
+	"strings"
+
+	"devctl/sys/prose"
 )
 
-// stale says why a task must run, or "" if it need not.
-func stale(last, now stamp) string {
-	return cmp.Or(
-		compare(last.sources, now.sources, alike).describe("", "was added", "changed", "was removed"),
-		compare(last.inputs, now.inputs, alike).describe("", "changed", "changed", "changed"),
-		compare(last.outputs, now.outputs, alike).describe("output ", "was added", "was changed", "is missing"),
+// A Section is one of a fingerprint's lists.
+type Section uint8
+
+// The sections.
+const (
+	Sources Section = iota
+	Settings
+	Outputs
+)
+
+// A Change is one part in which two fingerprints differ.
+type Change struct {
+	Section        Section
+	Name           string
+	Added, Removed bool
+}
+
+// Changes are the reasons why a node is not current.
+type Changes []Change
+
+// Compare lists how now differs from then: in sources, settings and outputs,
+// in that order. A node is current exactly if the list is empty.
+func Compare(then, now Fingerprint) Changes {
+	return slices.Concat(
+		diff(Sources, then.Sources, now.Sources, alike),
+		diff(Settings, then.Settings, now.Settings, alike),
+		diff(Outputs, then.Outputs, now.Outputs, alike),
 	)
 }
 
-// kind is the part of a file's mode that matters. The rest follows the umask.
-func (r *record) kind() fs.FileMode { return r.Mode & (fs.ModeSymlink | 0o100) }
-
-func alike(a, b *record) bool { return a.hash == b.hash && a.kind() == b.kind() }
-
-func untouched(a, b *record) bool { return a.hash == b.hash && a.Stat == b.Stat }
-
-// A difference is the first of the paths in which two lists differ.
-type difference struct {
-	path          string
-	before, after bool // which lists have it
-	count         int
+func alike(a, b *Part) bool {
+	return a.hash == b.hash && a.kind() == b.kind() || a.hash == unknown || b.hash == unknown
 }
 
-// compare walks two lists that are sorted by path.
-func compare(before, after []record, same func(a, b *record) bool) difference {
-	var d difference
-	note := func(path string, before, after bool) {
-		if d.count++; d.count == 1 {
-			d.path, d.before, d.after = path, before, after
-		}
-	}
+func untouched(a, b *Part) bool { return a.hash == b.hash && a.Stat == b.Stat }
+
+// diff walks two lists that are sorted by name.
+func diff(section Section, before, after []Part, same func(a, b *Part) bool) (changes Changes) {
 	for len(before) > 0 || len(after) > 0 {
 		switch {
 		case len(before) > 0 && len(after) > 0 && before[0].Path == after[0].Path:
 			if !same(&before[0], &after[0]) {
-				note(after[0].Path, true, true)
+				changes = append(changes, Change{Section: section, Name: after[0].Path})
 			}
 			before, after = before[1:], after[1:]
 		case len(after) == 0 || len(before) > 0 && before[0].Path < after[0].Path:
-			note(before[0].Path, true, false)
+			if before[0].hash != unknown {
+				changes = append(changes, Change{Section: section, Name: before[0].Path, Removed: true})
+			}
 			before = before[1:]
 		default:
-			note(after[0].Path, false, true)
+			if after[0].hash != unknown {
+				changes = append(changes, Change{Section: section, Name: after[0].Path, Added: true})
+			}
 			after = after[1:]
 		}
 	}
-	return d
+	return changes
 }
 
-func (d difference) describe(noun, added, changed, removed string) string {
-	verb := changed
-	switch {
-	case d.count == 0:
-		return ""
-	case !d.before:
-		verb = added
-	case !d.after:
-		verb = removed
+// In returns the changes of one section.
+func (cs Changes) In(section Section) Changes {
+	return slices.DeleteFunc(slices.Clone(cs), func(c Change) bool { return c.Section != section })
+}
+
+// Names lists the parts that changed.
+func (cs Changes) Names() []string {
+	var names []string
+	for _, c := range cs {
+		names = append(names, c.Name)
 	}
-	text := noun + d.path + " " + verb
-	if d.count > 1 {
-		text += fmt.Sprintf(" (and %d more)", d.count-1)
+	return names
+}
+
+// String names the first few, as in "command, env.MODE changed"; "" for none.
+func (cs Changes) String() string {
+	if len(cs) == 0 {
+		return ""
+	}
+	return prose.List(cs.Names(), 5) + " changed"
+}
+
+// First words the first change, and counts the others of its section, as in
+// "src/a.go was added (and 2 more)"; "" for none.
+func (cs Changes) First() string {
+	if len(cs) == 0 {
+		return ""
+	}
+	text := cs[0].String()
+	if more := prose.More(len(cs.In(cs[0].Section)) - 1); more != "" {
+		text += " (" + strings.TrimSpace(more) + ")"
 	}
 	return text
 }
 
-// digest covers the paths in some lists, and all that alike compares.
-func digest(lists ...[]record) string {
-	sum := sha256.New()
-	var buffer []byte
-	for _, list := range lists {
-		buffer = binary.AppendUvarint(buffer, uint64(len(list)))
-		for i := range list {
-			buffer = appendText(buffer, list[i].Path)
-			buffer = binary.AppendUvarint(buffer, uint64(list[i].kind()))
-			buffer = append(buffer, list[i].hash[:]...)
-			if len(buffer) > 4096 {
-				sum.Write(buffer)
-				buffer = buffer[:0]
-			}
-		}
+func (c Change) String() string {
+	switch {
+	case c.Section == Outputs && c.Added:
+		return "output " + c.Name + " was added"
+	case c.Section == Outputs && c.Removed:
+		return "output " + c.Name + " is missing"
+	case c.Section == Outputs:
+		return "output " + c.Name + " was changed"
+	case c.Section == Sources && c.Added:
+		return c.Name + " was added"
+	case c.Section == Sources && c.Removed:
+		return c.Name + " was removed"
 	}
-	sum.Write(buffer)
-	return hex.EncodeToString(sum.Sum(nil))
+	return c.Name + " changed"
 }

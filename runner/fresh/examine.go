@@ -1,9 +1,3 @@
-// Package fresh decides whether a task has to run.
-//
-// A task is fresh only if its fingerprint is that of its last success and its
-// outputs are as it left them. Files are compared by content; their times only
-// save reading them again. A run goes Examine, Forget, run, Record, so a kill
-// at any point leaves no stamp that vouches for unfinished work.
 package fresh
 
 import (
@@ -13,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -25,7 +18,11 @@ import (
 	"devctl/sys/statefile"
 )
 
-// A Task is all that decides a task's result.
+// A Task is all that decides a task's result. It is current only if its
+// fingerprint, outputs included, is as its last success left it.
+//
+// A run goes Examine, Forget, run, Record, so a kill at any point leaves no
+// stamp that vouches for unfinished work.
 type Task struct {
 	// Name is part of the fingerprint, so it must be free of the checkout's path.
 	Name string
@@ -86,24 +83,24 @@ func (s Store) Examine(t Task) (*Verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources, err := v.surveySources(last.sources)
+	sources, err := v.surveySources(last.Sources)
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := v.surveyOutputs(last.outputs)
+	outputs, err := v.surveyOutputs(last.Outputs)
 	if err != nil {
 		return nil, err
 	}
-	v.now = stamp{inputs: v.inputs(t), sources: sources.files, outputs: outputs.files}
+	v.now = stamp{Fingerprint: Fingerprint{v.settings(t), sources.files, outputs.files}}
 	v.hashed = sources.hashed || outputs.hashed
 	v.Sources = len(sources.files)
 	v.sortUnmatched(sources.unmatched)
-	inputs := v.now.inputs
-	v.Fingerprint = sync.OnceValue(func() string { return digest(inputs, sources.files) })
-	if v.Stale = doubt; doubt == "" {
-		v.Stale = stale(last, v.now)
-		last.inputs = v.now.inputs
-		v.OnlyInputs = v.Stale != "" && stale(last, v.now) == ""
+	v.Fingerprint = sync.OnceValue(v.now.Fingerprint.Digest)
+	v.Stale = doubt
+	if doubt == "" {
+		changes := Compare(last.Fingerprint, v.now.Fingerprint)
+		v.Stale = changes.First()
+		v.OnlyInputs = len(changes) > 0 && len(changes.In(Settings)) == len(changes)
 	}
 	return v, nil
 }
@@ -112,7 +109,7 @@ func (s Store) Examine(t Task) (*Verdict, error) {
 func (v *Verdict) sortUnmatched(patterns []string) {
 	for _, pattern := range patterns {
 		m, err := glob.Compile(v.dir, []string{pattern})
-		if err == nil && slices.ContainsFunc(v.now.outputs, func(output record) bool { return m.Match(output.Path) }) {
+		if err == nil && slices.ContainsFunc(v.now.Outputs, func(output Part) bool { return m.Match(output.Path) }) {
 			v.InPlace = append(v.InPlace, pattern)
 		} else {
 			v.Unmatched = append(v.Unmatched, pattern)
@@ -120,16 +117,15 @@ func (v *Verdict) sortUnmatched(patterns []string) {
 	}
 }
 
-func (v *Verdict) surveySources(known []record) (survey, error) {
-	return takeSurvey(v.dir, v.sources, glob.Options{Except: v.outputs}, known)
+func (v *Verdict) surveySources(known []Part) (survey, error) {
+	return takeSurvey(v.dir, v.sources, glob.Options{Except: []*glob.Matcher{v.outputs}}, known)
 }
 
-func (v *Verdict) surveyOutputs(known []record) (survey, error) {
+func (v *Verdict) surveyOutputs(known []Part) (survey, error) {
 	return takeSurvey(v.dir, v.outputs, glob.Options{KeepLinks: true}, known)
 }
 
-// inputs gives all but the sources the form of files, named by their labels.
-func (v *Verdict) inputs(t Task) []record {
+func (v *Verdict) settings(t Task) []Part {
 	values := map[string]string{
 		"the task's name":     t.Name,
 		"the platform":        runtime.GOOS + "/" + runtime.GOARCH,
@@ -138,11 +134,7 @@ func (v *Verdict) inputs(t Task) []record {
 	for label, value := range t.Inputs {
 		values[label] += value
 	}
-	var inputs []record
-	for _, label := range slices.Sorted(maps.Keys(values)) {
-		inputs = append(inputs, record{Entry: glob.Entry{Path: label}, hash: sha256.Sum256([]byte(values[label]))})
-	}
-	return inputs
+	return Parts(values)
 }
 
 // load returns the last stamp and, if that proves no success, why not.
@@ -171,9 +163,9 @@ func (v *Verdict) load() (last stamp, doubt string, err error) {
 func (v *Verdict) Result() string {
 	switch {
 	case len(v.outputs.Canonical()) > 0:
-		return digest(v.now.outputs)
+		return digest(v.now.Outputs)
 	case v.Unsettled != "": // what it did matches no fingerprint, before or after
-		return v.Fingerprint() + digest(v.now.sources)
+		return v.Fingerprint() + digest(v.now.Sources)
 	}
 	return v.Fingerprint()
 }
@@ -202,22 +194,22 @@ func (v *Verdict) Forget() error {
 // the task stays stale, and its outputs must not be cached. The same goes for the
 // outputs of its dependencies, which another run may have rebuilt meanwhile.
 func (v *Verdict) Record(dependencies ...*Verdict) (settled bool, err error) {
-	outputs, err := v.surveyOutputs(v.now.outputs)
+	outputs, err := v.surveyOutputs(v.now.Outputs)
 	if err != nil {
 		return false, err
 	}
 	if len(outputs.unmatched) > 0 {
 		return false, fmt.Errorf("output %q matches no file after the run; make the command write it, or correct `outputs`", outputs.unmatched[0])
 	}
-	sources, err := v.surveySources(v.now.sources)
+	sources, err := v.surveySources(v.now.Sources)
 	if err != nil {
 		return false, err
 	}
-	v.Unsettled = compare(v.now.sources, sources.files, untouched).describe("", "was added", "changed", "was removed")
+	v.Unsettled = diff(Sources, v.now.Sources, sources.files, untouched).First()
 	for _, dependency := range dependencies {
 		v.Unsettled = cmp.Or(v.Unsettled, dependency.rewritten(v))
 	}
-	v.now.sources, v.now.outputs = sources.files, outputs.files
+	v.now.Sources, v.now.Outputs = sources.files, outputs.files
 	if v.Unsettled != "" {
 		v.now.doubt = v.Unsettled + " during its last run"
 	}
@@ -231,8 +223,8 @@ func (v *Verdict) Record(dependencies ...*Verdict) (settled bool, err error) {
 // unless it is reader's own output too. The time of the last change of status
 // doesn't count here, since merely linking to a file moves it.
 func (v *Verdict) rewritten(reader *Verdict) string {
-	for i := range v.now.outputs {
-		was := &v.now.outputs[i]
+	for i := range v.now.Outputs {
+		was := &v.now.Outputs[i]
 		path := glob.Join(v.dir, was.Path)
 		now, err := glob.StatOf(path, false)
 		same := err == nil && now.Size == was.Size && now.Modified == was.Modified && now.Inode == was.Inode
@@ -253,8 +245,8 @@ type File struct {
 
 // Outputs returns the outputs as Examine or Record last found them, sorted by path.
 func (v *Verdict) Outputs() []File {
-	files := make([]File, len(v.now.outputs))
-	for i, r := range v.now.outputs {
+	files := make([]File, len(v.now.Outputs))
+	for i, r := range v.now.Outputs {
 		files[i] = File{Path: r.Path, Hash: r.hash, Mode: r.Mode, Size: r.Size}
 	}
 	return files

@@ -183,7 +183,7 @@ func TestYoungFilesAreReadAgain(t *testing.T) {
 	p := newProject(t)
 	v := p.build()
 	for trusted, stale := range map[bool]string{false: "src/a.c changed", true: ""} {
-		v.now.sources[0].hash, v.now.sources[0].trusted = [32]byte{1}, trusted
+		v.now.Sources[0].hash, v.now.Sources[0].trusted = [32]byte{1}, trusted
 		p.must(os.WriteFile(v.path, v.now.encode(), 0o600))
 		p.expect(stale)
 	}

@@ -16,16 +16,16 @@ import (
 //
 // On disk it is the magic, a version byte, the doubt, the three lists and a
 // CRC-32 of all that. Texts and lists start with their length as a uvarint; a
-// record is its path and then recordSize bytes, little-endian.
+// part is its path and then partSize bytes, little-endian.
 type stamp struct {
-	doubt                    string   // why this run proves nothing, if so
-	inputs, sources, outputs []record // each sorted by path
+	Fingerprint
+	doubt string // why this run proves nothing, if so
 }
 
 const (
 	stampMagic   = "devctl stamp\n"
 	stampVersion = 1
-	recordSize   = 4*8 + 4 + 1 + sha256.Size
+	partSize     = 4*8 + 4 + 1 + sha256.Size
 )
 
 var (
@@ -34,11 +34,11 @@ var (
 )
 
 func (s stamp) encode() []byte {
-	lists := [][]record{s.inputs, s.sources, s.outputs}
+	lists := [][]Part{s.Settings, s.Sources, s.Outputs}
 	size := 64 + len(s.doubt)
 	for _, list := range lists {
 		for i := range list {
-			size += 2 + len(list[i].Path) + recordSize
+			size += 2 + len(list[i].Path) + partSize
 		}
 	}
 	data := append(append(make([]byte, 0, size), stampMagic...), stampVersion)
@@ -56,7 +56,7 @@ func appendText(data []byte, text string) []byte {
 	return append(binary.AppendUvarint(data, uint64(len(text))), text...)
 }
 
-func (r *record) appendTo(data []byte) []byte {
+func (r *Part) appendTo(data []byte) []byte {
 	data = appendText(data, r.Path)
 	for _, n := range [...]uint64{uint64(r.Size), uint64(r.Modified), uint64(r.Changed), r.Inode} {
 		data = binary.LittleEndian.AppendUint64(data, n)
@@ -83,7 +83,7 @@ func decode(data []byte) (stamp, error) {
 		return stamp{}, errDamaged
 	}
 	d := decoder{rest: body[1 : len(body)-crc32.Size]}
-	s := stamp{doubt: d.text(), inputs: d.list(), sources: d.list(), outputs: d.list()}
+	s := stamp{doubt: d.text(), Fingerprint: Fingerprint{d.list(), d.list(), d.list()}}
 	if d.failed || len(d.rest) > 0 {
 		return stamp{}, errDamaged
 	}
@@ -113,16 +113,16 @@ func (d *decoder) text() string {
 	return text
 }
 
-func (d *decoder) list() []record {
-	list := make([]record, d.length(recordSize))
+func (d *decoder) list() []Part {
+	list := make([]Part, d.length(partSize))
 	for i := range list {
 		r := &list[i]
 		r.Path = d.text()
-		if len(d.rest) < recordSize || i > 0 && r.Path <= list[i-1].Path {
+		if len(d.rest) < partSize || i > 0 && r.Path <= list[i-1].Path {
 			d.failed = true
 			return nil
 		}
-		b, order := d.rest[:recordSize], binary.LittleEndian
+		b, order := d.rest[:partSize], binary.LittleEndian
 		r.Stat = glob.Stat{
 			Size:     int64(order.Uint64(b)),
 			Modified: int64(order.Uint64(b[8:])),
@@ -131,7 +131,7 @@ func (d *decoder) list() []record {
 			Mode:     fs.FileMode(order.Uint32(b[32:])),
 		}
 		r.trusted, r.hash = b[36] == 1, [sha256.Size]byte(b[37:])
-		d.rest = d.rest[recordSize:]
+		d.rest = d.rest[partSize:]
 	}
 	return list
 }

@@ -15,33 +15,32 @@ import (
 	"devctl/sys/glob"
 )
 
-// A record is a file with the hash of its content.
-type record struct {
-	glob.Entry
-	hash [sha256.Size]byte
-	// trusted says that any later write must show in the file's Stat.
-	trusted bool
-}
-
 // A survey is the state of the files that some patterns select.
 type survey struct {
-	files     []record
+	files     []Part
 	unmatched []string
 	hashed    bool // some had to be read
 }
 
 // takeSurvey reads only the files that known doesn't vouch for.
-func takeSurvey(dir string, m *glob.Matcher, options glob.Options, known []record) (survey, error) {
+func takeSurvey(dir string, m *glob.Matcher, options glob.Options, known []Part) (survey, error) {
 	began := time.Now()
 	entries, unmatched, err := m.Scan(options)
 	if err != nil {
 		return survey{}, err
 	}
+	files, hashed, err := digestFiles(dir, entries, known, began)
+	return survey{files, unmatched, hashed}, err
+}
+
+// digestFiles gives entries, which were listed no earlier than began, their
+// digests. It says whether it had to read any.
+func digestFiles(dir string, entries []glob.Entry, known []Part, began time.Time) (parts []Part, hashed bool, err error) {
 	if vouchesFor(known, entries) {
-		return survey{files: known, unmatched: unmatched}, nil
+		return known, false, nil
 	}
-	files := make([]record, len(entries))
-	var unread []*record
+	files := make([]Part, len(entries))
+	var unread []*Part
 	for i, entry := range entries {
 		for len(known) > 0 && known[0].Path < entry.Path {
 			known = known[1:]
@@ -49,15 +48,15 @@ func takeSurvey(dir string, m *glob.Matcher, options glob.Options, known []recor
 		if len(known) > 0 && known[0].trusted && known[0].Entry == entry {
 			files[i] = known[0]
 		} else {
-			files[i] = record{Entry: entry, trusted: aged(entry.Changed, began)}
+			files[i] = Part{Entry: entry, trusted: aged(entry.Changed, began)}
 			unread = append(unread, &files[i])
 		}
 	}
-	return survey{files, unmatched, len(unread) > 0}, hashAll(dir, unread)
+	return files, len(unread) > 0, hashAll(dir, unread)
 }
 
 // vouchesFor spots the usual case, nothing to do, which then needs no new list.
-func vouchesFor(known []record, entries []glob.Entry) bool {
+func vouchesFor(known []Part, entries []glob.Entry) bool {
 	if len(known) != len(entries) {
 		return false
 	}
@@ -86,7 +85,7 @@ func aged(changed int64, at time.Time) bool {
 	return changed < at.Add(-tick).UnixNano()
 }
 
-func hashAll(dir string, files []*record) error {
+func hashAll(dir string, files []*Part) error {
 	var next atomic.Int64
 	work := func() error {
 		for i := next.Add(1); i <= int64(len(files)); i = next.Add(1) {
@@ -113,8 +112,8 @@ type readBuffer [64 << 10]byte
 
 var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
 
-// read fills in the record's hash.
-func (r *record) read(dir string) error {
+// read fills in a file's digest.
+func (r *Part) read(dir string) error {
 	path := glob.Join(dir, r.Path)
 	if r.Mode&fs.ModeSymlink != 0 {
 		target, err := os.Readlink(path)

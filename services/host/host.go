@@ -77,6 +77,10 @@ func (h *Host) Launch(ctx context.Context, spec *services.Spec, progress func(st
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	spec, err = h.completeFingerprint(spec)
+	if err != nil {
+		return nil, err
+	}
 	h.Note("starting")
 	handle, err := keeper.Launch(h.site, spec)
 	if err != nil {

@@ -41,7 +41,7 @@ type Entry struct {
 // Options adjust a Scan.
 type Options struct {
 	// Except takes files out of the selection.
-	Except *Matcher
+	Except []*Matcher
 	// KeepLinks gives symlinks as themselves. One is then followed only where
 	// a pattern spells it out on the way to something else.
 	KeepLinks bool
@@ -68,8 +68,8 @@ func (m *Matcher) Scan(options Options) (entries []Entry, unmatched []string, er
 	s := &scan{m: m, keepLinks: options.KeepLinks, used: make([]atomic.Bool, len(m.patterns)+1)}
 	s.group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	top := &folder{cursor: m.Top()}
-	if options.Except != nil {
-		top.except = options.Except.Top()
+	for _, except := range options.Except {
+		top.except = append(top.except, except.Top())
 	}
 	if err := errors.Join(s.visit(top), s.group.Wait()); err != nil {
 		return nil, nil, err
@@ -98,16 +98,17 @@ type scan struct {
 }
 
 type folder struct {
-	path           string // absolute
-	prefix         string // of its files' paths
-	cursor, except Cursor
-	linked         bool
-	files          []Entry
-	folders        []*folder
+	path    string // absolute
+	prefix  string // of its files' paths
+	cursor  Cursor
+	except  []Cursor
+	linked  bool
+	files   []Entry
+	folders []*folder
 }
 
 func (f *folder) selects(name string) bool {
-	return f.cursor.Selects(name) && !f.except.Selects(name)
+	return f.cursor.Selects(name) && !slices.ContainsFunc(f.except, func(c Cursor) bool { return c.Selects(name) })
 }
 
 // flatten appends the files under f in the order of their paths.
@@ -236,9 +237,17 @@ func (s *scan) leadsToFolder(f *folder, name string) bool {
 
 // descend adds a subfolder to f, if it can hold a match.
 func (s *scan) descend(f *folder, name string, link bool) {
-	cursor, except := f.cursor.Enter(name), f.except.Enter(name)
-	if !cursor.Some() || except.All() {
+	cursor := f.cursor.Enter(name)
+	if !cursor.Some() {
 		return
+	}
+	var except []Cursor
+	for _, outer := range f.except {
+		if inner := outer.Enter(name); inner.All() {
+			return
+		} else if inner.Some() {
+			except = append(except, inner)
+		}
 	}
 	sub := &folder{path: filepath.Join(f.path, name), prefix: f.prefix + name + "/", cursor: cursor, except: except, linked: f.linked || link}
 	if f.path == "" || strings.HasPrefix(s.m.dir, sub.path) { // at or above the patterns' folder

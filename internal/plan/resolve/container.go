@@ -13,7 +13,7 @@ import (
 
 // Owner is whose the stack's containers and volumes are.
 func (r *Resolver) Owner() containers.Owner {
-	return containers.Owner{Project: r.Project(), Instance: r.Stack.Instance, StackID: r.Stack.ID, Home: r.Stack.Home}
+	return containers.Owner{Project: r.Project(), Instance: r.in.Stack.Instance, StackID: r.in.Stack.ID, Home: r.in.Stack.Home}
 }
 
 func (e *evaluation) fillContainer(spec *services.Spec) (err error) {
@@ -41,30 +41,30 @@ func (e *evaluation) fillContainer(spec *services.Spec) (err error) {
 
 	e.inside = true
 	defer func() { e.inside = false }()
-	env, err := e.environment(nil)
+	environment, err := e.environment(nil)
 	if err != nil {
 		return err
 	}
-	container.Env = env.Pairs
-	if container.Command, err = e.argv(e.service.Command, env); err != nil {
+	container.Env = environment.Pairs
+	if container.Command, err = e.argv(e.service.Command, environment); err != nil {
 		return err
 	}
-	if container.Entrypoint, err = e.argv(declared.Entrypoint, env); err != nil {
+	if container.Entrypoint, err = e.argv(declared.Entrypoint, environment); err != nil {
 		return err
 	}
-	spec.Check.Command.Argv, err = e.argv(e.service.Health.Command, env)
+	spec.Check.Command.Argv, err = e.argv(e.service.Health.Command, environment)
 	return err
 }
 
-func (e *evaluation) argv(declared config.Command, env *Environment) ([]string, error) {
+func (e *evaluation) argv(declared config.Command, environment *Environment) ([]string, error) {
 	command, err := e.command(declared)
 	if err != nil || command.IsZero() {
 		return nil, err
 	}
 	if e.mode == Preview && len(e.node.EnvFrom) > 0 { // a plugin may set what is missing
-		return command.Expand(env.Pairs)
+		return command.Expand(environment.Pairs)
 	}
-	return command.ExpandForContainer(env.Pairs)
+	return command.ExpandForContainer(environment.Pairs)
 }
 
 func (e *evaluation) mounts(declared *config.Container) ([]mounts.Mount, error) {
@@ -92,8 +92,8 @@ func (e *evaluation) mounts(declared *config.Container) ([]mounts.Mount, error) 
 // puts their names, as a source and as a seed, in the include's namespace.
 func (e *evaluation) placeVolume(mount *mounts.Mount) error {
 	var siblings []config.Text
-	for _, name := range config.Keys(e.Config.Services) {
-		other := e.Config.Services[name]
+	for _, name := range config.Keys(e.config.Services) {
+		other := e.config.Services[name]
 		if other.Container == nil || other.Place.Scope != e.scope {
 			continue
 		}
@@ -118,8 +118,8 @@ func (e *evaluation) placeVolume(mount *mounts.Mount) error {
 // that is evaluated. One whose engine isn't known gets the benefit of the doubt.
 func (e *evaluation) sharesEngine(other *config.Service) bool {
 	here, there := e.service.Container.Engine, other.Container.Engine
-	if here != there && e.Engine != nil {
-		here, there = e.Engine(e.ctx, here), e.Engine(e.ctx, there)
+	if here != there && e.in.Engine != nil {
+		here, there = e.in.Engine(e.ctx, here), e.in.Engine(e.ctx, there)
 	}
 	return here == there || here == "" || there == ""
 }

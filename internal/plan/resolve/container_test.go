@@ -36,10 +36,7 @@ volumes = ["base:/base"]
 	if err != nil {
 		t.Fatal(err)
 	}
-	resolver, err := New(cfg, slots.Stack{Home: t.TempDir(), Root: root}, "", nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	resolver := New(cfg, Inputs{Stack: slots.Stack{Home: t.TempDir(), Root: root}})
 	spec, err := resolver.Service(t.Context(), Preview, Target{Name: "web:db"})
 	if err != nil {
 		t.Fatal(err)

@@ -14,7 +14,7 @@ import (
 // Files lists the files of a task that has `each`. One that the task makes from
 // another doesn't count, or app.min.js would go on to give app.min.min.js.
 func (r *Resolver) Files(target Target) ([]string, error) {
-	task := r.Config.Tasks[target.Name]
+	task := r.config.Tasks[target.Name]
 	files, _, err := glob.Files(task.WorkDir(), []string{task.Each})
 	if err != nil || len(task.Outputs) == 0 {
 		return files, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/credentials/requires"
+	"devctl/sys/env"
 	"devctl/sys/redact"
 )
 
@@ -22,7 +24,7 @@ type Variable struct {
 
 	// Inherited is true if only the caller sets it.
 	Inherited bool `json:"-"`
-	// declared is true if it is part of a task's fingerprint or a service's digest.
+	// declared is true if it is part of its node's fingerprint.
 	declared bool
 	// tainted is true if the value came from a secret, whatever its name.
 	tainted bool
@@ -42,7 +44,7 @@ func (v Variable) Masked() string {
 // An Environment is a target's variables, by name. It is shared: don't change it.
 type Environment struct {
 	Variables []Variable
-	Pairs     []string // NAME=value
+	Pairs     env.List // NAME=value
 
 	unset map[string]string // as in services.Spec
 }
@@ -70,9 +72,9 @@ func (r *Resolver) HostEnvironment(ctx context.Context, node string) (*Environme
 // isPlain reports whether the evaluation's variables would be those of every
 // other such task in its scope.
 func (e *evaluation) isPlain() bool {
-	task := e.Config.Tasks[e.target.Name]
+	task := e.config.Tasks[e.target.Name]
 	return task != nil && len(task.Env)+len(task.EnvFiles)+len(task.EnvFrom)+len(task.Path)+len(task.Params) == 0 &&
-		len(e.target.Overrides)+len(e.Config.Recipes) == 0 && task.Each == "" && len(task.Sources)+len(task.Outputs) == 0
+		len(e.target.Overrides)+len(e.config.Recipes) == 0 && task.Each == "" && len(task.Sources)+len(task.Outputs) == 0
 }
 
 // environment gives the variables, with those of a hook (or nil) on top. If
@@ -85,22 +87,22 @@ func (e *evaluation) environment(hook config.Env) (*Environment, error) {
 }
 
 func (e *evaluation) resolveAll(hook config.Env) (*Environment, error) {
-	env := &Environment{unset: map[string]string{}}
+	environment := &Environment{unset: map[string]string{}}
 	if err := e.stack(hook); err != nil {
-		return env, err
+		return environment, err
 	}
 	if !e.inside {
 		e.prefixPath()
 	}
-	env.Variables = make([]Variable, 0, len(e.definitions)+1)
-	env.Pairs = make([]string, 0, len(e.definitions)+1)
+	environment.Variables = make([]Variable, 0, len(e.definitions)+1)
+	environment.Pairs = make([]string, 0, len(e.definitions)+1)
 	var failure error
 	var marks []string
 	for _, key := range config.Keys(e.definitions) {
 		d := e.winner(e.definitions[key])
 		if d == nil {
 			if missing, ok := errors.AsType[absence](e.definitions[key].err); ok {
-				env.unset[e.definitions[key].name] = missing.service
+				environment.unset[e.definitions[key].name] = missing.service
 			}
 			continue
 		}
@@ -111,27 +113,27 @@ func (e *evaluation) resolveAll(hook config.Env) (*Environment, error) {
 		v := Variable{Name: d.name, Value: d.value, Origin: d.origin, tainted: d.secret}
 		v.Inherited = d.source == fromCaller && d.below == nil
 		v.declared = !v.Inherited && d.origin != "devctl" && d.origin != "path"
-		env.add(v)
+		environment.add(v)
 		if d.source == fromDevctl || d.source == fromDotenv {
 			marks = append(marks, mark(d.name, d.value))
 		}
 	}
 	if !e.inside && e.mode != symbolic {
-		env.add(Variable{Name: InjectedVariable, Value: strings.Join(marks, " "), Origin: "devctl"})
+		environment.add(Variable{Name: InjectedVariable, Value: strings.Join(marks, " "), Origin: "devctl"})
 	}
-	return env, failure
+	return environment, failure
 }
 
-func (env *Environment) add(v Variable) {
-	env.Variables = append(env.Variables, v)
-	env.Pairs = append(env.Pairs, v.Name+"="+v.Value)
+func (environment *Environment) add(v Variable) {
+	environment.Variables = append(environment.Variables, v)
+	environment.Pairs = append(environment.Pairs, v.Name+"="+v.Value)
 }
 
 // winner settles the definition that gives a variable its value, or returns nil
 // if the variable is to be left unset.
 func (e *evaluation) winner(d *definition) *definition {
 	// A container gets nothing of the caller's, nor the host's PATH by way of [env].
-	for e.inside && d != nil && (d.source == fromCaller || d.source == fromShared && fold(d.name) == "PATH") {
+	for e.inside && d != nil && (d.source == fromCaller || d.source == fromShared && env.Fold(d.name) == "PATH") {
 		d = d.below
 	}
 	if d == nil || isUnavailable(e.settle(d)) && d.source == fromShared {
@@ -174,13 +176,16 @@ func (e *evaluation) prefixPath() {
 // starting. The error is a config.Problem if the config is at fault.
 func (r *Resolver) Check(target Target) error {
 	e := r.begin(context.Background(), Preview, target)
+	if !e.node.Enabled {
+		return fmt.Errorf("it is disabled (%s)", e.node.Place.Key("enabled").Position())
+	}
 	if needs := e.node.Requires; len(needs.Env)+len(needs.Commands)+len(needs.Files) > 0 || needs.Identity != "" {
 		// First, since a variable that is required is likely to be used as well.
-		env, _ := e.environment(nil)
+		environment, _ := e.environment(nil)
 		if len(e.node.EnvFrom) > 0 {
 			needs.Env = nil // until its plugins have spoken
 		}
-		if err := requires.Needs(needs).Check(e.node.WorkDir(), env.Pairs); err != nil {
+		if err := requires.Needs(needs).Check(e.node.WorkDir(), environment.Pairs); err != nil {
 			return err
 		}
 	}
@@ -194,9 +199,9 @@ func (r *Resolver) Check(target Target) error {
 }
 
 // checkRequiredVariables makes the check that Check had to put off.
-func (e *evaluation) checkRequiredVariables(env *Environment) error {
+func (e *evaluation) checkRequiredVariables(environment *Environment) error {
 	if e.mode != Actual || len(e.node.EnvFrom) == 0 {
 		return nil
 	}
-	return requires.Needs{Env: e.node.Requires.Env}.Check(e.node.WorkDir(), env.Pairs)
+	return requires.Needs{Env: e.node.Requires.Env}.Check(e.node.WorkDir(), environment.Pairs)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"devctl/containers"
 	"devctl/internal/config"
 	"devctl/shell"
+	"devctl/sys/env"
 	"devctl/sys/redact"
 )
 
@@ -47,10 +49,10 @@ func (e *evaluation) settle(d *definition) error {
 	d.value, d.err = e.expand(template.Place, template.Parts, d, nil)
 	d.template, d.expanding, d.secret = nil, false, e.tainted
 	e.tainted = outer
-	if reason, ok := errors.AsType[unavailable](d.err); ok && d.source == fromOwn && e.service != nil && e.Profile != "" {
-		d.err = fmt.Errorf("%w, or set %s in [profiles.%s.service_env.%s]", reason, d.name, e.Profile, e.service.Name)
-	} else if ok && d.source == fromOwn && e.Profile != "" {
-		d.err = fmt.Errorf("%w, or set %s in [profiles.%s.env]", reason, d.name, e.Profile)
+	if reason, ok := errors.AsType[unavailable](d.err); ok && d.source == fromOwn && e.service != nil && e.in.Profile != "" {
+		d.err = fmt.Errorf("%w, or set %s in [profiles.%s.service_env.%s]", reason, d.name, e.in.Profile, e.service.Name)
+	} else if ok && d.source == fromOwn && e.in.Profile != "" {
+		d.err = fmt.Errorf("%w, or set %s in [profiles.%s.env]", reason, d.name, e.in.Profile)
 	}
 	return d.err
 }
@@ -58,7 +60,7 @@ func (e *evaluation) settle(d *definition) error {
 // visible finds the definition that a name means to user: the highest that is
 // not above it, or an injected one. A nil user sees them all.
 func (e *evaluation) visible(name string, user *definition) *definition {
-	d := e.definitions[fold(name)]
+	d := e.definitions[env.Fold(name)]
 	for d != nil && user != nil && (d == user || d.layer > user.layer && d.source != fromDevctl) {
 		d = d.below
 	}
@@ -127,15 +129,15 @@ func (e *evaluation) reference(ref *config.Ref) (string, error) {
 	}
 	switch {
 	case ref.Field == "name":
-		return e.Stack.Instance, nil
+		return e.in.Stack.Instance, nil
 	case ref.Field == "id":
-		return e.Stack.ID, nil
+		return e.in.Stack.ID, nil
 	case e.mode == symbolic:
 		return ref.Text, nil
 	case ref.Field == "data_dir" && e.inside:
 		return "", unavailable(ref.Text + " is a folder on the host, which a container can't see; mount it in container.volumes")
 	case ref.Field == "data_dir":
-		return e.Stack.DataDir(), nil
+		return filepath.ToSlash(e.in.Stack.DataDir()), nil
 	}
 	claim, err := e.Claim()
 	return strconv.Itoa(claim.Slot), err
@@ -152,11 +154,11 @@ func eachField(file, field string) string {
 }
 
 func (e *evaluation) serviceField(ref *config.Ref) (string, error) {
-	service := e.Config.Services[ref.Name]
+	service := e.config.Services[ref.Name]
 	switch {
 	case e.mode == symbolic:
 		return fmt.Sprint(ref.Text, service.Ports[ref.Port], service.Container != nil && e.inside, e.innerPort(service, ref.Port)), nil
-	case service != e.service && !e.Present(ref.Name):
+	case service != e.service && e.in.Present != nil && !e.in.Present(ref.Name):
 		return "", absence{e.absent(ref), ref.Name}
 	case e.inside && service.Container == nil:
 		return "", unavailable(fmt.Sprintf("%s has no address that works from a container, since %s listens on the host's loopback; make it a container too, or run this on the host", ref.Text, ref.Name))
@@ -186,10 +188,10 @@ func (e *evaluation) innerPort(service *config.Service, name string) int {
 
 func (e *evaluation) absent(ref *config.Ref) unavailable {
 	switch members := e.profile().Services; {
-	case !e.Config.Services[ref.Name].Enabled:
+	case !e.config.Services[ref.Name].Enabled:
 		return unavailable(fmt.Sprintf("it uses %s, but %s is disabled; enable it", ref.Text, ref.Name))
 	case members != nil && !slices.Contains(members, ref.Name):
-		return unavailable(fmt.Sprintf("it uses %s, but the profile %s leaves %s out; add it to the profile", ref.Text, e.Profile, ref.Name))
+		return unavailable(fmt.Sprintf("it uses %s, but the profile %s leaves %s out; add it to the profile", ref.Text, e.in.Profile, ref.Name))
 	}
 	return unavailable(fmt.Sprintf("it uses %s, but %s is neither in the plan nor running; add it to dependencies, or start it with `devctl up %[2]s`", ref.Text, ref.Name))
 }

@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"devctl/internal/config"
 	"devctl/internal/credentials/plugins"
+	"devctl/sys/env"
 	"devctl/sys/redact"
 )
 
@@ -53,6 +55,7 @@ type evaluation struct {
 	node    *config.Node    // nil for the checkout, a recipe or a plugin
 	service *config.Service // nil unless the node is one
 	inside  bool            // for the inside of a container
+	launch  bool            // for a service's Spec, and so with the ports that are claimed
 	bare    bool            // for a recipe or plugin, which must not need a recipe's value
 
 	definitions map[string]*definition
@@ -63,8 +66,8 @@ type evaluation struct {
 }
 
 func (r *Resolver) begin(ctx context.Context, mode Mode, target Target) *evaluation {
-	e := &evaluation{Resolver: r, ctx: ctx, mode: mode, target: target, scope: r.Config.Top, recipes: map[string]bool{}}
-	if e.node, e.service = r.Config.Node(target.Name), r.Config.Services[target.Name]; e.node != nil {
+	e := &evaluation{Resolver: r, ctx: ctx, mode: mode, target: target, scope: r.config.Top, recipes: map[string]bool{}}
+	if e.node, e.service = r.config.Node(target.Name), r.config.Services[target.Name]; e.node != nil {
 		e.scope = e.node.Place.Scope
 	}
 	return e
@@ -72,18 +75,18 @@ func (r *Resolver) begin(ctx context.Context, mode Mode, target Target) *evaluat
 
 // scopes lists those whose shared settings apply, the checkout's first.
 func (e *evaluation) scopes() []*config.Scope {
-	return slices.Compact([]*config.Scope{e.Config.Top, e.scope})
+	return slices.Compact([]*config.Scope{e.config.Top, e.scope})
 }
 
 // stack lays the layers in order. hook may be nil.
 func (e *evaluation) stack(hook config.Env) error {
-	e.definitions = make(map[string]*definition, len(e.Caller)+16)
+	e.definitions = make(map[string]*definition, len(e.in.Caller)+16)
 	if err := e.addDotenvFiles(); err != nil {
 		return err
 	}
-	if e.layers++; e.mode != symbolic {
-		for _, pair := range e.Caller {
-			name, value := splitPair(pair)
+	e.layers++
+	if e.mode != symbolic {
+		for name, value := range e.in.Caller.All() {
 			e.define(&definition{name: name, value: value, source: fromCaller, origin: "caller"})
 		}
 	}
@@ -98,14 +101,14 @@ func (e *evaluation) stack(hook config.Env) error {
 		return err
 	}
 	e.addValues(injected, fromDevctl, "devctl")
-	if task := e.Config.Tasks[e.target.Name]; task != nil {
+	if task := e.config.Tasks[e.target.Name]; task != nil {
 		e.addValues(e.Params(task, e.target.Params), fromDevctl, "param")
 	}
 	if e.node != nil {
 		e.addTemplates(e.node.Env, fromOwn, e.node.Place.Key("env").String())
 	}
-	e.addTemplates(e.profile().Env, fromShared, "profiles."+e.Profile+".env")
-	e.addTemplates(e.profile().ServiceEnv[e.target.Name], fromOwn, "profiles."+e.Profile+".service_env."+e.target.Name)
+	e.addTemplates(e.profile().Env, fromShared, "profiles."+e.in.Profile+".env")
+	e.addTemplates(e.profile().ServiceEnv[e.target.Name], fromOwn, "profiles."+e.in.Profile+".service_env."+e.target.Name)
 	e.addTemplates(hook, fromOwn, "hook")
 	e.addValues(e.target.Overrides, fromOwn, "-e")
 	return nil
@@ -125,24 +128,25 @@ func (*Resolver) Params(task *config.Task, given map[string]string) map[string]s
 }
 
 func (e *evaluation) define(d *definition) {
-	d.layer, d.below = e.layers, e.definitions[fold(d.name)]
-	e.definitions[fold(d.name)] = d
+	d.layer, d.below = e.layers, e.definitions[env.Fold(d.name)]
+	e.definitions[env.Fold(d.name)] = d
 }
 
 func (e *evaluation) addValues(values map[string]string, from source, origin string) {
 	e.layers++
 	for name, value := range values {
 		d := &definition{name: name, value: value, source: from, origin: origin}
-		if d.secret = from == fromPlugin || from == fromDotenv && redact.LooksSecret(name); d.secret {
+		d.secret = from == fromPlugin || from == fromDotenv && redact.LooksSecret(name)
+		if d.secret {
 			e.secrets = append(e.secrets, value)
 		}
 		e.define(d)
 	}
 }
 
-func (e *evaluation) addTemplates(env config.Env, from source, origin string) {
+func (e *evaluation) addTemplates(environment config.Env, from source, origin string) {
 	e.layers++
-	for name, template := range env {
+	for name, template := range environment {
 		e.define(&definition{name: name, template: template, source: from, origin: origin})
 	}
 }
@@ -156,13 +160,13 @@ type dotenvUse struct {
 func (e *evaluation) addDotenvFiles() error {
 	var paths []string
 	for _, scope := range e.scopes() {
-		paths = append(paths, scope.DotenvFiles(e.Profile)...)
+		paths = append(paths, scope.DotenvFiles(e.in.Profile)...)
 	}
 	if e.node != nil {
 		paths = append(paths, e.scope.AbsAll(e.node.EnvFiles)...)
 	}
 	for i, path := range paths {
-		file, err := e.Config.Dotenv(path)
+		file, err := e.config.Dotenv(path)
 		if err != nil {
 			return err
 		}
@@ -181,14 +185,14 @@ func (e *evaluation) parseDotenv(file config.Dotenv) (map[string]string, error) 
 	// earlier file's value must stand back for a name that this one sets.
 	own := file.Own()
 	earlier := func(name string) (string, bool) {
-		if _, overridden := own[name]; !overridden && e.definitions[fold(name)] != nil {
-			return e.definitions[fold(name)].value, true
+		if _, overridden := own[name]; !overridden && e.definitions[env.Fold(name)] != nil {
+			return e.definitions[env.Fold(name)].value, true
 		}
 		return "", false
 	}
 	if e.mode != symbolic {
 		return file.Values(func(name string) (string, bool) {
-			if value, ok := Lookup(e.Caller, name); ok {
+			if value, ok := e.in.Caller.Lookup(name); ok {
 				return value, true
 			}
 			return earlier(name)
@@ -220,9 +224,9 @@ func (e *evaluation) addPlugins() error {
 
 // plugin resolves a plugin, and what to tell it about the node.
 func (e *evaluation) plugin(name string) (*plugins.Plugin, plugins.Subject, error) {
-	subject := plugins.Subject{Name: e.node.Name, Kind: "task", Root: e.Stack.Root, Instance: e.Stack.Instance}
-	declared := e.Config.Plugins[name]
-	own, env, err := e.helper(declared.Place.Scope)
+	subject := plugins.Subject{Name: e.node.Name, Kind: "task", Root: e.in.Stack.Root, Instance: e.in.Stack.Instance}
+	declared := e.config.Plugins[name]
+	own, environment, err := e.helper(declared.Place.Scope)
 	if err != nil {
 		return nil, subject, err
 	}
@@ -231,15 +235,15 @@ func (e *evaluation) plugin(name string) (*plugins.Plugin, plugins.Subject, erro
 		subject.Kind = "service"
 		subject.Ports, err = e.ports(e.service)
 	}
-	return &plugins.Plugin{Name: name, Command: command, Dir: declared.Place.Scope.Dir, Env: env.Pairs}, subject, err
+	return &plugins.Plugin{Name: name, Command: command, Dir: declared.Place.Scope.Dir, Env: environment.Pairs}, subject, err
 }
 
 // helper begins the evaluation for a recipe or a plugin of a scope.
 func (e *evaluation) helper(scope *config.Scope) (*evaluation, *Environment, error) {
 	own := e.begin(e.ctx, e.mode, Target{})
-	own.scope, own.bare = scope, true
-	env, err := own.environment(nil)
-	return own, env, err
+	own.scope, own.bare, own.launch = scope, true, e.launch
+	environment, err := own.environment(nil)
+	return own, environment, err
 }
 
 func (e *evaluation) injected() (map[string]string, error) {
@@ -247,12 +251,12 @@ func (e *evaluation) injected() (map[string]string, error) {
 	if e.mode == symbolic {
 		return values, nil
 	}
-	values["DEVCTL_INSTANCE"] = e.Stack.Instance
+	values["DEVCTL_INSTANCE"] = e.in.Stack.Instance
 	if slot, held := e.slot(); held {
 		values["DEVCTL_SLOT"] = strconv.Itoa(slot)
 	}
 	if !e.inside {
-		values["DEVCTL_ROOT"], values["DEVCTL_DATA_DIR"] = e.Stack.Root, e.Stack.DataDir()
+		values["DEVCTL_ROOT"], values["DEVCTL_DATA_DIR"] = filepath.ToSlash(e.in.Stack.Root), filepath.ToSlash(e.in.Stack.DataDir())
 	}
 	if e.target.File != "" {
 		values["DEVCTL_FILE"] = e.target.File
@@ -269,12 +273,6 @@ func (e *evaluation) injected() (map[string]string, error) {
 		values[variable] = strconv.Itoa(port)
 	}
 	return values, nil
-}
-
-// ports gives a service's ports on the host.
-func (e *evaluation) ports(service *config.Service) (map[string]int, error) {
-	claim, err := e.Claim()
-	return claim.Ports[service.Name], err
 }
 
 // port gives a port's number as it is seen from where the evaluation is for.

@@ -7,15 +7,34 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
-	"devctl/internal/supervisor/proxy"
 )
+
+// A ProxyTable is the proxy's whole configuration.
+type ProxyTable struct {
+	Port     int // 0: no proxy
+	Instance string
+	Routes   []Route
+	Book     recipes.Book // the recipes that the routes refer to
+}
+
+// A Route sends requests for a host and path to a Service or else a URL. An
+// exact Host beats "", which matches any host that the proxy serves; then the
+// longest Path, by whole segments, wins.
+type Route struct {
+	Host, Path    string
+	Service, Port string // Port is a name; "" is the main one
+	URL           recipes.Text
+	StripPrefix   bool
+	Headers       map[string]recipes.Text
+	Broken        error // why it can't be used; its requests must not fall to another
+}
 
 // Proxy resolves the proxy's table. Its Port is 0 if the config has no proxy. The
 // error may be only that of some routes: the table then has the others, and those
 // as Broken.
-func (r *Resolver) Proxy() (proxy.Table, error) {
-	table := proxy.Table{Instance: r.Stack.Instance, Book: recipes.Book{}}
-	if r.Config.Proxy == nil {
+func (r *Resolver) Proxy() (ProxyTable, error) {
+	table := ProxyTable{Instance: r.in.Stack.Instance, Book: recipes.Book{}}
+	if r.config.Proxy == nil {
 		return table, nil
 	}
 	claim, err := r.Claim()
@@ -24,16 +43,16 @@ func (r *Resolver) Proxy() (proxy.Table, error) {
 	}
 	table.Port = claim.Ports[config.ProxyName]["http"]
 	// A shared variable that can't be resolved matters only to a route that uses it.
-	e, _, _ := r.begin(context.Background(), Preview, Target{}).helper(r.Config.Top)
+	e, _, _ := r.begin(context.Background(), Preview, Target{}).helper(r.config.Top)
 	var failures []error
-	for _, declared := range r.Config.Proxy.Routes {
+	for _, declared := range r.config.Proxy.Routes {
 		host, err := e.fill(declared.Host)
 		if err != nil {
 			failures = append(failures, err)
 			continue
 		}
 		t := &texts{e: e}
-		route := proxy.Route{
+		route := Route{
 			Host: host, Path: declared.Path, Service: declared.Service, Port: declared.Port,
 			URL: t.one(declared.URL.Text), StripPrefix: declared.StripPrefix, Headers: t.table(declared.Headers),
 		}

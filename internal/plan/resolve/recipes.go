@@ -15,7 +15,7 @@ import (
 // RecipesOf lists the recipes that a task or service refers to, through the
 // variables that win and its commands.
 func (r *Resolver) RecipesOf(name string) []string {
-	if len(r.Config.Recipes) == 0 {
+	if len(r.config.Recipes) == 0 {
 		return nil
 	}
 	e := r.begin(context.Background(), symbolic, Target{Name: name})
@@ -24,7 +24,7 @@ func (r *Resolver) RecipesOf(name string) []string {
 }
 
 func (e *evaluation) recipeOutput(ref *config.Ref) (string, error) {
-	if e.bare || e.node != nil && slices.Contains(e.Config.Graph.Reach([]string{ref.Name}, nil), e.node.Name) {
+	if e.bare || e.node != nil && slices.Contains(e.config.Graph.Reach([]string{ref.Name}, nil), e.node.Name) {
 		// Only a shared variable gets here: in a node's own, it would be a cycle.
 		return "", unavailable(fmt.Sprintf("%s can't be fetched before what it needs", ref.Text))
 	}
@@ -70,10 +70,10 @@ func (r *Resolver) definitionOf(name string) string {
 
 // recipesFor lists recipes, and all that they refer to, by name.
 func (r *Resolver) recipesFor(names ...string) []*config.Recipe {
-	reached := r.Config.Graph.Reach(names, func(name string) bool { return r.Config.Recipes[name] != nil })
+	reached := r.config.Graph.Reach(names, func(name string) bool { return r.config.Recipes[name] != nil })
 	var found []*config.Recipe
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, reached)))) {
-		if recipe := r.Config.Recipes[name]; recipe != nil {
+		if recipe := r.config.Recipes[name]; recipe != nil {
 			found = append(found, recipe)
 		}
 	}
@@ -88,9 +88,9 @@ func (r *Resolver) Outputs(ctx context.Context, name string) (map[string]string,
 		if err != nil {
 			return nil, err
 		}
-		return r.Fetch(ctx, book, name)
+		return r.in.Fetch(ctx, book, name)
 	}
-	if r.Config.Recipes[name].Cache != (config.RecipeCache{}) {
+	if r.config.Recipes[name].Cache != (config.RecipeCache{}) {
 		return fetch()
 	}
 	return r.fetched.get(name, fetch)
@@ -111,7 +111,7 @@ func (r *Resolver) Book(names ...string) (recipes.Book, error) {
 
 func (r *Resolver) recipe(declared *config.Recipe) (recipes.Recipe, error) {
 	scope := declared.Place.Scope
-	e, env, err := r.begin(context.Background(), Preview, Target{}).helper(scope)
+	e, environment, err := r.begin(context.Background(), Preview, Target{}).helper(scope)
 	t := &texts{e: e, err: err}
 	recipe := recipes.Recipe{
 		Name: declared.Name, Method: declared.Method, Timeout: declared.Timeout,
@@ -120,8 +120,8 @@ func (r *Resolver) recipe(declared *config.Recipe) (recipes.Recipe, error) {
 		Headers: t.table(declared.Headers), Form: t.table(declared.Form),
 	}
 	if command := declared.Command; !command.IsZero() {
-		recipe.Script, recipe.Dir, recipe.Env = command.Script.Raw, scope.Dir, env.Pairs
-		for _, v := range env.Variables {
+		recipe.Script, recipe.Dir, recipe.Env = command.Script.Raw, scope.Dir, environment.Pairs
+		for _, v := range environment.Variables {
 			if v.declared {
 				recipe.Settings = append(recipe.Settings, v.Name+"="+v.Value)
 			}

@@ -4,115 +4,57 @@
 package resolve
 
 import (
-	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
 	"devctl/slots"
-	"devctl/sys/prose"
 )
 
-// TokensName stands for the token server where ports are listed by service.
-const TokensName = "(tokens)"
-
-// A Resolver resolves one config for one stack. Set its fields before the first
-// call that needs them; it is then safe for concurrent use.
+// A Resolver resolves one config for one set of Inputs. It is safe for
+// concurrent use. For other inputs, make another.
 type Resolver struct {
-	Config  *config.Config
-	Stack   slots.Stack
-	Profile string
-	Caller  []string // from Inherit
+	config *config.Config
+	in     Inputs
 
-	// Claim gives the stack's slot and ports. It is called only when a port is
-	// needed, and must give the same answer each time.
-	Claim func() (slots.Claim, error)
-	// Present reports whether a service is in the plan or running.
-	Present func(service string) bool
-	// Engine, which may be nil, gives the kind of engine that a container.engine leads to, or "".
-	Engine func(ctx context.Context, asked string) string
-	// Fetch gives a recipe's outputs.
-	Fetch func(ctx context.Context, book recipes.Book, name string) (map[string]string, error)
-
-	slot      func() (int, bool)
+	slot      func() (int, bool) // if the stack holds one
 	parsed    memo[dotenvUse, map[string]string]
 	plain     memo[plainKey, *Environment]
 	fetched   memo[string, map[string]string]
 	variables memo[[2]string, map[string]string] // by plugin and node
 }
 
-// New returns a resolver for a stack as it stands: with the ports that it holds
-// or would get, and with every service taken to be present.
-func New(cfg *config.Config, stack slots.Stack, profile string, caller []string) (*Resolver, error) {
-	if profile != "" && cfg.Profiles[profile] == nil {
-		return nil, fmt.Errorf("no profile is named %q%s", profile, prose.Hint(profile, maps.Keys(cfg.Profiles)))
+// New returns a resolver. It reads nothing yet.
+func New(cfg *config.Config, in Inputs) *Resolver {
+	r := &Resolver{config: cfg, in: in}
+	if in.Claim == nil {
+		r.in.Claim = sync.OnceValues(func() (slots.Claim, error) { return in.Stack.Peek(r.Want(config.Keys(cfg.Services))) })
 	}
-	r := &Resolver{Config: cfg, Stack: stack, Profile: profile, Caller: caller, Present: func(string) bool { return true }}
-	r.Claim = sync.OnceValues(func() (slots.Claim, error) { return stack.Peek(r.Want(config.Keys(cfg.Services))) })
+	if in.Fetch == nil {
+		r.in.Fetch = recipes.NewBroker().Fetch
+	}
 	r.slot = sync.OnceValues(func() (int, bool) {
-		claim, held := stack.Held()
+		claim, held := in.Stack.Held()
 		return claim.Slot, held
 	})
-	r.Fetch = recipes.NewBroker().Fetch
-	return r, nil
+	return r
 }
 
-// Hold makes the resolver use a claim that has just been made.
-func (r *Resolver) Hold(claim slots.Claim) {
-	r.Claim = func() (slots.Claim, error) { return claim, nil }
-	r.slot = func() (int, bool) { return claim.Slot, true }
-	r.plain = memo[plainKey, *Environment]{}
-}
+// Config returns the config that it resolves.
+func (r *Resolver) Config() *config.Config { return r.config }
 
-// Suppose makes the resolver use made-up ports until undo, for checks that don't
-// depend on their numbers.
-func (r *Resolver) Suppose() (undo func()) {
-	claim := slots.Claim{Ports: map[string]map[string]int{}}
-	for name, service := range r.Config.Services {
-		claim.Ports[name] = map[string]int{}
-		for port, declared := range service.Ports {
-			claim.Ports[name][port] = max(int(declared.Number), 1)
-		}
-	}
-	actual := r.Claim
-	r.Claim = func() (slots.Claim, error) { return claim, nil }
-	return func() { r.Claim, r.plain = actual, memo[plainKey, *Environment]{} }
-}
+// Inputs returns a copy of its inputs, to make another resolver from.
+func (r *Resolver) Inputs() Inputs { return r.in }
 
-// Project is the name that stacks of one project share.
-func (r *Resolver) Project() string {
-	if r.Config.Name != "" {
-		return r.Config.Name
-	}
-	return slots.Inspect(r.Stack.Root).Name
-}
+// Profile returns the name of the profile in force, or "".
+func (r *Resolver) Profile() string { return r.in.Profile }
 
-// Want lists the config's ports, asking for the auto ones of services.
-func (r *Resolver) Want(services []string) slots.Want {
-	want := slots.Want{Project: r.Project(), Linked: slots.Inspect(r.Stack.Root).Linked, Services: services}
-	for _, port := range r.Config.FixedPorts() {
-		want.Ports = append(want.Ports, slots.Port{Service: port.Service, Name: port.Name, Number: int(port.Number), Shift: port.Shift})
-	}
-	for _, name := range config.Keys(r.Config.Services) {
-		declared := r.Config.Services[name].Ports
-		for _, port := range config.Keys(declared) {
-			if declared[port].Number == config.Auto {
-				want.Ports = append(want.Ports, slots.Port{Service: name, Name: port, Shift: true})
-			}
-		}
-	}
-	if len(r.Config.Recipes) > 0 {
-		want.Ports = append(want.Ports, slots.Port{Service: TokensName, Name: "http", Shift: true})
-		want.Services = slices.Concat(services, []string{TokensName})
-	}
-	return want
-}
+// Claim returns the stack's slot and ports.
+func (r *Resolver) Claim() (slots.Claim, error) { return r.in.Claim() }
 
 func (r *Resolver) profile() *config.Profile {
-	if profile := r.Config.Profiles[r.Profile]; profile != nil {
+	if profile := r.config.Profiles[r.in.Profile]; profile != nil {
 		return profile
 	}
 	return &config.Profile{}
@@ -122,7 +64,7 @@ func (r *Resolver) profile() *config.Profile {
 // profile, all are.
 func (r *Resolver) InProfile(service string) bool {
 	members := r.profile().Services
-	return members == nil || slices.Contains(members, service) && r.Config.Services[service].Enabled
+	return members == nil || slices.Contains(members, service) && r.config.Services[service].Enabled
 }
 
 // A Mode says how far resolving may go.

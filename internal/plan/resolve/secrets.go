@@ -13,7 +13,7 @@ import (
 // the checkout and of all its nodes, as far as those can be read.
 func (r *Resolver) DotenvSecrets() []string {
 	var values []string
-	for _, name := range slices.Concat([]string{""}, config.Keys(r.Config.Tasks), config.Keys(r.Config.Services)) {
+	for _, name := range slices.Concat([]string{""}, config.Keys(r.config.Tasks), config.Keys(r.config.Services)) {
 		e := r.begin(context.Background(), Preview, Target{Name: name})
 		e.definitions = map[string]*definition{}
 		_ = e.addDotenvFiles() // whatever is wrong, Check will say
@@ -24,10 +24,10 @@ func (r *Resolver) DotenvSecrets() []string {
 
 // Redact returns a function that masks the secret variables and others in a
 // message, even where a pattern has escaped them. It costs nothing until it is called.
-func (env *Environment) Redact(others ...string) func(message string) string {
+func (environment *Environment) Redact(others ...string) func(message string) string {
 	return func(message string) string {
 		values := slices.Clone(others)
-		for _, v := range env.Variables {
+		for _, v := range environment.Variables {
 			if v.Secret() {
 				values = append(values, v.Value, glob.Escape(v.Value))
 			}

@@ -15,6 +15,7 @@ import (
 	"devctl/internal/credentials/recipes"
 	"devctl/services"
 	"devctl/slots/ports"
+	"devctl/sys/env"
 )
 
 const (
@@ -22,17 +23,19 @@ const (
 	stopHookTimeout  = 30 * time.Second
 )
 
-// Service resolves a service, all but its Digest, Needs, and engine's address.
+// Service resolves a service, all but its Fingerprint, Needs, and engine's address.
 func (r *Resolver) Service(ctx context.Context, mode Mode, target Target) (*services.Spec, error) {
 	e := r.begin(ctx, mode, target)
+	e.launch = true
 	declared := e.service
 	spec := &services.Spec{
 		Name: declared.Name, Dir: declared.WorkDir(), TTY: declared.TTY, Singleton: declared.Singleton,
 		StartupTimeout: declared.Startup.Timeout,
 		Shutdown:       services.Shutdown{Grace: declared.Shutdown.Grace, Signal: declared.Shutdown.Signal, ParentOnly: declared.Shutdown.ParentOnly},
 		Restart:        services.Restart{Policy: services.Policy(declared.Restart.Effective()), MaxRetries: declared.Restart.MaxRetries, Backoff: declared.Restart.Backoff},
-		Caller:         services.Caller{Env: r.Caller, Overrides: target.Overrides, Profile: r.Profile},
+		Caller:         services.Caller{Env: r.in.Caller, Overrides: target.Overrides, Profile: r.in.Profile},
 		Watch:          r.serviceWatch(declared),
+		Sources:        r.Sources(declared.Name),
 	}
 	for _, step := range []func(*services.Spec) error{e.fillProcess, e.fillHooks, e.fillCheck, e.fillContainer, e.fillGrant} {
 		if err := step(spec); err != nil {
@@ -44,11 +47,11 @@ func (r *Resolver) Service(ctx context.Context, mode Mode, target Target) (*serv
 }
 
 func (e *evaluation) fillProcess(spec *services.Spec) error {
-	env, err := e.environment(nil)
+	environment, err := e.environment(nil)
 	if err != nil {
 		return err
 	}
-	spec.Env, spec.Unset = env.Pairs, env.unset
+	spec.Env, spec.Unset = environment.Pairs, environment.unset
 	if spec.Ports, err = e.ports(e.service); err != nil {
 		return err
 	}
@@ -60,7 +63,7 @@ func (e *evaluation) fillProcess(spec *services.Spec) error {
 			return err
 		}
 	}
-	return e.checkRequiredVariables(env)
+	return e.checkRequiredVariables(environment)
 }
 
 func (e *evaluation) fillHooks(spec *services.Spec) error {
@@ -71,11 +74,11 @@ func (e *evaluation) fillHooks(spec *services.Spec) error {
 			hook.Timeout = cmp.Or(declared.Timeout, stopHookTimeout)
 		}
 		if len(declared.Env) > 0 {
-			env, err := e.environment(declared.Env)
+			environment, err := e.environment(declared.Env)
 			if err != nil {
 				return err
 			}
-			hook.Env = env.Pairs
+			hook.Env = environment.Pairs
 		}
 		var err error
 		if hook.Command, err = e.command(declared.Command); err != nil {
@@ -190,11 +193,6 @@ func (e *evaluation) fillGrant(spec *services.Spec) error {
 }
 
 // inject returns pairs with one more injected variable.
-func inject(pairs []string, name, value string) []string {
-	marks, _ := Lookup(pairs, InjectedVariable)
-	pairs = slices.DeleteFunc(slices.Clone(pairs), func(pair string) bool {
-		key, _ := splitPair(pair)
-		return key == name || key == InjectedVariable
-	})
-	return append(pairs, name+"="+value, InjectedVariable+"="+marks+" "+mark(name, value))
+func inject(pairs env.List, name, value string) env.List {
+	return pairs.With(name, value).With(InjectedVariable, pairs.Get(InjectedVariable)+" "+mark(name, value))
 }

@@ -2,7 +2,7 @@ package resolve
 
 import (
 	"context"
-	"fmt"
+	"path/filepath"
 	"strings"
 
 	"devctl/internal/config"
@@ -10,17 +10,17 @@ import (
 	"devctl/sys/glob"
 )
 
-// Task resolves a task.
-func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.Task, error) {
-	e, declared := r.begin(ctx, mode, target), r.Config.Tasks[target.Name]
-	env, err := e.environment(nil)
+// Task resolves a task for one run of its command.
+func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.Script, error) {
+	e, declared := r.begin(ctx, mode, target), r.config.Tasks[target.Name]
+	environment, err := e.environment(nil)
 	if err == nil {
-		err = e.checkRequiredVariables(env)
+		err = e.checkRequiredVariables(environment)
 	}
 	if err != nil {
 		return nil, err
 	}
-	task := &runner.Task{Dir: declared.WorkDir(), Env: env.Pairs, Timeout: declared.Timeout}
+	task := &runner.Script{Dir: declared.WorkDir(), Env: environment.Pairs, Timeout: declared.Timeout}
 	if task.Command, err = e.command(declared.Command); err != nil {
 		return nil, err
 	}
@@ -37,8 +37,8 @@ func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.
 		task.Sources = append(task.Sources, glob.Escape(target.File))
 	}
 	task.Unfetched = mode == Preview && len(declared.EnvFrom)+len(e.recipes) > 0
-	task.Inputs = func() map[string]string { return e.inputs(task, env) }
-	task.Redact = env.Redact(e.secrets...)
+	task.Settings = func() (map[string]string, error) { return e.taskSettings(environment) }
+	task.Redact = environment.Redact(e.secrets...)
 	return task, nil
 }
 
@@ -54,24 +54,34 @@ func (e *evaluation) globs(patterns []config.Template) ([]string, error) {
 	return globs, nil
 }
 
-// inputs is what a task's fingerprint covers besides files and dependencies.
+// taskSettings is what a task's fingerprint covers besides files and dependencies.
 // The checkout's path is taken out, so that other checkouts share the cache.
-func (e *evaluation) inputs(task *runner.Task, env *Environment) map[string]string {
-	inputs := map[string]string{
-		"command": fmt.Sprintf("%q %q %q", task.Command.Script, task.Command.Argv, task.Command.Values),
-		"dir":     task.Dir,
-		"path":    strings.Join(e.pathFolders(), "\x00"),
-	}
-	for _, v := range env.Variables {
-		if v.declared {
-			inputs["env "+v.Name] = v.Value
-		}
-	}
+func (e *evaluation) taskSettings(environment *Environment) (map[string]string, error) {
+	settings, err := e.describe()
 	for _, name := range e.node.Requires.Env {
-		inputs["env "+name], _ = Lookup(env.Pairs, name)
+		settings["env "+name] = environment.Pairs.Get(name)
 	}
-	for label, value := range inputs {
-		inputs[label] = strings.ReplaceAll(value, e.Stack.Root, "$DEVCTL_ROOT")
+	portable := strings.NewReplacer(e.in.Stack.Root, "$DEVCTL_ROOT", filepath.ToSlash(e.in.Stack.Root), "$DEVCTL_ROOT")
+	for name, text := range settings {
+		settings[name] = portable.Replace(text)
 	}
-	return inputs
+	return settings, err
 }
+
+// ForTask returns the runner's way to resolve one task.
+func (r *Resolver) ForTask(mode Mode, target Target) runner.Resolver {
+	return taskResolver{r, mode, target}
+}
+
+type taskResolver struct {
+	resolver *Resolver
+	mode     Mode
+	target   Target
+}
+
+func (t taskResolver) Script(ctx context.Context, file string) (*runner.Script, error) {
+	t.target.File = file
+	return t.resolver.Task(ctx, t.mode, t.target)
+}
+
+func (t taskResolver) Files() ([]string, error) { return t.resolver.Files(t.target) }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"devctl/internal/config"
+	"devctl/runner/fresh"
 	"devctl/sys/glob"
 	"devctl/sys/watch"
 )
@@ -37,9 +38,9 @@ func (r *Resolver) serviceWatch(service *config.Service) *watch.Spec {
 // with its default params, with those that any dependency on it gives, and with
 // those of the given goals.
 func (r *Resolver) TaskWatch(tasks []string, goals ...Target) watch.Spec {
-	spec := watch.Spec{Debounce: defaultDebounce, Ignore: []watch.Set{{Dir: r.Stack.Home, Patterns: []string{"**"}}}}
+	spec := watch.Spec{Debounce: defaultDebounce, Ignore: []watch.Set{{Dir: r.in.Stack.Home, Patterns: []string{"**"}}}}
 	for _, target := range append(r.variants(), goals...) {
-		task := r.Config.Tasks[target.Name]
+		task := r.config.Tasks[target.Name]
 		e := r.begin(context.Background(), Preview, target)
 		if slices.ContainsFunc(slices.Concat(task.Sources, task.Outputs), hasVariable) {
 			_, _ = e.environment(nil) // the task's own turn reports a fault
@@ -63,11 +64,11 @@ func (r *Resolver) TaskWatch(tasks []string, goals ...Target) watch.Spec {
 // variants lists every task, and then each set of params that the config gives one.
 func (r *Resolver) variants() []Target {
 	var plain, given []Target
-	for _, name := range slices.Sorted(slices.Values(r.Config.Graph.Names())) {
-		if r.Config.Tasks[name] != nil {
+	for _, name := range slices.Sorted(slices.Values(r.config.Graph.Names())) {
+		if r.config.Tasks[name] != nil {
 			plain = append(plain, Target{Name: name})
 		}
-		node := r.Config.Node(name)
+		node := r.config.Node(name)
 		if node == nil {
 			continue
 		}
@@ -185,4 +186,13 @@ func ConfigWatch(root string, cfg *config.Config, profile string) watch.Spec {
 		}
 	}
 	return spec
+}
+
+// Sources selects the files that a service runs, or is nil if there are none.
+func (r *Resolver) Sources(name string) *fresh.Selection {
+	spec := r.serviceWatch(r.config.Services[name])
+	if spec == nil {
+		return nil
+	}
+	return &fresh.Selection{Root: r.in.Stack.Root, Include: spec.Include, Ignore: spec.Ignore}
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"devctl/internal/credentials/recipes"
+	"devctl/internal/plan/resolve"
 )
 
 func wantLine(t *testing.T, r *bufio.Reader, want string) {
@@ -44,7 +45,7 @@ func TestBodiesStreamBothWays(t *testing.T) {
 		for lines := bufio.NewScanner(r.Body); control.Flush() == nil && lines.Scan(); {
 			fmt.Fprintln(w, lines.Text())
 		}
-	}))}, Table{})
+	}))}, resolve.ProxyTable{})
 	body, feed := io.Pipe()
 	defer feed.Close()
 	reply, err := p.client.Do(p.request(http.MethodPost, "api.localhost/", body))
@@ -56,7 +57,7 @@ func TestBodiesStreamBothWays(t *testing.T) {
 }
 
 func TestLargeBodies(t *testing.T) {
-	p := start(t, stack{"api": at(backend(t, echo("api")))}, Table{})
+	p := start(t, stack{"api": at(backend(t, echo("api")))}, resolve.ProxyTable{})
 	body := strings.Repeat("0123456789abcdef", 1<<19)
 	if got := p.do(p.request(http.MethodPut, "api.localhost/", strings.NewReader(body), "Expect: 100-continue")); got != "200 api /"+body {
 		t.Errorf("got %d bytes: %.100s", len(got), got)
@@ -67,7 +68,7 @@ func TestAnswerBeforeTheUploadEnds(t *testing.T) {
 	p := start(t, stack{"api": at(backend(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Connection", "close")
 		http.Error(w, "too large", http.StatusRequestEntityTooLarge)
-	}))}, Table{})
+	}))}, resolve.ProxyTable{})
 	body, feed := io.Pipe()
 	defer feed.Close()
 	if got := p.do(p.request(http.MethodPost, "api.localhost/", body)); got != "413 too large\n" {
@@ -81,7 +82,7 @@ func TestWebSocketLastsUntilClose(t *testing.T) {
 		defer conn.Close()
 		fmt.Fprintf(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: %s\r\n\r\n", r.Header.Get("Upgrade"))
 		_, _ = io.Copy(conn, buffered)
-	}))}, Table{})
+	}))}, resolve.ProxyTable{})
 	reply, err := p.client.Do(p.request(http.MethodGet, "api.localhost/", nil, "Connection: Upgrade", "Upgrade: websocket"))
 	if err != nil || reply.StatusCode != http.StatusSwitchingProtocols {
 		t.Fatal(reply, err)
@@ -105,7 +106,7 @@ func TestRefusedConnectionWaitsForTheRestart(t *testing.T) {
 			return portOf(old.Listener), nil
 		}
 		return next, nil
-	}}, Table{})
+	}}, resolve.ProxyTable{})
 	if got := p.do(p.request(http.MethodPost, "api.localhost/", strings.NewReader("whole body"))); got != "200 new /whole body" {
 		t.Errorf("got %q", got)
 	}
@@ -116,7 +117,7 @@ func TestBrokenConnectionRepeatsOnlySafeRequests(t *testing.T) {
 	p := start(t, stack{"api": at(backend(t, func(http.ResponseWriter, *http.Request) {
 		seen.Add(1)
 		panic(http.ErrAbortHandler)
-	}))}, Table{})
+	}))}, resolve.ProxyTable{})
 	for method, want := range map[string]int32{http.MethodGet: 2, http.MethodPost: 1} {
 		got := p.do(p.request(method, "api.localhost/", nil))
 		if times := seen.Swap(0); times != want || !strings.HasPrefix(got, "502 devctl: api did not answer on port") {
@@ -126,7 +127,7 @@ func TestBrokenConnectionRepeatsOnlySafeRequests(t *testing.T) {
 }
 
 func TestDownServiceSaysWhy(t *testing.T) {
-	p := start(t, stack{"api": func(context.Context, string) (int, error) { return 0, errors.New("it exited with status 3") }}, Table{})
+	p := start(t, stack{"api": func(context.Context, string) (int, error) { return 0, errors.New("it exited with status 3") }}, resolve.ProxyTable{})
 	p.want(t, "api.localhost/", "502 devctl: can't reach api: it exited with status 3")
 }
 
@@ -137,7 +138,7 @@ func TestWaitIsBounded(t *testing.T) {
 			return 0, ctx.Err()
 		}}, recipes.NewBroker())
 		defer p.Close()
-		if err := p.Apply(Table{}); err != nil {
+		if err := p.Apply(resolve.ProxyTable{}); err != nil {
 			t.Fatal(err)
 		}
 		began, reply := time.Now(), httptest.NewRecorder()
@@ -156,20 +157,20 @@ func TestIPv6OnBothSides(t *testing.T) {
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: echo("six")}}
 	server.Start()
 	defer server.Close()
-	p := start(t, stack{"api": at(portOf(listener))}, Table{})
+	p := start(t, stack{"api": at(portOf(listener))}, resolve.ProxyTable{})
 	request := p.request(http.MethodGet, "api.localhost/", nil)
 	request.URL.Host = fmt.Sprint("[::1]:", p.table.Port)
 	if got := p.do(request); got != "200 six /" {
 		t.Errorf("got %q", got)
 	}
-	if err := p.Apply(Table{Port: portOf(listener)}); err == nil {
+	if err := p.Apply(resolve.ProxyTable{Port: portOf(listener)}); err == nil {
 		t.Error("the proxy took a port that another holds on ::1")
 	}
 }
 
 func BenchmarkRequest(b *testing.B) {
 	port := backend(b, echo("api"))
-	p := start(b, stack{"api": at(port)}, Table{})
+	p := start(b, stack{"api": at(port)}, resolve.ProxyTable{})
 	for name, port := range map[string]int{"direct": port, "proxied": p.table.Port} {
 		b.Run(name, func(b *testing.B) {
 			request := p.request(http.MethodGet, "api.localhost/", nil)

@@ -12,6 +12,7 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
+	"devctl/internal/plan/resolve"
 )
 
 // A stack gives each service's answer to Await.
@@ -54,11 +55,11 @@ func echo(name string) http.HandlerFunc {
 // A running proxy, with a client for it.
 type running struct {
 	*Proxy
-	table  Table
+	table  resolve.ProxyTable
 	client *http.Client
 }
 
-func start(t testing.TB, services stack, table Table) *running {
+func start(t testing.TB, services stack, table resolve.ProxyTable) *running {
 	transport := recipes.NewTransport()
 	transport.DisableCompression = true
 	transport.MaxIdleConnsPerHost = 16

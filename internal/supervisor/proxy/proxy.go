@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"devctl/internal/credentials/recipes"
+	"devctl/internal/plan/resolve"
 )
 
 // Services is what the proxy asks about a stack, for each request and from many
@@ -64,7 +65,7 @@ func New(services Services, broker *recipes.Broker) *Proxy {
 // Apply swaps the table in place; a request in progress finishes under the one
 // that it began with. It rebinds only if the port changed, and then lets the
 // old port's requests finish. After an error, the proxy is as it was.
-func (p *Proxy) Apply(table Table) error {
+func (p *Proxy) Apply(table resolve.ProxyTable) error {
 	next, err := compile(table)
 	if err != nil {
 		return err

@@ -7,10 +7,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"devctl/internal/plan/resolve"
 )
 
 func TestReloadsDropNoRequest(t *testing.T) {
-	p := start(t, stack{"a": at(backend(t, echo("a"))), "b": at(backend(t, echo("b")))}, Table{Routes: []Route{{Service: "a"}}})
+	p := start(t, stack{"a": at(backend(t, echo("a"))), "b": at(backend(t, echo("b")))}, resolve.ProxyTable{Routes: []resolve.Route{{Service: "a"}}})
 	done := make(chan struct{})
 	var clients sync.WaitGroup
 	for range 4 {
@@ -30,7 +32,7 @@ func TestReloadsDropNoRequest(t *testing.T) {
 	}
 	for i := range 100 {
 		service := []string{"b", "a"}[i%2]
-		if err := p.Apply(Table{Port: p.table.Port, Routes: []Route{{Service: service}}}); err != nil {
+		if err := p.Apply(resolve.ProxyTable{Port: p.table.Port, Routes: []resolve.Route{{Service: service}}}); err != nil {
 			t.Error(err)
 		}
 		p.want(t, "localhost/", "200 "+service+" /")
@@ -45,7 +47,7 @@ func TestPortChangeDrains(t *testing.T) {
 		close(arrived)
 		<-release
 		echo("slow")(w, r)
-	}))}, Table{})
+	}))}, resolve.ProxyTable{})
 	old, slow, reply := p.table, p.request(http.MethodGet, "slow.localhost/", nil), make(chan string)
 	go func() { reply <- p.do(slow) }()
 	<-arrived
@@ -63,10 +65,10 @@ func TestPortChangeDrains(t *testing.T) {
 
 func TestFailedApplyChangesNothing(t *testing.T) {
 	taken := backend(t, echo("api"))
-	p := start(t, stack{"api": at(taken)}, Table{Routes: []Route{{Service: "api"}}})
-	for want, table := range map[string]Table{
+	p := start(t, stack{"api": at(taken)}, resolve.ProxyTable{Routes: []resolve.Route{{Service: "api"}}})
+	for want, table := range map[string]resolve.ProxyTable{
 		fmt.Sprint("can't listen on port ", taken): {Port: taken},
-		"route 1 needs a service, or":              {Port: p.table.Port, Routes: []Route{{URL: literal("localhost:80")}}},
+		"route 1 needs a service, or":              {Port: p.table.Port, Routes: []resolve.Route{{URL: literal("localhost:80")}}},
 	} {
 		if err := p.Apply(table); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -76,7 +78,7 @@ func TestFailedApplyChangesNothing(t *testing.T) {
 }
 
 func TestNoPortAndCloseStopListening(t *testing.T) {
-	p := start(t, nil, Table{})
+	p := start(t, nil, resolve.ProxyTable{})
 	wantFree := func() {
 		t.Helper()
 		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", p.table.Port))
@@ -85,7 +87,7 @@ func TestNoPortAndCloseStopListening(t *testing.T) {
 		}
 		listener.Close()
 	}
-	if err := p.Apply(Table{}); err != nil {
+	if err := p.Apply(resolve.ProxyTable{}); err != nil {
 		t.Fatal(err)
 	}
 	wantFree()

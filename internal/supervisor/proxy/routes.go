@@ -10,28 +10,9 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
+	"devctl/internal/plan/resolve"
 	"devctl/sys/redact"
 )
-
-// A Table is the proxy's whole configuration.
-type Table struct {
-	Port     int // 0: no proxy
-	Instance string
-	Routes   []Route
-	Book     recipes.Book // the recipes that the routes refer to
-}
-
-// A Route sends requests for a host and path to a Service or else a URL. An
-// exact Host beats "", which matches any host that the proxy serves; then the
-// longest Path, by whole segments, wins.
-type Route struct {
-	Host, Path    string
-	Service, Port string // Port is a name; "" is the main one
-	URL           recipes.Text
-	StripPrefix   bool
-	Headers       map[string]recipes.Text
-	Broken        error // why it can't be used; its requests must not fall to another
-}
 
 // routing is a Table made ready for matching. It never changes.
 type routing struct {
@@ -42,13 +23,13 @@ type routing struct {
 }
 
 type route struct {
-	Route
+	resolve.Route
 	segments    []string
 	target      *url.URL // nil for a service, and until a request has fetched what the URL needs
 	credentials bool
 }
 
-func compile(table Table) (*routing, error) {
+func compile(table resolve.ProxyTable) (*routing, error) {
 	t := &routing{port: table.Port, instance: config.HostLabel(table.Instance), book: table.Book}
 	for i, declared := range table.Routes {
 		r := route{Route: declared}
@@ -142,7 +123,7 @@ func (t *routing) match(host, service, path string) (_ *route, rest string) {
 	if service == "" {
 		return nil, ""
 	}
-	return &route{Route: Route{Service: service}}, path
+	return &route{Route: resolve.Route{Service: service}}, path
 }
 
 // cutPrefix splits path before it unescapes it, so %2F never ends a segment.

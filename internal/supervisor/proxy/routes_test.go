@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"devctl/internal/credentials/recipes"
+	"devctl/internal/plan/resolve"
 )
 
 func TestRouting(t *testing.T) {
@@ -17,7 +18,7 @@ func TestRouting(t *testing.T) {
 		"api":       func(_ context.Context, name string) (int, error) { return ports[name], nil },
 		"web":       at(backend(t, echo("web"))),
 		"shop:My_X": at(backend(t, echo("x"))),
-	}, Table{Instance: "Fix_1", Routes: []Route{
+	}, resolve.ProxyTable{Instance: "Fix_1", Routes: []resolve.Route{
 		{Path: "/", Service: "web"},
 		{Path: "/api", Service: "api"},
 		{Path: "/api/debug/", Service: "api", Port: "debug", StripPrefix: true},
@@ -62,7 +63,7 @@ func TestForwardedHeaders(t *testing.T) {
 		user, password, _ := r.BasicAuth()
 		fmt.Fprintf(w, "%s|%s|%s|%s|%s", r.Host, r.Header.Get("X-Forwarded-Host"), r.Header.Get("X-Forwarded-Prefix"), r.Header.Get("Accept-Encoding"), user+password)
 	})
-	p := start(t, stack{"api": at(port)}, Table{Routes: []Route{{Path: "/r", URL: literal("http://a:b@localhost:", port), StripPrefix: true}}})
+	p := start(t, stack{"api": at(port)}, resolve.ProxyTable{Routes: []resolve.Route{{Path: "/r", URL: literal("http://a:b@localhost:", port), StripPrefix: true}}})
 	p.want(t, "api.localhost/", fmt.Sprintf("200 api.localhost:%d|api.localhost:%[1]d|||", p.table.Port))
 	p.want(t, "localhost/r/x", fmt.Sprintf("200 localhost:%d|localhost:%d|/r||ab", port, p.table.Port))
 	p.want(t, "localhost/", "404 devctl: no route matches localhost/")
@@ -73,15 +74,15 @@ func TestCredentialsAreFreshAndForOwnPagesOnly(t *testing.T) {
 	issuer := backend(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "t", issued.Add(1)) })
 	broken := backend(t, http.NotFound)
 	api := backend(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header["X-User"]) })
-	route := func(path string, part recipes.Part) Route {
-		return Route{Path: path, Service: "api", Headers: map[string]recipes.Text{"x-user": {part}}}
+	route := func(path string, part recipes.Part) resolve.Route {
+		return resolve.Route{Path: path, Service: "api", Headers: map[string]recipes.Text{"x-user": {part}}}
 	}
-	p := start(t, stack{"api": at(api), "web": at(api)}, Table{
+	p := start(t, stack{"api": at(api), "web": at(api)}, resolve.ProxyTable{
 		Book: recipes.Book{
 			"auth":   {URL: recipes.Text{{Literal: fmt.Sprint("http://localhost:", issuer)}}},
 			"broken": {URL: recipes.Text{{Literal: fmt.Sprint("http://localhost:", broken)}}},
 		},
-		Routes: []Route{
+		Routes: []resolve.Route{
 			route("/recipe", recipes.Part{Recipe: "auth", Output: "body"}),
 			route("/broken", recipes.Part{Recipe: "broken", Output: "body"}),
 			route("/variable", recipes.Part{Value: "v"}),
@@ -101,8 +102,8 @@ func TestCredentialsAreFreshAndForOwnPagesOnly(t *testing.T) {
 }
 
 func TestRouteToItself(t *testing.T) {
-	p := start(t, nil, Table{})
-	p.table.Routes = []Route{{URL: literal("http://localhost:", p.table.Port)}}
+	p := start(t, nil, resolve.ProxyTable{})
+	p.table.Routes = []resolve.Route{{URL: literal("http://localhost:", p.table.Port)}}
 	if err := p.Apply(p.table); err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,225 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"devctl/internal/config"
+	"devctl/internal/plan"
+	"devctl/internal/plan/resolve"
+	"devctl/internal/supervisor"
+	"devctl/runner"
+	"devctl/runner/fresh"
+	"devctl/services"
+	"devctl/services/host"
+	"devctl/sys/proc"
+)
+
+// A serviceVisitor takes one service through the stages that a walk needs. Its
+// nodes are visited in turn, so only reached is read concurrently.
+type serviceVisitor struct {
+	*plan.Service
+	visitors *visitors
+	policy   supervisor.Replace
+	needed   services.Stage
+	tasks    []string // the nodes before it, with no service in between
+
+	spec    *services.Spec // nil until its first node's turn
+	reason  string         // why a running launch won't do
+	ensured bool           // the supervisor has been asked for it
+	arrival supervisor.Arrival
+	arrived bool         // it got as far as the plan needs
+	reached atomic.Int32 // a services.Stage
+	preview *comparison  // in a preview
+}
+
+func (v *visitors) newService(planned *plan.Service) *serviceVisitor {
+	w := v.walk
+	s := &serviceVisitor{Service: planned, visitors: v, policy: w.policy(planned.Name), needed: planned.Needed, tasks: w.plan.TasksBehind(planned.Name)}
+	if s.needed == services.Complete && w.calledByHookOf(planned.Name) {
+		s.needed = services.Ready // as for `devctl run seed` in post_start, which can't wait for itself
+	}
+	return s
+}
+
+func (w *walk) calledByHookOf(service string) bool {
+	if w.stack.environ.Get("DEVCTL_SERVICE") != service {
+		return false
+	}
+	view, _ := w.found()
+	return view.Services[service].State.Active() && proc.Self().Descends(view.Supervisor)
+}
+
+// A serviceNode is one step of a service's start: the service, or a hook.
+type serviceNode struct {
+	service *serviceVisitor
+	step    plan.Step
+}
+
+func (n serviceNode) Traits() runner.Traits { return runner.Traits{Kind: n.step.Kind} }
+
+func (n serviceNode) isHook() bool { return n.step.Node != n.service.Name }
+
+func (n serviceNode) Visit(ctx context.Context, turn runner.Turn) (runner.Result, error) {
+	s := n.service
+	if s.spec == nil {
+		if err := s.prepare(ctx, turn); err != nil {
+			return runner.Result{}, err
+		}
+	}
+	turn.Progress("")
+	for _, stage := range n.step.Stages {
+		if stage > s.needed {
+			result := n.result(turn, n.isHook())
+			result.Detail = "not waited for"
+			return result, nil
+		}
+		err := s.ensure(ctx, turn, stage)
+		s.arrived = err == nil && stage >= min(s.needed, services.Ready)
+		if err != nil {
+			return runner.Result{}, err
+		}
+		if stage == services.Spawned {
+			turn.Started()
+		}
+	}
+	result := n.result(turn, s.arrival.Reused)
+	if s.arrival.Reused {
+		result.Detail = "already up"
+	} else if s.arrival.Restart != "" && !n.isHook() {
+		result.Detail = "restarted: " + s.arrival.Restart
+	}
+	return result, nil
+}
+
+func (n serviceNode) result(turn runner.Turn, skipped bool) runner.Result {
+	state := runner.Done
+	if skipped {
+		state = runner.Skipped
+	}
+	return passOn(turn, state, n.identity(n.service.arrival.Fingerprint))
+}
+
+// identity is what the node adds to the digest that its dependents see.
+func (n serviceNode) identity(launch fresh.Fingerprint) string {
+	if n.isHook() {
+		return "" // before the spawn, the launch's fingerprint isn't whole
+	}
+	return launch.Digest()
+}
+
+func (n serviceNode) Preview(ctx context.Context, turn runner.Turn) (runner.Result, error) {
+	s := n.service
+	if s.preview == nil {
+		view, err := s.visitors.walk.found()
+		if err != nil {
+			return runner.Result{}, err
+		}
+		compared, err := s.compare(ctx, turn.Commands(), view.Services[s.Name], s.results(turn))
+		if err != nil {
+			return runner.Result{}, runner.Contained{Err: err}
+		}
+		s.preview = &compared
+	}
+	result := passOn(turn, runner.WouldRun, n.identity(s.preview.now))
+	switch {
+	case !s.preview.running:
+		result.Detail = "it is not running"
+	case len(s.preview.changes) > 0:
+		result.Detail = s.preview.reason()
+	case result.Pending != "" && !n.isHook():
+		result.State, result.Detail = runner.Skipped, fmt.Sprintf("already up, but what %s builds may restart it", result.Pending)
+	default:
+		result.State, result.Detail = runner.Skipped, "already up"
+	}
+	return result, nil
+}
+
+// prepare resolves the service, now that all that it depends on is done.
+func (s *serviceVisitor) prepare(ctx context.Context, turn runner.Turn) error {
+	w := s.visitors.walk
+	if err := s.resolve(ctx, turn); err != nil {
+		if ctx.Err() == nil { // nobody may be watching this client
+			host.New(w.stack.Stack, s.Name).Note("cannot start: " + err.Error())
+		}
+		return runner.Contained{Err: err}
+	}
+	if w.restart == nil || s.policy == supervisor.Keep {
+		return nil
+	}
+	s.reason = w.restart.Reason
+	if i := slices.IndexFunc(w.plan.Builds, turn.Failed); i >= 0 {
+		return fmt.Errorf("it is left as it was, since %s failed", w.plan.Builds[i])
+	}
+	return nil
+}
+
+func (s *serviceVisitor) resolve(ctx context.Context, turn runner.Turn) error {
+	w := s.visitors.walk
+	spec, err := s.visitors.resolver.Service(ctx, resolve.Actual, w.serviceTarget(s.Name))
+	if err != nil {
+		return err
+	}
+	spec.Needs = slices.Sorted(slices.Values(w.plan.NearestServices(s.Name)))
+	if spec.Container != nil {
+		engine, err := w.engines.find(ctx, spec.Container.Engine)
+		if err != nil {
+			return err
+		}
+		spec.Container.Address = engine.Address()
+	}
+	view, err := w.session.client.View(ctx, s.Name)
+	if err != nil {
+		return err
+	}
+	compared, err := s.compare(ctx, turn.Commands(), view.Services[s.Name], s.results(turn))
+	if err != nil {
+		return err
+	}
+	spec.Fingerprint = compared.now
+	s.spec, s.reason = spec, compared.reason()
+	return nil
+}
+
+func (s *serviceVisitor) ensure(ctx context.Context, turn runner.Turn, stage services.Stage) error {
+	w := s.visitors.walk
+	request := supervisor.Ensure{Spec: s.spec, Stage: stage, Replace: s.policy, Reason: s.reason}
+	arrival, err := w.session.client.Ensure(ctx, request, func(p supervisor.Progress) {
+		if p.Stop {
+			w.console.stopping(p)
+		} else {
+			turn.Progress(p.Text)
+		}
+	})
+	if !s.ensured {
+		s.ensured, s.arrival = true, arrival
+		s.warnOfUnset()
+	}
+	if err == nil {
+		s.arrival.Fingerprint = arrival.Fingerprint
+		s.reached.Store(int32(stage))
+	}
+	return err
+}
+
+// warnOfUnset is for a reused service that lacks a shared variable which it would
+// get today. That doesn't make it stale, or a test would restart the database for
+// a variable that only others read.
+func (s *serviceVisitor) warnOfUnset() {
+	w := s.visitors.walk
+	var variables, late []string
+	for _, variable := range config.Keys(s.arrival.Unset) {
+		service := s.arrival.Unset[variable]
+		if s.spec.Unset[variable] == "" && !slices.Contains(w.config.Graph.Reach([]string{service}, nil), s.Name) {
+			variables, late = append(variables, variable), append(late, service)
+		}
+	}
+	if len(variables) > 0 {
+		late = slices.Compact(slices.Sorted(slices.Values(late)))
+		w.console.warn(fmt.Sprintf("%s runs without %s, as it started before %s; to mend that: `devctl up %s`, then `devctl restart %[1]s`",
+			s.Name, strings.Join(variables, ", "), strings.Join(late, ", "), strings.Join(late, " ")))
+	}
+}

@@ -1,0 +1,127 @@
+package stack
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"devctl/internal/plan/resolve"
+	"devctl/internal/supervisor"
+	"devctl/runner"
+	"devctl/runner/cache"
+	"devctl/runner/runs"
+	"devctl/services"
+	"devctl/services/host"
+	"devctl/sys/proc"
+)
+
+// visitors are a plan's nodes, bound to one walk and the ports that it has.
+type visitors struct {
+	walk     *walk
+	resolver *resolve.Resolver
+	mode     resolve.Mode
+	ledger   *proc.Ledger // of the tasks' processes
+	surveys  *surveys
+	nodes    map[string]runner.Node
+	services map[string]*serviceVisitor
+}
+
+func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
+	v := &visitors{
+		walk: w, resolver: resolver, mode: resolve.Actual, ledger: runs.Begin(w.stack.Dir()),
+		surveys: &surveys{store: host.SourceStore(w.stack.Stack)},
+		nodes:   make(map[string]runner.Node, len(w.plan.Graph.Names())), services: map[string]*serviceVisitor{},
+	}
+	if w.dry {
+		v.mode = resolve.Preview
+	}
+	served := map[string][]*serviceVisitor{} // by task: the services right after it
+	for _, name := range w.plan.ServiceNames() {
+		service := v.newService(w.plan.Services[name])
+		v.services[name] = service
+		for _, step := range service.Steps {
+			v.nodes[step.Node] = serviceNode{service, step}
+		}
+		for _, task := range service.tasks {
+			served[task] = append(served[task], service)
+		}
+	}
+	storage := runner.Storage{
+		CheckoutDir: w.stack.CheckoutDir(), StackDir: supervisor.TasksDir(w.stack.Stack), OnceDir: supervisor.OnceDir(w.stack.Stack),
+		Cache: cache.Store{Dir: filepath.Join(w.stack.Home, "cache")},
+	}
+	for name, planned := range w.plan.Tasks {
+		task := &runner.Task{
+			Rules: planned.Rules, Name: planned.Name, Args: w.args[name], Storage: storage,
+			Resolver: resolver.ForTask(v.mode, w.taskTarget(planned)), Executor: runner.Host{Ledger: v.ledger},
+		}
+		if len(w.plan.Services) > 0 {
+			task.Services = holder{v, name}
+			if planned.Prepares && !planned.Sourced {
+				task.Preparation = preparation{v, name, served[name]}
+			}
+		}
+		v.nodes[name] = task
+	}
+	for _, name := range w.plan.Values {
+		v.nodes[name] = valueNode{resolver, name}
+	}
+	return v
+}
+
+// noteLeftDown corrects a view for the end of the walk: a service that was stopped
+// ahead of a turn which never came is no longer on its way back.
+func (v *visitors) noteLeftDown(view supervisor.View) {
+	for _, name := range v.walk.plan.ServiceNames() {
+		service, visitor := view.Services[name], v.services[name]
+		if visitor.ensured || service.State != services.Restarting {
+			continue
+		}
+		taker := v.takerOf(service.Ports)
+		if visitor.policy != supervisor.Always && taker == "" {
+			continue
+		}
+		service.State = services.Stopped
+		view.Services[name] = service
+		if taker != "" {
+			v.walk.console.warn(fmt.Sprintf("%s was stopped to free its port for %s, and is still down; `devctl up %[1]s` starts it", name, taker))
+		}
+	}
+}
+
+// takerOf names a service that the walk has asked to start on one of these ports.
+func (v *visitors) takerOf(ports map[string]int) string {
+	for name, visitor := range v.services {
+		if visitor.ensured && visitor.spec.UsesPortOf(ports) {
+			return name
+		}
+	}
+	return ""
+}
+
+// addLosses adds to a walk's error the services that were ready, but died while
+// others were starting or as the last task ended.
+func (v *visitors) addLosses(walked error, view supervisor.View) error {
+	report, failed := errors.AsType[*runner.Report](walked)
+	if !failed {
+		report = &runner.Report{}
+	}
+	told := map[string]bool{}
+	for _, failure := range report.Failures {
+		if lost, ok := errors.AsType[supervisor.LostError](failure.Err); ok {
+			told[lost.Service] = true
+		}
+	}
+	for _, name := range v.walk.plan.ServiceNames() {
+		service := view.Services[name]
+		if v.services[name].arrived && !service.State.Active() && !told[name] {
+			ending := fmt.Errorf("it started, but then %s; see `devctl logs %s`", cmp.Or(service.LastError, "was stopped"), name)
+			report.Failures = append(report.Failures, runner.Failure{Node: name, Kind: runner.TaskNode, Err: ending})
+		}
+	}
+	if len(report.Failures) > 0 {
+		return report
+	}
+	return walked
+}

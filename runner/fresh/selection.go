@@ -1,0 +1,54 @@
+package fresh
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"devctl/sys/statefile"
+	"devctl/sys/watch"
+)
+
+// A Selection says which files a service runs. It is plain data, since each
+// spawn looks at those files anew.
+type Selection struct {
+	Root    string      // files are named relative to it
+	Include []watch.Set `json:",omitempty"`
+	Ignore  []watch.Set `json:",omitempty"`
+}
+
+// Key is the same for selections that select the same files in the same way.
+func (s Selection) Key() string {
+	text, _ := json.Marshal(s) // it is only strings
+	return fmt.Sprintf("%.16x", sha256.Sum256(text))
+}
+
+// Survey gives the selected files as they are now. The store remembers their
+// digests, so that the next survey reads only those that have been touched.
+func (s Store) Survey(selection Selection) ([]Part, error) {
+	path := filepath.Join(s.Dir, selection.Key()+".files")
+	began := time.Now()
+	entries, err := watch.Spec{Include: selection.Include, Ignore: selection.Ignore}.Scan(selection.Root)
+	if err != nil {
+		return nil, err
+	}
+	files, hashed, err := digestFiles(selection.Root, entries, LoadFiles(path), began)
+	if hashed && err == nil {
+		_ = SaveFiles(path, files) // without it, the next survey is only slower
+	}
+	return files, err
+}
+
+// SaveFiles stores the result of a survey.
+func SaveFiles(path string, files []Part) error {
+	return statefile.Write(path, stamp{Fingerprint: Fingerprint{Sources: files}}.encode())
+}
+
+// LoadFiles returns what SaveFiles stored, or nothing if that can't be read.
+func LoadFiles(path string) []Part {
+	data, _ := statefile.Read(path)
+	stored, _ := decode(data)
+	return stored.Sources
+}

@@ -1,0 +1,59 @@
+package watch
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devctl/sys/glob"
+)
+
+// Scan lists the files that the spec selects now, relative to root and sorted.
+func (spec Spec) Scan(root string) ([]glob.Entry, error) {
+	ignored, err := Matchers(spec.Ignore)
+	if err != nil {
+		return nil, err
+	}
+	var all []glob.Entry
+	for _, set := range spec.Include {
+		m, err := glob.Compile(set.Dir, set.Patterns)
+		if err != nil {
+			return nil, err
+		}
+		m.Hide = noise
+		entries, _, err := m.Scan(glob.Options{Except: ignored})
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			entry.Path = rebase(entry.Path, set.Dir, root)
+			all = append(all, entry)
+		}
+	}
+	slices.SortFunc(all, func(a, b glob.Entry) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(all, func(a, b glob.Entry) bool { return a.Path == b.Path }), nil
+}
+
+// Matchers compiles each set.
+func Matchers(sets []Set) ([]*glob.Matcher, error) {
+	matchers := make([]*glob.Matcher, len(sets))
+	for i, set := range sets {
+		var err error
+		if matchers[i], err = glob.Compile(set.Dir, set.Patterns); err != nil {
+			return nil, err
+		}
+	}
+	return matchers, nil
+}
+
+// rebase makes a path that is relative to one folder relative to another.
+func rebase(file, from, to string) string {
+	if from == to {
+		return file
+	}
+	path := glob.Join(from, file)
+	if relative, err := filepath.Rel(to, path); err == nil {
+		path = relative
+	}
+	return filepath.ToSlash(path)
+}

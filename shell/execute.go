@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"syscall"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -107,20 +108,35 @@ func (s *shell) startFailed(c call, path string, err error) int {
 }
 
 func (s *shell) runUtility(c call, utility coreutils.Utility) int {
-	if c.args[0] != "env" { // which may yet start a program
+	becomesCommand := c.args[0] == "env"
+	if !becomesCommand {
 		s.runsInProcess()
 	}
-	ranProgram := false
+	stdin := s.reader(c.stdin)
+	if info, err := c.stdin.Stat(); err == nil && info.Mode().IsRegular() {
+		stdin = c.stdin // never blocks, and lets head leave the rest of it
+	}
+	var ranProgram atomic.Bool
 	status := utility(s.ctx, &coreutils.Call{
 		Args: c.args[1:], Dir: c.dir, Env: c.env,
-		Stdin: s.reader(c.stdin), Stdout: c.stdout, Stderr: c.stderr,
-		Exec: func(_ context.Context, argv, env []string) int {
-			ranProgram = true
-			return s.execute(call{args: argv, dir: c.dir, env: env, streams: c.streams})
+		Stdin: stdin, Stdout: c.stdout, Stderr: c.stderr,
+		Exec: func(_ context.Context, command coreutils.Command) int {
+			ranProgram.Store(becomesCommand)
+			inner := call{args: command.Args, dir: command.Dir, env: command.Env, streams: c.streams}
+			if command.NoInput {
+				inner.stdin = nil
+			}
+			return s.execute(inner)
 		},
-		LookPath: func(name string) (string, error) { return LookPath(c.dir, c.env, name) },
+		LookPath: func(name string) (string, error) {
+			path, utility, err := resolve(c, name)
+			if utility != nil {
+				return name, nil // which runs it, as a path would
+			}
+			return path, err
+		},
 	})
-	if s.ctx.Err() != nil && !ranProgram {
+	if s.ctx.Err() != nil && !ranProgram.Load() {
 		return s.interrupted()
 	}
 	return status

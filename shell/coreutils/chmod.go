@@ -13,7 +13,7 @@ func chmod(inv *invocation) {
 	if !inv.need(2, "MODE FILE...") {
 		return
 	}
-	change, err := parseMode(inv.operands[0])
+	change, err := inv.parseMode(inv.operands[0])
 	if err != nil {
 		inv.fail("%s", err)
 		return
@@ -66,8 +66,8 @@ const (
 	setID   = 0o6000
 )
 
-func parseMode(text string) (modeChange, error) {
-	change := modeChange{umask: sync.OnceValue(umask)}
+func (inv *invocation) parseMode(text string) (modeChange, error) {
+	change := modeChange{umask: sync.OnceValue(inv.umask)}
 	if bits, err := strconv.ParseUint(text, 8, 12); err == nil {
 		change.actions = []modeAction{{who: allBits, operator: '=', octal: uint32(bits)}}
 		return change, nil

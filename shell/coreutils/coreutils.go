@@ -7,6 +7,7 @@ package coreutils
 import (
 	"context"
 	"io"
+	"io/fs"
 )
 
 // Call is one invocation of a utility.
@@ -18,10 +19,22 @@ type Call struct {
 	Stdout io.Writer
 	Stderr io.Writer
 
-	// Exec runs the command of `env A=b cmd` and returns its exit status.
-	Exec func(ctx context.Context, argv, env []string) int
-	// LookPath finds a program for `which`.
+	// Umask is the script's mask for new files. If it is nil, the process's applies.
+	Umask *fs.FileMode
+
+	// Exec runs a command for env, find or xargs, and returns its exit status.
+	// Under xargs -P, several run at once.
+	Exec func(ctx context.Context, command Command) int
+	// LookPath returns what `which` prints for a name.
 	LookPath func(name string) (string, error)
+}
+
+// A Command is one that a utility runs, with the streams of its Call.
+type Command struct {
+	Args    []string // with the name
+	Dir     string
+	Env     []string
+	NoInput bool // it reads nothing, in place of the Call's Stdin
 }
 
 // Utility runs a call and returns its exit status: 130 if it is cancelled, and
@@ -47,7 +60,7 @@ var tools = [...]tool{
 	{"chmod", chmod, 1, "R,recursive"},
 	{"cp", cp, 1, "r,R,recursive a,archive p f,force n,no-clobber u,update L,dereference P,no-dereference t,target-directory= T,no-target-directory v,verbose"},
 	{"dirname", dirname, 1, ""},
-	{"env", env, 125, "i,ignore-environment u,unset= 0,null"},
+	{"env", runEnv, 125, "i,ignore-environment u,unset= 0,null"},
 	{"grep", grep, 2, "E,extended-regexp F,fixed-strings G,basic-regexp e,regexp= f,file= i,ignore-case v,invert-match w,word-regexp x,line-regexp " +
 		"c,count l,files-with-matches L,files-without-match o,only-matching q,silent,quiet s,no-messages m,max-count= n,line-number H,with-filename h,no-filename " +
 		"A,after-context= B,before-context= C,context= r,recursive include= exclude= exclude-dir= a,text I color? line-buffered"},

@@ -94,7 +94,8 @@ func TestEnvRunsACommand(t *testing.T) {
 		"env -i run":              ": run",
 	} {
 		got := ""
-		status := call(t.Context(), Call{Env: inherited, Exec: func(_ context.Context, argv, env []string) int {
+		status := call(t.Context(), Call{Env: inherited, Exec: func(_ context.Context, command Command) int {
+			argv, env := command.Args, command.Env
 			if env != nil {
 				got = strings.Join(env, " ") + ": " + strings.Join(argv, " ")
 			}

@@ -90,8 +90,8 @@ func (c copier) copy(from, to string, above []fs.FileInfo) bool {
 
 func (c copier) directory(from, to string, source fs.FileInfo, isNew bool, above []fs.FileInfo) bool {
 	// The copy stays writable until it is filled.
-	perm := source.Mode().Perm()
-	if isNew && !c.checkTransfer(os.Mkdir(c.path(to), perm|0o700), "copy", from, to) {
+	perm := c.masked(source.Mode().Perm())
+	if isNew && !c.checkTransfer(c.mkdir(to, perm|0o700), "copy", from, to) {
 		return false
 	}
 	made, err := c.stat(to)

@@ -1,60 +1,41 @@
 package coreutils
 
 import (
-	"slices"
 	"strings"
+
+	"devctl/sys/env"
 )
 
-func env(inv *invocation) {
-	rest := inv.operands
-	environ := append([]string{}, inv.Env...) // never nil, which means "inherit" to os/exec
+func runEnv(inv *invocation) {
+	rest, environ := inv.operands, env.List(inv.Env)
 	if len(rest) > 0 && rest[0] == "-" {
-		rest, environ = rest[1:], environ[:0]
+		rest, environ = rest[1:], nil
 	}
 	if inv.has("ignore-environment") {
-		environ = environ[:0]
+		environ = nil
 	}
 	for _, name := range inv.values("unset") {
 		if name == "" || strings.Contains(name, "=") {
 			inv.fail("cannot unset '%s': it is not a variable's name", name)
 			return
 		}
-		environ = slices.DeleteFunc(environ, defines(name))
+		environ = environ.Without(name)
 	}
 	for ; len(rest) > 0 && strings.Contains(rest[0], "="); rest = rest[1:] {
-		name, _, _ := strings.Cut(rest[0], "=")
-		environ = append(slices.DeleteFunc(environ, defines(name)), rest[0])
+		name, value, _ := strings.Cut(rest[0], "=")
+		environ = environ.With(name, value)
 	}
 	switch {
 	case len(rest) > 0 && inv.has("null"):
 		inv.fail("-0 is for printing; leave it out with a command")
 	case len(rest) > 0:
-		inv.status = inv.Exec(inv.ctx, rest, environ)
+		// The environment is never nil, which means "inherit" to os/exec.
+		inv.status = inv.Exec(inv.ctx, Command{Args: rest, Dir: inv.Dir, Env: append([]string{}, environ...)})
 	default:
-		end := "\n"
-		if inv.has("null") {
-			end = "\x00"
-		}
 		for _, entry := range environ {
-			inv.print(entry + end)
+			inv.printRecord([]byte(entry), inv.terminator("null"))
 		}
 	}
 }
 
-// defines returns a test for the environment's entries that set name.
-func defines(name string) func(entry string) bool {
-	return func(entry string) bool {
-		key, _, _ := strings.Cut(entry, "=")
-		return sameVariable(key, name)
-	}
-}
-
-func (inv *invocation) getenv(name string) string {
-	for _, entry := range slices.Backward(inv.Env) {
-		if defines(name)(entry) {
-			_, value, _ := strings.Cut(entry, "=")
-			return value
-		}
-	}
-	return ""
-}
+func (inv *invocation) getenv(name string) string { return env.List(inv.Env).Get(name) }

@@ -190,6 +190,9 @@ var textExamples = []example{
 	{run: "grep -rl --exclude-dir=sub two d", out: "d/a\n"},
 	{run: "grep x", in: "x\n\x00", says: "binary file matches"},
 	{run: "grep -a x", in: "x\x00\n", out: "x\x00\n"},
+	{run: `grep \bcaf\b`, in: "café\ncaf é\n", out: "caf é\n"},
+	{run: `grep -o \<.\|\Bé\>`, in: "été - a_b\n", out: "é\né\na\n"},
+	{run: `grep \>a`, in: "b a\n", status: 1},
 	{run: "grep -I x", in: "x\x00\n", status: 1},
 
 	{run: "basename /a/b.go .go", out: "b\n"},

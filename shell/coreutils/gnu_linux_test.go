@@ -3,6 +3,7 @@ package coreutils
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -146,7 +147,7 @@ func TestRandomPatternsMatchGNU(t *testing.T) {
 			if depth > 0 && random.IntN(4) == 0 {
 				text += "%(" + pattern(depth-1) + "%|" + pattern(depth-1) + "%)"
 			} else {
-				text += pick(`a b B . \. [ab] [^a] [[:alpha:]] [].-] \w \s \* -`)
+				text += pick(`a b B . \. [ab] [^a] [[:alpha:]] [].-] \w \s \* - é`)
 			}
 			text += pick("~ ~ ~ * %+ %? %{2%} %{1,2%} %+%?")
 		}
@@ -155,7 +156,7 @@ func TestRandomPatternsMatchGNU(t *testing.T) {
 	var lines strings.Builder
 	for range 60 {
 		for range random.IntN(7) {
-			lines.WriteString(string("aabbB .*-]"[random.IntN(10)]))
+			lines.WriteString(string([]rune("aabbB .*-]é")[random.IntN(11)]))
 		}
 		lines.WriteString("\n")
 	}
@@ -165,8 +166,24 @@ func TestRandomPatternsMatchGNU(t *testing.T) {
 		if random.IntN(2) == 0 {
 			dialect, escape = "-E", ""
 		}
-		argv := []string{"grep", dialect, pick("-n -on -in -vc -xn -nA1"), "-e", pick("~ ~ ^") + strings.ReplaceAll(pattern(1), "%", escape) + pick("~ ~ $")}
+		argv := []string{"grep", dialect, pick("-n -on -in -vc -xn -nA1"), "-e", pick(`~ ~ ^ \b \<`) + strings.ReplaceAll(pattern(1), "%", escape) + pick(`~ ~ $ \b \>`)}
 		compare(t, strings.Join(argv, " "), ours(t, dir, lines.String(), argv...), gnu(t, dir, lines.String(), argv...))
+	}
+}
+
+func TestTheScriptsUmaskMatchesGNU(t *testing.T) {
+	needGNU(t)
+	for _, mask := range []fs.FileMode{0o077, 0o002} {
+		for _, command := range []string{
+			"touch a n", "mkdir -p n/o", "mkdir -pm 755 n/o", "mkdir -m go=rx n", "tee a n", "cp b n", "cp b a", "cp -r d n", "cp -a d n", "chmod +wx a",
+		} {
+			ourDir, gnuDir := linkedFixture(t), linkedFixture(t)
+			status := call(t.Context(), Call{Dir: ourDir, Umask: &mask, Stdout: io.Discard, Stderr: io.Discard}, words(command)...)
+			compare(t, command, result{status: status}, gnu(t, gnuDir, "", "sh", "-c", fmt.Sprintf("umask %o; %s", mask, command)))
+			if difference := changes(attributes(t, gnuDir), attributes(t, ourDir)); difference != "" {
+				t.Errorf("umask %03o; %s: unlike GNU, we leave %q", mask, command, difference)
+			}
+		}
 	}
 }
 

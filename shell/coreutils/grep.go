@@ -1,7 +1,6 @@
 package coreutils
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"io"
@@ -174,12 +173,10 @@ type linePrinter struct {
 }
 
 // scan returns how many lines it selected, reading no further than it must.
-func (p *linePrinter) scan(in io.Reader) (count int, err error) {
+func (p *linePrinter) scan(in *input) (count int, err error) {
 	watch := &nulWatcher{Reader: in}
 	binaries := p.last("text", "I").name
-	lines := bufio.NewScanner(watch)
-	lines.Buffer(make([]byte, chunkSize/2), math.MaxInt)
-	lines.Split(splitAtNewlines())
+	lines := newRecords(watch, '\n')
 	for number := 1; (count < p.limit || p.owed > 0) && lines.Scan(); number++ {
 		binary := watch.seen && binaries != "text"
 		if binary && binaries == "I" {
@@ -202,25 +199,7 @@ func (p *linePrinter) scan(in io.Reader) (count int, err error) {
 			p.selected(number, line)
 		}
 	}
-	return count, lines.Err()
-}
-
-// splitAtNewlines is like bufio.ScanLines, but keeps carriage returns, and
-// searches a long line once however many reads it takes.
-func splitAtNewlines() bufio.SplitFunc {
-	searched := 0
-	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
-		i := bytes.IndexByte(data[searched:], '\n')
-		switch {
-		case i >= 0:
-			advance, line, searched = searched+i+1, data[:searched+i], 0
-		case atEOF && len(data) > 0:
-			advance, line, searched = len(data), data, 0
-		default:
-			searched = len(data)
-		}
-		return advance, line, nil
-	}
+	return count, cmp.Or(lines.Err(), in.unread(lines.ahead))
 }
 
 // nulWatcher notices the byte that makes a file binary.

@@ -1,7 +1,5 @@
 package coreutils
 
-import "io"
-
 func head(inv *invocation) {
 	e, ok := inv.extent()
 	if !ok {
@@ -12,15 +10,17 @@ func head(inv *invocation) {
 		inv.read(name, func(in *input) error {
 			title(i)
 			if e.sign == '-' {
-				_, err := e.splitLast(inv.out, in)
-				return err
+				last, err := e.splitLast(inv.out, in)
+				if err != nil {
+					return err
+				}
+				return in.unread(len(last))
 			}
 			beyond, err := e.copyFirst(inv.out, in)
-			if err == nil && in.file != nil {
-				// Leave the rest to the next command that reads this stdin.
-				_, err = in.file.Seek(-int64(len(beyond)), io.SeekCurrent)
+			if err != nil {
+				return err
 			}
-			return err
+			return in.unread(len(beyond))
 		})
 	}
 }

@@ -5,17 +5,15 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
 // matcher is all of grep's patterns as one.
 type matcher struct {
-	text  *regexp.Regexp
-	words *regexp.Regexp // under -w: text, between characters that no word has
+	text  *posixRegexp
+	words *posixRegexp // under -w: text, between characters that no word has
 }
 
 // patterns are the lines of each -e and -f.
@@ -49,10 +47,7 @@ func newMatcher(patterns []string, given options) (*matcher, error) {
 			expression, err = translate(pattern, dialect == "extended-regexp")
 		}
 		if err == nil {
-			_, err = syntax.Parse(expression, syntax.Perl)
-		}
-		if bad, ok := errors.AsType[*syntax.Error](err); ok {
-			err = errors.New(string(bad.Code)) // without the translation, which the user never saw
+			_, err = compileRegexp(expression)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("invalid pattern '%s': %w", pattern, err)
@@ -71,24 +66,23 @@ func newMatcher(patterns []string, given options) (*matcher, error) {
 	}
 	var m matcher
 	var err error
-	if m.text, err = regexp.Compile(expression); err != nil {
+	if m.text, err = compileRegexp(expression); err != nil {
 		return nil, errors.New("the patterns are too large")
 	}
-	m.text.Longest()
 	if given.has("word-regexp") {
-		m.words, err = regexp.Compile("(?:^|[^" + wordClass + "])" + expression + "(?:[^" + wordClass + "]|$)")
+		m.words, err = compileRegexp("(?:^|[^" + wordClass + "])" + expression + "(?:[^" + wordClass + "]|$)")
 	}
 	return &m, err
 }
 
 func (m *matcher) matches(line []byte) bool {
-	return m.text.Match(line) && (m.words == nil || m.words.Match(line))
+	return m.text.matches(line) && (m.words == nil || m.words.matches(line))
 }
 
 // parts are the matches that -o prints.
 func (m *matcher) parts(line []byte) [][]byte {
 	var parts [][]byte
-	for _, span := range m.text.FindAllIndex(line, -1) {
+	for _, span := range m.text.findAll(line, -1) {
 		before, _ := utf8.DecodeLastRune(line[:span[0]])
 		after, _ := utf8.DecodeRune(line[span[1]:])
 		if span[0] < span[1] && (m.words == nil || !isWordChar(before) && !isWordChar(after)) {
@@ -97,5 +91,3 @@ func (m *matcher) parts(line []byte) [][]byte {
 	}
 	return parts
 }
-
-func isWordChar(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -9,7 +9,7 @@ func mkdir(inv *invocation) {
 	inv.need(1, "DIRECTORY...")
 	mode := fs.ModeDir | 0o777
 	if inv.has("mode") {
-		change, err := parseMode(inv.last("mode").value)
+		change, err := inv.parseMode(inv.last("mode").value)
 		if err != nil {
 			inv.fail("%s", err)
 			return
@@ -17,7 +17,7 @@ func mkdir(inv *invocation) {
 		mode = change.apply(mode)
 	}
 	for _, name := range inv.operands {
-		if inv.makeDir(name, mode.Perm()) && inv.has("mode") {
+		if inv.makeDir(name, inv.masked(mode.Perm())) && inv.has("mode") {
 			inv.check(os.Chmod(inv.path(name), mode), "set the mode of", name)
 		}
 	}
@@ -27,13 +27,13 @@ func mkdir(inv *invocation) {
 func (inv *invocation) makeDir(name string, perm fs.FileMode) bool {
 	parents := inv.has("parents")
 	if above := parent(name); parents && above != name && !inv.isDir(above) {
-		if inv.makeDir(above, 0o777); !inv.isDir(above) {
+		if inv.makeDir(above, inv.masked(0o777)|0o300); !inv.isDir(above) {
 			return false
 		}
 	}
 	err := errDevice
 	if !IsDevice(name) {
-		err = os.Mkdir(inv.path(name), perm)
+		err = inv.mkdir(name, perm)
 	}
 	if err != nil && parents && inv.isDir(name) || !inv.check(err, "create directory", name) {
 		return false

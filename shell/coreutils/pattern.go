@@ -99,7 +99,7 @@ func (t *translator) operator(char string) error {
 	switch char {
 	case "(":
 		t.groups = append(t.groups, len(t.out))
-		t.out, t.atom, t.atStart = append(t.out, "(?:"...), -1, true
+		t.out, t.atom, t.atStart = append(t.out, '('), -1, true
 	case "|":
 		t.out, t.atom, t.atStart = append(t.out, '|'), -1, true
 	case ")":
@@ -160,8 +160,16 @@ func (t *translator) escape(char string) error {
 		t.add("[[:space:]]")
 	case "S":
 		t.add("[^[:space:]]")
-	case "b", "<", ">":
+	case "b":
 		t.add(`\b`)
+	case "<":
+		t.add(wordStart)
+	case ">":
+		t.add(wordEnd)
+	case "`":
+		t.add("^")
+	case "'":
+		t.add("$")
 	case "B":
 		t.add(`\B`)
 	case "1", "2", "3", "4", "5", "6", "7", "8", "9":

@@ -195,9 +195,13 @@ func (inv *invocation) create(name string, how int, perm fs.FileMode) (*output, 
 	case "/dev/stdin":
 		return nil, errors.New("it is the input")
 	default:
-		f, err := inv.openFile(name, os.O_WRONLY|os.O_CREATE|how, perm)
+		_, statErr := inv.stat(name)
+		f, err := inv.openFile(name, os.O_WRONLY|os.O_CREATE|how, inv.masked(perm))
 		if err != nil {
 			return nil, err
+		}
+		if isMissing(statErr) {
+			_ = inv.unmask(name, inv.masked(perm)) // some file systems have no modes
 		}
 		o.to, o.owned = f, f
 	}

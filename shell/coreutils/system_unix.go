@@ -37,13 +37,11 @@ func overriding(_ string, operation func() error) error { return operation() }
 // a file written just afterwards could look older.
 func touchNow(path string) error { return unix.Utimes(path, nil) }
 
-func sameVariable(a, b string) bool { return a == b }
-
 func systemTempDir(*invocation) string { return "/tmp" }
 
-// umask observes the mask on a new folder, since the system call that reads it
+// processUmask observes the mask on a new folder, since the system call that reads it
 // also changes it under every other goroutine.
-func umask() uint32 {
+func processUmask() uint32 {
 	const usual = 0o022
 	dir, err := os.MkdirTemp("", "umask")
 	if err != nil {

@@ -58,13 +58,11 @@ func touchNow(path string) error {
 	return os.Chtimes(path, now, now)
 }
 
-func sameVariable(a, b string) bool { return strings.EqualFold(a, b) }
-
 func systemTempDir(inv *invocation) string {
 	return cmp.Or(inv.getenv("TMP"), inv.getenv("TEMP"), os.TempDir())
 }
 
-func umask() uint32 { return 0o022 }
+func processUmask() uint32 { return 0o022 }
 
 func inodeOf(info fs.FileInfo) inode {
 	return inode{links: 1, kibibytes: (info.Size() + 1023) / 1024}

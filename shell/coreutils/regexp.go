@@ -1,0 +1,171 @@
+package coreutils
+
+import (
+	"errors"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Go has no assertion for one side of a word. A translation has no other use
+// for those about lines, so they stand in.
+const (
+	wordStart = `(?m:^)`
+	wordEnd   = `(?m:$)`
+)
+
+// A posixRegexp finds leftmost-longest matches, and knows words beyond ASCII.
+type posixRegexp struct {
+	fast *regexp.Regexp
+	// slow is set if the expression asks about words, which fast gets right only in ASCII.
+	slow  *syntax.Prog
+	sided bool // it has a wordStart or wordEnd, which fast never gets right
+}
+
+// compileRegexp takes what translate gives. Its errors leave that out, since the user never saw it.
+func compileRegexp(expression string) (*posixRegexp, error) {
+	expression = "(?s)" + expression
+	parsed, err := syntax.Parse(expression, syntax.Perl)
+	if bad, ok := errors.AsType[*syntax.Error](err); ok {
+		return nil, errors.New(string(bad.Code))
+	}
+	re := &posixRegexp{sided: uses(parsed, syntax.OpBeginLine, syntax.OpEndLine)}
+	if re.fast, err = regexp.Compile(expression); err != nil {
+		return nil, err
+	}
+	re.fast.Longest()
+	if re.sided || uses(parsed, syntax.OpWordBoundary, syntax.OpNoWordBoundary) {
+		re.slow, err = syntax.Compile(parsed.Simplify())
+	}
+	return re, err
+}
+
+func uses(re *syntax.Regexp, ops ...syntax.Op) bool {
+	return slices.Contains(ops, re.Op) || slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return uses(sub, ops...) })
+}
+
+func (re *posixRegexp) groups() int { return re.fast.NumSubexp() }
+
+func (re *posixRegexp) isFast(text []byte) bool {
+	return re.slow == nil || !re.sided && !slices.ContainsFunc(text, func(b byte) bool { return b >= utf8.RuneSelf })
+}
+
+func (re *posixRegexp) matches(text []byte) bool {
+	if re.isFast(text) {
+		return re.fast.Match(text)
+	}
+	return re.findFrom(text, 0) != nil
+}
+
+// findAll is regexp's FindAllSubmatchIndex.
+func (re *posixRegexp) findAll(text []byte, limit int) (found [][]int) {
+	if re.isFast(text) {
+		return re.fast.FindAllSubmatchIndex(text, limit)
+	}
+	for at, lastEnd := 0, -1; at <= len(text) && len(found) != limit; {
+		match := re.findFrom(text, at)
+		if match == nil {
+			break
+		}
+		if match[1] != lastEnd {
+			found = append(found, match)
+		}
+		at, lastEnd = match[1], match[1]
+		if match[0] == match[1] {
+			_, size := utf8.DecodeRune(text[at:])
+			at += max(size, 1)
+		}
+	}
+	return found
+}
+
+// A thread is one way of matching so far, with the offsets of its groups.
+type thread struct {
+	pc      uint32
+	offsets []int
+}
+
+// findFrom runs all threads in step, so its time grows only as the text does.
+func (re *posixRegexp) findFrom(text []byte, at int) (best []int) {
+	seenAt := slices.Repeat([]int{-1}, len(re.slow.Inst))
+	unset := slices.Repeat([]int{-1}, 2*re.groups()+2)
+	var waiting, moved []thread
+	var holds syntax.EmptyOp
+	var follow func(t thread)
+	follow = func(t thread) {
+		if seenAt[t.pc] == at {
+			return
+		}
+		seenAt[t.pc] = at
+		switch inst := &re.slow.Inst[t.pc]; inst.Op {
+		case syntax.InstFail:
+		case syntax.InstAlt, syntax.InstAltMatch:
+			follow(thread{inst.Out, t.offsets})
+			follow(thread{inst.Arg, t.offsets})
+		case syntax.InstNop:
+			follow(thread{inst.Out, t.offsets})
+		case syntax.InstEmptyWidth:
+			if syntax.EmptyOp(inst.Arg)&^holds == 0 {
+				follow(thread{inst.Out, t.offsets})
+			}
+		case syntax.InstCapture:
+			follow(thread{inst.Out, withOffset(t.offsets, int(inst.Arg), at)})
+		case syntax.InstMatch:
+			if best == nil || t.offsets[0] <= best[0] {
+				best = withOffset(t.offsets, 1, at)
+			}
+		default:
+			waiting = append(waiting, t)
+		}
+	}
+	for {
+		holds, waiting = assertionsAt(text, at), waiting[:0]
+		for _, t := range moved {
+			follow(t)
+		}
+		if best == nil {
+			follow(thread{uint32(re.slow.Start), withOffset(unset, 0, at)})
+		}
+		char, size := utf8.DecodeRune(text[at:])
+		moved = moved[:0]
+		for _, t := range waiting {
+			if inst := &re.slow.Inst[t.pc]; inst.MatchRune(char) && (best == nil || t.offsets[0] <= best[0]) {
+				moved = append(moved, thread{inst.Out, t.offsets})
+			}
+		}
+		if size == 0 || best != nil && len(moved) == 0 {
+			return best
+		}
+		at += size
+	}
+}
+
+func withOffset(offsets []int, index, value int) []int {
+	offsets = slices.Clone(offsets)
+	offsets[index] = value
+	return offsets
+}
+
+func assertionsAt(text []byte, at int) (holds syntax.EmptyOp) {
+	before, _ := utf8.DecodeLastRune(text[:at])
+	after, _ := utf8.DecodeRune(text[at:])
+	switch {
+	case isWordChar(before) == isWordChar(after):
+		holds = syntax.EmptyNoWordBoundary
+	case isWordChar(after):
+		holds = syntax.EmptyWordBoundary | syntax.EmptyBeginLine
+	default:
+		holds = syntax.EmptyWordBoundary | syntax.EmptyEndLine
+	}
+	if at == 0 {
+		holds |= syntax.EmptyBeginText
+	}
+	if at == len(text) {
+		holds |= syntax.EmptyEndText
+	}
+	return holds
+}
+
+func isWordChar(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -53,7 +53,9 @@ func portConflict(stack slots.Stack, holder ports.Holder, port int) *Conflict {
 	whose, sibling := describeOwner(stack, holder.PID)
 	conflict := &Conflict{Holder: holder, Port: port, Fix: "stop it, or use --instance"}
 	conflict.Cause = fmt.Sprintf("port %d is held by %s, which %s", port, holder, whose)
-	if sibling != "" {
+	if holder.System != "" {
+		conflict.Cause, conflict.Fix = fmt.Sprintf("port %d is held by %s", port, holder), holder.System.Remedy()
+	} else if sibling != "" {
 		conflict.Fix = "`devctl stop " + sibling + "` frees it"
 	}
 	return conflict

@@ -38,8 +38,8 @@ func Busy(port int) bool {
 	if runtime.GOOS == "darwin" || forbidden(port) {
 		return true
 	}
-	pids, err := listeners(port)
-	return err != nil || len(pids) > 0
+	listeners, err := listenersOn(port)
+	return err != nil || len(listeners) > 0
 }
 
 // Accepts returns nil if port accepts a connection on 127.0.0.1 or ::1.

@@ -47,6 +47,7 @@ func (s *script) run(stop <-chan struct{}, started func(Progress)) (services.Exi
 	if err != nil {
 		return services.Exit{}, err
 	}
+	s.ledger.MarkAll()
 	programs := make(chan proc.ID, 1)
 	job := shell.Job{
 		Name: s.spec.Name, Command: s.spec.Command, Dir: s.spec.Dir, Redact: s.spec.Redact,

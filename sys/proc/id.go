@@ -85,6 +85,22 @@ func (id ID) Kill() error {
 	return nil
 }
 
+// Signal sends sig to this one process. On Windows, any signal ends it.
+func (id ID) Signal(sig syscall.Signal) error { return id.signal(sig) }
+
+// Descendants returns the process, and then those under it, each before its own.
+func (id ID) Descendants() []ID {
+	e, alive := id.look()
+	if !alive {
+		return nil
+	}
+	return liveIDs(withDescendants(childFinder(), e))
+}
+
+// Program returns the path of the process's executable, and its arguments. Either
+// is empty if it can't be seen.
+func (id ID) Program() (path string, args []string) { return executablePath(id.PID), arguments(id.PID) }
+
 // Descends reports whether id is from, or a descendant of it with no daemon in between.
 func (id ID) Descends(from ID) bool {
 	for _, e := range lineage(id) {

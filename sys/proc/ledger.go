@@ -2,6 +2,7 @@ package proc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,7 @@ const (
 type ledgerHeader struct {
 	Version int    `json:"version"`
 	Marker  string `json:"marker"`
+	Tag     tag    `json:"tag,omitempty"`
 }
 
 // Ledger records what one owner starts, so that EndLeftovers can end it should
@@ -33,6 +35,7 @@ type ledgerHeader struct {
 type Ledger struct {
 	path   string
 	marker string
+	tag    tag
 
 	mu     sync.Mutex
 	file   *os.File
@@ -43,7 +46,7 @@ type Ledger struct {
 
 // NewLedger returns a ledger that creates its file when it is first used.
 func NewLedger(path string) *Ledger {
-	return &Ledger{path: path, marker: newMarker(ledgerVariable)}
+	return &Ledger{path: path, marker: newMarker(ledgerVariable), tag: newTag()}
 }
 
 // Env returns the NAME=value pair that marks the owner's programs and their descendants.
@@ -57,8 +60,15 @@ func (l *Ledger) Env() string {
 	return l.marker
 }
 
-// Add records a process.
+// MarkAll marks whatever this process starts from now on. It is for a process with
+// one ledger, and leaves no gap between a program's start and Add.
+func (l *Ledger) MarkAll() { l.tag.apply(os.Getpid()) }
+
+// Add records a process. A child that has not been waited for is marked too.
 func (l *Ledger) Add(id ID) {
+	if e, alive := id.look(); alive && e.parent == os.Getpid() {
+		l.tag.apply(id.PID)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
@@ -77,7 +87,7 @@ func (l *Ledger) rewrite() {
 	l.limit = 2*len(l.ids) + ledgerSlack
 	var content bytes.Buffer
 	lines := json.NewEncoder(&content)
-	_ = lines.Encode(ledgerHeader{ledgerVersion, l.marker})
+	_ = lines.Encode(ledgerHeader{ledgerVersion, l.marker, l.tag})
 	for _, id := range l.ids {
 		_ = lines.Encode(id)
 	}
@@ -127,20 +137,39 @@ func decodeLedger(content []byte) (header ledgerHeader, recorded []ID) {
 	return header, recorded
 }
 
-// Survivor returns a live process that the ledger at path records, if there is
-// one. It changes nothing.
-func Survivor(path string) (ID, bool) {
-	content, _ := os.ReadFile(path)
-	_, recorded := decodeLedger(content)
-	if i := slices.IndexFunc(recorded, ID.Alive); i >= 0 {
-		return recorded[i], true
+// ledgerClaim returns what a ledger proves to be its owner's.
+func ledgerClaim(header ledgerHeader, recorded []ID) claim {
+	target := claim{among: list, tag: header.Tag}
+	if strings.HasPrefix(header.Marker, ledgerVariable+"=") {
+		target.marker = header.Marker
 	}
-	return ID{}, false
+	for _, id := range recorded {
+		if e, alive := id.look(); alive {
+			target.ids = append(target.ids, id)
+			if e.group == e.PID {
+				target.groups = append(target.groups, e.group)
+			}
+		}
+	}
+	return target
+}
+
+// Claimed returns the live processes that EndLeftovers would end, the oldest
+// first. It changes nothing.
+func Claimed(path string) []ID {
+	content, _ := os.ReadFile(path)
+	header, recorded := decodeLedger(content)
+	if header.Version != ledgerVersion {
+		return nil
+	}
+	found, _ := ledgerClaim(header, recorded).find() // a failed look proves nothing
+	slices.SortStableFunc(found, func(a, b entry) int { return cmp.Compare(a.born, b.born) })
+	return liveIDs(found)
 }
 
 // EndLeftovers kills what the ledger at path proves to be its owner's: the
 // recorded processes, their groups and descendants, and whatever carries its
-// marker. It waits until they are gone, and removes the file. The caller must
+// marks. It waits until they are gone, and removes the file. The caller must
 // know that the owner is dead, for instance by holding its lock.
 func EndLeftovers(ctx context.Context, path string) (ended int, err error) {
 	content, err := os.ReadFile(path)
@@ -154,19 +183,7 @@ func EndLeftovers(ctx context.Context, path string) (ended int, err error) {
 		return 0, fmt.Errorf("%s was written by a newer devctl; upgrade this one", path)
 	}
 	if header.Version > 0 {
-		target := claim{among: list}
-		if strings.HasPrefix(header.Marker, ledgerVariable+"=") {
-			target.marker = header.Marker
-		}
-		for _, id := range recorded {
-			if e, alive := id.look(); alive {
-				target.ids = append(target.ids, id)
-				if e.group == e.PID {
-					target.groups = append(target.groups, e.group)
-				}
-			}
-		}
-		if ended, err = target.end(ctx); err != nil {
+		if ended, err = ledgerClaim(header, recorded).end(ctx); err != nil {
 			return ended, err
 		}
 	}

@@ -61,6 +61,11 @@ func play(role string, args []string) {
 			proc.Detach(cmd)
 		}
 		spawn(cmd)
+	case "shed":
+		fmt.Println(os.Getpid())
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		os.Clearenv()
+		play("leave", args)
 	case "hop": // a process that never keeps its pid for long
 		if n := must(strconv.Atoi(args[0])); n > 0 {
 			spawn(command("hop", strconv.Itoa(n-1)))
@@ -315,6 +320,29 @@ func TestAChildThatWasNeverAddedIsEnded(t *testing.T) {
 	must(0, os.WriteFile(path, content, 0o600))
 	if ended, err := proc.EndLeftovers(t.Context(), path); ended != 1 || err != nil || child.Alive() {
 		t.Errorf("got %d, %v; alive: %v", ended, err, child.Alive())
+	}
+}
+
+func TestADaemonThatShedsItsEnvironmentIsEnded(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux can")
+	}
+	path := filepath.Join(tempDir(t), "ledger")
+	ledger := proc.NewLedger(path)
+	defer ledger.Close()
+	bystander := start(t, command("idle")).process()
+	cmd := marked(ledger, "shed", "idle")
+	a := start(t, cmd)
+	parent := a.process()
+	ledger.Add(parent)
+	a.stdin.Close()
+	daemon := a.process()
+	must(0, parent.Wait(t.Context()))
+	if got := proc.Claimed(path); len(got) != 1 || got[0] != daemon {
+		t.Errorf("it claims %v, want %v", got, daemon)
+	}
+	if ended, err := proc.EndLeftovers(t.Context(), path); ended != 1 || err != nil || daemon.Alive() || !bystander.Alive() {
+		t.Errorf("got %d, %v; alive: %v, %v", ended, err, daemon.Alive(), bystander.Alive())
 	}
 }
 

@@ -75,7 +75,13 @@ type claim struct {
 	ids    []ID
 	groups []int  // process groups that the owner has proved to be its own
 	marker string // NAME=value, inherited through the environment
-	since  uint64 // no process born earlier can carry the marker
+	tag    tag    // inherited too
+	since  uint64 // no process born earlier can carry the marker or the tag
+}
+
+// marks reports whether the process carries the claim's tag or marker.
+func (c claim) marks(e entry) bool {
+	return e.born >= c.since && (c.tag.isOn(e.PID) || c.marker != "" && e.carries(c.marker))
 }
 
 // find returns the live processes that the claim covers, never the caller or its ancestors.
@@ -101,8 +107,7 @@ func (c claim) find() ([]entry, error) {
 		if e.dead || isOwn(e) {
 			continue
 		}
-		if ids[e.ID] || slices.Contains(c.groups, e.group) ||
-			c.marker != "" && e.born >= c.since && e.carries(c.marker) && !underDaemon(e) {
+		if ids[e.ID] || slices.Contains(c.groups, e.group) || c.marks(e) && !underDaemon(e) {
 			roots = append(roots, e)
 		}
 	}

@@ -64,20 +64,26 @@ func MaskURLs(text string) string {
 
 // maskPassword takes the text that follows a URL's "://".
 func maskPassword(text string) string {
+	start, end := findPassword(text)
+	if start >= end {
+		return text
+	}
+	return text[:start] + Mask + text[end:]
+}
+
+// findPassword takes the same, and gives an empty range if there is none.
+func findPassword(text string) (start, end int) {
 	address := before(text, " \t\r\n\"")
 	user, rest, ok := strings.Cut(address, ":")
 	if !ok || strings.ContainsAny(user, "/?#[") {
-		return text
+		return 0, 0
 	}
 	authority := before(rest, "/?#")
-	end := strings.LastIndexByte(authority, '@')
+	end = strings.LastIndexByte(authority, '@')
 	if isPort := strings.Trim(authority, "0123456789") == ""; end < 0 && !isPort {
 		end = strings.IndexByte(rest, '@') // a password pasted in with its "/" unescaped
 	}
-	if end <= 0 {
-		return text
-	}
-	return user + ":" + Mask + text[len(user)+1+end:]
+	return len(user) + 1, len(user) + 1 + end
 }
 
 // before returns text up to the first of chars, or all of it.

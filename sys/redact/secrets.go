@@ -1,0 +1,50 @@
+package redact
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// SecretsIn returns the secrets among NAME=value entries: the values whose names
+// look secret, and the passwords of URLs.
+func SecretsIn(env []string) (values []string) {
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		if LooksSecret(name) {
+			values = append(values, value)
+		}
+		values = append(values, URLPasswords(value)...)
+	}
+	return values
+}
+
+// URLPasswords returns the password of every URL in text, as it is written and as it is meant.
+func URLPasswords(text string) (passwords []string) {
+	for _, piece := range strings.Split(text, "://")[1:] {
+		if start, end := findPassword(piece); start < end {
+			passwords = append(passwords, piece[start:end])
+			if meant, err := url.PathUnescape(piece[start:end]); err == nil {
+				passwords = append(passwords, meant)
+			}
+		}
+	}
+	return slices.Compact(passwords)
+}
+
+// MaskArguments masks, in a command line whose secrets are not known, the passwords
+// of URLs and the values of options and variables whose names look secret.
+func MaskArguments(commandLine string) string {
+	words := strings.Split(MaskURLs(commandLine), " ")
+	for i, word := range words {
+		name, _, assigned := strings.Cut(word, "=")
+		switch {
+		case !LooksSecret(name):
+		case assigned:
+			words[i] = name + "=" + Mask
+		case strings.HasPrefix(name, "-") && i+1 < len(words) && !strings.HasPrefix(words[i+1], "-"):
+			words[i+1] = Mask
+		}
+	}
+	return strings.Join(words, " ")
+}

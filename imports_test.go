@@ -20,7 +20,7 @@ var allowedImports = map[string]string{
 	"containers/mounts": "sys",
 	"runner":            "sys graph shell runner",
 	"runner/fresh":      "sys",
-	"services":          "sys shell slots containers runner/fresh services internal/credentials",
+	"services":          "sys shell slots containers runner/fresh services",
 
 	"internal/config":         "sys graph shell containers/mounts internal/config",
 	"internal/config/imports": "sys shell slots/ports containers internal/config",

@@ -72,14 +72,16 @@ func (s *Service) takeProcess() (release func()) {
 func (s *Service) launch(ctx context.Context, spec *Spec, generation int) {
 	process, err := s.host.Launch(ctx, spec, func(text string) {
 		s.do(func() {
-			s.setActivity(text)
+			s.setActivity(spec.Redact(text))
 			s.publish()
 		})
 	})
+	result := event{kind: spawnEnded, generation: generation, err: err}
+	if err == nil {
+		result.spec, result.dataServer = process.Spec(), process.DataServer()
+	}
 	s.do(func() {
-		result := event{kind: spawnEnded, generation: generation, err: err}
 		if err == nil {
-			result.spec = process.Spec()
 			s.hold(process)
 		}
 		s.handle(result)
@@ -133,6 +135,9 @@ func (s *Service) probe(ctx context.Context, process Process, generation int, re
 		if ctx.Err() != nil {
 			return
 		}
+		if result.err == nil {
+			result.dataServer = process.DataServer()
+		}
 		overran := time.Since(roundBegan) > pause+check.Timeout+sleepSlack
 		if result.err != nil && overran && !overranBefore {
 			result.kind = woke
@@ -155,7 +160,7 @@ func (s *Service) probe(ctx context.Context, process Process, generation int, re
 // interval, on average. A wake-up costs more than a connection, so checks that
 // need only that share a beat. Those that start programs stay spread out.
 func steadyPause(check Check) time.Duration {
-	if !check.Command.IsZero() || check.Plugin != nil {
+	if !check.Command.IsZero() || check.External != nil {
 		return check.Interval
 	}
 	now := time.Now()

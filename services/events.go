@@ -40,6 +40,7 @@ type event struct {
 	spec       *Spec
 	err        error
 	exit       Exit
+	dataServer string // what a spawn or a probe has shown the service to be
 }
 
 type effectKind uint8

@@ -16,6 +16,10 @@ type run struct {
 	lives      time.Duration // 0: until it is stopped
 	code       int           // however it ends
 	lingers    time.Duration // from Stop, or from its own end, until its tree is gone
+	killed     string
+	dataServer string
+	// takenAt is the age from which a stranger has its port; 0 for never.
+	takenAt time.Duration
 	// check is given the process's age. Nil passes.
 	check func(ctx context.Context, age time.Duration) error
 }
@@ -143,11 +147,23 @@ type fakeProcess struct {
 func (p *fakeProcess) Spec() *Spec { return p.spec }
 
 func (p *fakeProcess) Check(ctx context.Context) error {
+	if err := p.CheckPorts(); err != nil {
+		return err
+	}
 	if p.life.Err() != nil || p.check == nil {
 		return p.life.Err()
 	}
 	return p.check(ctx, time.Since(p.born))
 }
+
+func (p *fakeProcess) CheckPorts() error {
+	if age := time.Since(p.born); p.takenAt > 0 && age >= p.takenAt {
+		return &PortTakenError{Cause: "taken", Fix: "free it", Final: age >= p.takenAt+5*time.Second}
+	}
+	return nil
+}
+
+func (p *fakeProcess) DataServer() string { return p.dataServer }
 
 func (p *fakeProcess) Stop(forGood bool) {
 	p.host.record(map[bool]string{true: "stop", false: "replace"}[forGood])
@@ -157,7 +173,7 @@ func (p *fakeProcess) Stop(forGood bool) {
 func (p *fakeProcess) Wait() Exit {
 	<-p.life.Done()
 	time.Sleep(p.lingers)
-	return Exit{Code: p.code}
+	return Exit{Code: p.code, Killed: p.killed}
 }
 
 func (p *fakeProcess) Release() {

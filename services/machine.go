@@ -1,6 +1,8 @@
 package services
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -20,6 +22,7 @@ type state struct {
 	unproven   bool // adopted as running, and yet to pass a probe
 	streak     int  // good probes in a row or, below zero, bad ones
 	lastProbe  string
+	portTaken  bool // lastProbe is about a stranger on its port
 	lastExit   Exit
 	failedAt   Stage // the first stage that the launch's end has put out of reach
 	cleanExit  bool  // and yet it is stopped, not failed
@@ -113,7 +116,7 @@ func (s *state) hook(next phase, name HookName) []effect {
 
 func (s *state) spawn() []effect {
 	s.phase, s.Health, s.ReadyAt, s.Replacing = spawning, Unknown, time.Time{}, false
-	s.streak, s.lastProbe, s.unproven = 0, "", false
+	s.streak, s.lastProbe, s.portTaken, s.unproven, s.Killed = 0, "", false, false, ""
 	s.generation++
 	return []effect{{kind: cancelWatch}, {kind: spawn}}
 }
@@ -125,7 +128,7 @@ func (s *state) hookEnded(e event) []effect {
 		case !s.wanted:
 			return s.shutDown()
 		case e.err != nil:
-			return s.fail(Prepared, e.err.Error())
+			return s.fail(Prepared, s.mask(e.err))
 		}
 		return s.spawn()
 	case postStart:
@@ -135,27 +138,31 @@ func (s *state) hookEnded(e event) []effect {
 		case !s.alive:
 			return s.ended(s.lastExit)
 		case e.err != nil:
-			return s.fail(Complete, e.err.Error())
+			return s.fail(Complete, s.mask(e.err))
 		}
 		s.phase, s.Complete = running, true
 	case preStop:
 		s.ReadyAt = time.Time{}
-		return append(hookFailure(e.err), s.shutDown()...)
+		return append(s.hookFailure(e.err), s.shutDown()...)
 	case cleaningUp:
 		s.phase, s.Health, s.Replacing = idle, Unknown, false
 		if s.failedAt == 0 {
-			return append(hookFailure(e.err), noting("stopped"))
+			return append(s.hookFailure(e.err), noting("stopped"))
 		}
-		return hookFailure(e.err)
+		return s.hookFailure(e.err)
 	}
 	return nil
 }
 
-func hookFailure(err error) []effect {
+// mask gives the text of an error from outside, which may quote a value or a
+// program's output, in the form in which it can be stored and shown.
+func (s *state) mask(err error) string { return s.spec.Redact(err.Error()) }
+
+func (s *state) hookFailure(err error) []effect {
 	if err == nil {
 		return nil
 	}
-	return []effect{noting(err.Error())}
+	return []effect{noting(s.mask(err))}
 }
 
 func (s *state) spawnEnded(e event) []effect {
@@ -165,15 +172,15 @@ func (s *state) spawnEnded(e event) []effect {
 	s.alive = e.err == nil
 	s.everAlive = s.everAlive || s.alive
 	if e.spec != nil {
-		s.spec = e.spec
+		s.spec, s.DataServer = e.spec, cmp.Or(e.dataServer, s.DataServer)
 	}
 	switch {
 	case !s.wanted:
 		return s.shutDown()
 	case e.err != nil && s.everAlive:
-		return s.retry(e.err.Error())
+		return s.retry(s.mask(e.err))
 	case e.err != nil:
-		return s.fail(Spawned, e.err.Error())
+		return s.fail(Spawned, s.mask(e.err))
 	}
 	return s.awaitReady()
 }
@@ -184,9 +191,16 @@ func (s *state) awaitReady() []effect {
 }
 
 func (s *state) probed(e event) []effect {
+	if e.err == nil && (s.phase == starting || s.phase == running) {
+		s.DataServer = cmp.Or(e.dataServer, s.DataServer)
+	}
 	switch {
 	case s.phase == starting && e.err != nil:
-		s.lastProbe = e.err.Error()
+		taken, ok := errors.AsType[*PortTakenError](e.err)
+		s.lastProbe, s.portTaken = s.mask(e.err), ok
+		if ok && taken.Final {
+			return s.abandonStart(s.lastProbe)
+		}
 	case s.phase == starting:
 		s.ReadyAt, s.Health = e.at, s.passing()
 		if !s.Complete && s.has(PostStart) {
@@ -219,14 +233,18 @@ func (s *state) passing() Health {
 }
 
 func (s *state) probeFailed(err error) []effect {
-	if s.spec.Check.IsZero() {
+	_, taken := errors.AsType[*PortTakenError](err)
+	if s.spec.Check.IsZero() && !taken {
 		return nil // the process is ending, and its exit says how
 	}
 	s.streak = min(s.streak, 0) - 1
-	if -s.streak < s.spec.Check.UnhealthyAfter || s.Health == Unhealthy {
+	reason := "unhealthy: " + s.mask(err)
+	switch {
+	case taken && reason != s.LastError: // no passing fault, so it needs no streak
+	case s.Health == Unhealthy || !taken && -s.streak < s.spec.Check.UnhealthyAfter:
 		return nil
 	}
-	s.Health, s.LastError = Unhealthy, "unhealthy: "+err.Error()
+	s.Health, s.LastError = Unhealthy, reason
 	if s.spec.Restart.relaunches(true) {
 		return s.replace(s.LastError)
 	}
@@ -240,10 +258,7 @@ func (s *state) timerFired() []effect {
 		if s.lastProbe != "" {
 			reason += ": " + s.lastProbe
 		}
-		if s.Complete && s.spec.Restart.relaunches(true) {
-			return s.replace(reason)
-		}
-		return s.fail(Spawned, reason) // a first start has someone waiting: don't make them wait again
+		return s.abandonStart(reason)
 	case backingOff:
 		// Spent only here, so that a backoff that is adopted isn't paid for twice.
 		s.Restarts++
@@ -253,11 +268,23 @@ func (s *state) timerFired() []effect {
 	return nil
 }
 
+// abandonStart ends a process that will not be ready.
+func (s *state) abandonStart(reason string) []effect {
+	if s.Complete && s.spec.Restart.relaunches(true) {
+		return s.replace(reason)
+	}
+	return s.fail(Spawned, reason) // a first start has someone waiting: don't make them wait again
+}
+
 func (s *state) exited(exit Exit) []effect {
 	if !s.alive {
 		return nil
 	}
-	s.alive, s.lastExit = false, exit
+	exit.Lost = s.spec.Redact(exit.Lost)
+	s.alive, s.lastExit, s.Killed = false, exit, exit.Killed
+	if exit.Killed != "" && s.failedAt == 0 && !s.Replacing {
+		s.LastError = exit.Killed
+	}
 	switch s.phase {
 	case starting, running:
 		return s.ended(exit)
@@ -278,6 +305,9 @@ func (s *state) ended(exit Exit) []effect {
 	reason := exit.String()
 	if s.phase == starting && exit.Lost == "" {
 		reason += " before it was ready"
+	}
+	if s.phase == starting && s.portTaken {
+		reason += ": " + s.lastProbe
 	}
 	switch {
 	case exit.Ordered:

@@ -24,6 +24,11 @@ type Process interface {
 	Spec() *Spec
 	// Check makes one health check. It passes only while the process lives.
 	Check(ctx context.Context) error
+	// CheckPorts is the part of Check that looks for a stranger on its ports, and
+	// gives a *PortTakenError. It is quick, and may overlap with Check.
+	CheckPorts() error
+	// DataServer names the data server that it is known to be, or is "".
+	DataServer() string
 	// Stop begins a graceful stop that ends in KILL, and returns at once.
 	Stop(forGood bool)
 	// Wait returns once the whole process tree is gone.
@@ -114,8 +119,12 @@ func (s *Service) Adopt(process Process, earlier Status) {
 }
 
 // Await waits for a stage, telling activity (which may be nil) what it is
-// waiting on. Cancelling ctx abandons only this wait.
+// waiting on. Cancelling ctx abandons only this wait. A service that is running
+// already counts as ready only if no stranger listens on its ports now.
 func (s *Service) Await(ctx context.Context, stage Stage, activity func(string)) error {
+	if stage == Ready || stage == Complete {
+		s.checkPorts()
+	}
 	w := &waiter{stage, make(chan error, 1), make(chan string, 1)}
 	s.do(func() {
 		s.waiters[w] = true
@@ -139,6 +148,22 @@ func (s *Service) Await(ctx context.Context, stage Stage, activity func(string))
 			s.do(func() { delete(s.waiters, w) })
 			return context.Cause(ctx)
 		}
+	}
+}
+
+func (s *Service) checkPorts() {
+	var process Process
+	result := event{kind: probed}
+	s.do(func() {
+		if s.state.phase == running {
+			process, result.generation = s.process, s.state.generation
+		}
+	})
+	if process == nil {
+		return
+	}
+	if result.err = process.CheckPorts(); result.err != nil {
+		s.post(result)
 	}
 }
 
@@ -176,6 +201,8 @@ func (s *Service) carryOut(effects []effect) {
 		s.setActivity(s.state.lastProbe)
 	case backingOff:
 		s.setActivity(s.state.LastError + "; restarting")
+	case terminating:
+		s.setActivity(s.state.saving())
 	case spawning: // the launch reports its own
 	default:
 		s.setActivity("")

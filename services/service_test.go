@@ -9,8 +9,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"devctl/internal/credentials/plugins"
 )
 
 const (
@@ -299,7 +297,7 @@ func TestAnIdleServiceRemembersItsFailure(t *testing.T) {
 
 func TestOnlyChecksThatStartNothingShareABeat(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		connect, program := Check{Port: "http", Interval: 2 * second}, Check{Plugin: &plugins.Plugin{}, Interval: 2 * second}
+		connect, program := Check{Port: "http", Interval: 2 * second}, Check{External: &ExternalCheck{}, Interval: 2 * second}
 		for _, c := range []struct{ later, want time.Duration }{{0, 2 * second}, {900 * ms, 1100 * ms}, {200 * ms, 2900 * ms}} {
 			time.Sleep(c.later)
 			if got, spread := steadyPause(connect), steadyPause(program); got != c.want || spread != 2*second {

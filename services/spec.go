@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"devctl/containers"
-	"devctl/internal/credentials/plugins"
-	"devctl/internal/credentials/recipes"
 	"devctl/runner/fresh"
 	"devctl/shell"
 	"devctl/sys/redact"
@@ -18,8 +16,7 @@ import (
 )
 
 // A Spec is everything needed to run a service, fully resolved. It holds the
-// environment, so it is only ever in memory or on a private socket. A keeper
-// hands it to supervisors of later releases: add fields, and never change one.
+// environment, so it is only ever in memory or on a private socket.
 // Once shared, a Spec is not modified.
 type Spec struct {
 	Name    string
@@ -46,19 +43,31 @@ type Spec struct {
 	Secrets []string          // values to keep out of messages
 	Unset   map[string]string // shared variables that are left unset, to the absent service that each refers to
 	Watch   *watch.Spec
-	Grant   *recipes.Grant
+	Grant   []byte // the credentials that it may ask the supervisor for; only carried here
 	Caller  Caller
 }
 
 // UsesPortOf reports whether it has any of these ports, by number.
 func (s *Spec) UsesPortOf(ports map[string]int) bool {
-	own := slices.Collect(maps.Values(s.Ports))
-	return slices.ContainsFunc(slices.Collect(maps.Values(ports)), func(port int) bool { return slices.Contains(own, port) })
+	return slices.ContainsFunc(slices.Collect(maps.Values(ports)), s.HasPort)
 }
 
-// Redact masks the Secrets in a message.
+// HasPort reports whether a number is that of one of its ports.
+func (s *Spec) HasPort(number int) bool {
+	for _, own := range s.Ports {
+		if own == number {
+			return true
+		}
+	}
+	return false
+}
+
+// Redact masks the Secrets, and the password of any URL, in a message. Cut a message only after this.
 func (s *Spec) Redact(message string) string {
-	return redact.NewRedactor(s.Secrets...).Redact(message)
+	if message == "" {
+		return ""
+	}
+	return redact.MaskURLs(redact.NewRedactor(s.Secrets...).Redact(message))
 }
 
 // Caller is what a client brought to a launch, kept so that the supervisor can
@@ -80,30 +89,27 @@ type Container struct {
 // A Check decides whether a service is ready, and then whether it is healthy.
 // At most one of its kinds is set; with none, it passes while the process lives.
 type Check struct {
-	Port    string // the name of a port that must accept connections
-	Address string
-	URL     string
-	Command shell.Command
-	Log     string
-	Plugin  *plugins.Plugin
-	Subject plugins.Subject
+	Port     string // the name of a port that must accept connections
+	Address  string
+	URL      string
+	Command  shell.Command
+	Log      string
+	External *ExternalCheck
 
 	Interval, Timeout time.Duration
 	UnhealthyAfter    int
 	ResetAfter        int
 }
 
-// IsZero reports whether there is nothing to check.
-func (c Check) IsZero() bool {
-	return c.Port == "" && c.Address == "" && c.URL == "" && c.Command.IsZero() && c.Log == "" && c.Plugin == nil
+// An ExternalCheck is one that the Host has been told how to make.
+type ExternalCheck struct {
+	Name string // for messages, such as "plugin vault"
+	Data []byte
 }
 
-// Shutdown says how to stop the process.
-type Shutdown struct {
-	Grace      time.Duration
-	Signal     string
-	ParentOnly bool
-	Command    shell.Command
+// IsZero reports whether there is nothing to check.
+func (c Check) IsZero() bool {
+	return c.Port == "" && c.Address == "" && c.URL == "" && c.Command.IsZero() && c.Log == "" && c.External == nil
 }
 
 // A Policy says which endings are followed by a relaunch.

@@ -46,6 +46,9 @@ type Status struct {
 	Replacing  bool      `json:"replacing,omitempty"` // the process has been given up on, and a relaunch is due
 	LaunchedAt time.Time `json:"launched_at,omitzero"`
 	ReadyAt    time.Time `json:"ready_at,omitzero"`
+
+	DataServer string `json:"data_server,omitempty"` // its name, if it is one; known once it is ready
+	Killed     string `json:"killed,omitempty"`      // the Exit.Killed of its last process
 }
 
 // A Stage is a point in a service's life that can be waited for.
@@ -65,6 +68,7 @@ type Exit struct {
 	Code    int    `json:"code"`
 	Ordered bool   `json:"ordered,omitempty"` // devctl stopped it for good
 	Lost    string `json:"lost,omitempty"`    // why there is no code
+	Killed  string `json:"killed,omitempty"`  // that it outlasted its grace, and what to do
 }
 
 // Failure reports whether it ended badly.
@@ -80,6 +84,14 @@ func (e Exit) String() string {
 	}
 	return fmt.Sprintf("exited with status %d", e.Code)
 }
+
+// A PortTakenError is a check's error for a port on which a stranger listens.
+type PortTakenError struct {
+	Cause, Fix string
+	Final      bool // a start need wait no longer
+}
+
+func (e *PortTakenError) Error() string { return e.Cause + "; " + e.Fix }
 
 // ErrStopped is what a wait for a start gets when a stop beats it.
 var ErrStopped = errors.New("was stopped")
@@ -132,4 +144,12 @@ func (s *state) answer(stage Stage) (over bool, err error) {
 		return s.phase != starting, nil
 	}
 	return s.phase == running, nil
+}
+
+// saving says what a stop is waiting for, if that may take long.
+func (s *state) saving() string {
+	if s.DataServer == "" {
+		return ""
+	}
+	return s.spec.Shutdown.Saving(s.DataServer)
 }

@@ -163,10 +163,10 @@ type Startup struct {
 
 // Shutdown says how to stop a service.
 type Shutdown struct {
-	Grace      time.Duration `key:"grace_seconds" default:"10" min:"0" doc:"From the signal until KILL."`
-	Signal     string        `key:"signal" doc:"Sent to the process group. Unset: TERM, or a container image's own stop signal."`
-	ParentOnly bool          `key:"parent_only" doc:"Signals only the script's direct children."`
-	Command    Command       `key:"command" doc:"Runs on the host in place of the signal."`
+	Grace      *time.Duration `key:"grace_seconds" min:"0" doc:"From the signal until KILL. Unset: 10, or 60 for a data server."`
+	Signal     string         `key:"signal" doc:"Sent to the process group. Unset: TERM, or a container image's own stop signal."`
+	ParentOnly bool           `key:"parent_only" doc:"Signals only the script's direct children."`
+	Command    Command        `key:"command" doc:"Runs on the host in place of the signal."`
 }
 
 // Restart is a service's restart policy.

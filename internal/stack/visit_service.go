@@ -143,7 +143,7 @@ func (s *serviceVisitor) prepare(ctx context.Context, turn runner.Turn) error {
 	w := s.visitors.walk
 	if err := s.resolve(ctx, turn); err != nil {
 		if ctx.Err() == nil { // nobody may be watching this client
-			host.New(w.stack.Stack, s.Name).Note("cannot start: " + err.Error())
+			host.Note(w.stack.Stack, s.Name, "cannot start: " + err.Error())
 		}
 		return runner.Contained{Err: err}
 	}

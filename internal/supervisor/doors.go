@@ -90,7 +90,9 @@ func (s *supervisor) grants() []*recipes.Grant {
 	var grants []*recipes.Grant
 	for _, m := range s.members {
 		if now := m.Snapshot(); !now.State.Idle() && now.Spec.Grant != nil {
-			grants = append(grants, now.Spec.Grant)
+			if grant, err := recipes.DecodeGrant(now.Spec.Grant); err == nil {
+				grants = append(grants, grant)
+			}
 		}
 	}
 	return grants

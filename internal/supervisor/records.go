@@ -10,7 +10,6 @@ import (
 
 	"devctl/runner/fresh"
 	"devctl/services"
-	"devctl/services/host"
 	"devctl/services/keeper"
 	"devctl/slots"
 	"devctl/sys/proc"
@@ -193,7 +192,7 @@ func (s *supervisor) recover() error {
 }
 
 func (s *supervisor) adopt(name string, record Record, last keeper.Record) {
-	h := host.New(s.stack, name)
+	h := s.newHost(name)
 	var process services.Process
 	if !record.State.Idle() || last.Service != "" {
 		process = h.Adopt(record.State == services.Running)

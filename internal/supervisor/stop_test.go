@@ -20,7 +20,7 @@ func TestDownMayOvertakeOtherStops(t *testing.T) {
 		s := newSupervisor(stack)
 		for i := range 20 { // a chain, so that each walk takes many turns
 			name := fmt.Sprint("link", i)
-			s.addMember(name, host.New(stack, name), Record{Needs: []string{fmt.Sprint("link", i+1)}})
+			s.addMember(name, host.New(stack, name, host.Options{}), Record{Needs: []string{fmt.Sprint("link", i+1)}})
 		}
 		var others sync.WaitGroup
 		for range 4 {

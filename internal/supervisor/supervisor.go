@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"devctl/internal/config"
+	"devctl/internal/credentials/plugins"
 	"devctl/internal/credentials/recipes"
 	"devctl/services"
 	"devctl/services/host"
@@ -100,9 +101,13 @@ func (s *supervisor) until(ctx context.Context, done func() bool) error {
 
 func (s *supervisor) member(name string) *member {
 	if s.members[name] == nil {
-		s.addMember(name, host.New(s.stack, name), Record{})
+		s.addMember(name, s.newHost(name), Record{})
 	}
 	return s.members[name]
+}
+
+func (s *supervisor) newHost(name string) *host.Host {
+	return host.New(s.stack, name, host.Options{Probe: plugins.CheckHealth, Secrets: s.broker.Issued})
 }
 
 func (s *supervisor) addMember(name string, h *host.Host, earlier Record) *member {

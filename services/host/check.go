@@ -1,7 +1,7 @@
 package host
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -18,19 +18,23 @@ import (
 
 	"devctl/containers"
 	"devctl/services"
+	"devctl/services/dataserver"
 	"devctl/services/keeper"
 	"devctl/services/logs"
 	"devctl/shell"
 	"devctl/slots/ports"
 	"devctl/sys/proc"
+	"devctl/sys/redact"
 )
 
 // process is a keeper's handle, with what its health checks remember. The
 // checks come one at a time.
 type process struct {
 	*keeper.Handle
-	host *Host
+	host  *Host
+	guard portGuard
 
+	passed  bool // the last check did
 	ledger  *proc.Ledger
 	logged  bool // the log has shown the line that the check wants
 	logRead logs.Cursor
@@ -42,19 +46,50 @@ var errEnded = errors.New("its process has ended")
 
 // Check implements services.Process.
 func (p *process) Check(ctx context.Context) error {
+	err := p.check(ctx)
+	p.passed = err == nil
+	return err
+}
+
+// CheckPorts implements services.Process.
+func (p *process) CheckPorts() error {
+	if ports.CheapToList() {
+		return p.guard.check(0)
+	}
+	return p.guard.check(routineAge())
+}
+
+// DataServer implements services.Process. It goes by the image, by the program that
+// listens on the service's ports or, if none does, by the program that is its command.
+func (p *process) DataServer() string {
+	if container := p.Spec().Container; container != nil {
+		return dataserver.OfImage(container.Image)
+	}
+	if name, listens := p.guard.dataServer(); listens {
+		return name
+	}
+	if program := p.Record().Program; program.PID != 0 {
+		return dataserver.OfProcess(program.Program())
+	}
+	return ""
+}
+
+func (p *process) check(ctx context.Context) error {
 	spec := p.Spec()
-	check := spec.Check
-	err := p.probe(ctx, check)
+	err := p.probe(ctx, spec.Check)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		what := "its check"
-		if check.Plugin != nil {
-			what = "plugin " + check.Plugin.Name
+		if spec.Check.External != nil {
+			what = spec.Check.External.Name
 		}
-		return fmt.Errorf("%s got no answer within %v (health.timeout_seconds)", what, check.Timeout)
+		err = fmt.Errorf("%s got no answer within %v (health.timeout_seconds)", what, spec.Check.Timeout)
 	}
-	if err != nil {
-		// It may quote the check's output, and it ends up in the state file.
-		return errors.New(spec.Redact(err.Error()))
+	maxAge := routineAge()
+	if err == nil && !p.passed {
+		maxAge = 0 // whoever answered is about to be believed
+	}
+	if err := cmp.Or(p.guard.check(maxAge), err); err != nil {
+		return err
 	}
 	// Asked afterwards, so that a pass can't have come from a successor.
 	record := p.Record()
@@ -82,8 +117,10 @@ func (p *process) probe(ctx context.Context, check services.Check) error {
 		return conn.Close()
 	case check.Log != "":
 		return p.searchLog(ctx, check.Log)
-	case check.Plugin != nil:
-		return check.Plugin.Health(ctx, check.Subject)
+	case check.External != nil && p.host.options.Probe == nil:
+		return fmt.Errorf("this process cannot ask %s", check.External.Name)
+	case check.External != nil:
+		return p.host.options.Probe(ctx, check.External.Data)
 	case check.IsZero():
 		return nil
 	case spec.Container != nil:
@@ -97,12 +134,12 @@ func (p *process) probe(ctx context.Context, check services.Check) error {
 	if p.ledger == nil {
 		p.ledger = p.host.ledger(checkLedger)
 	}
-	var output tail
+	output := p.newTail()
 	status, err := shell.Run(ctx, shell.Job{
 		Name: spec.Name, Command: check.Command, Dir: spec.Dir,
-		Env: append(slices.Clip(spec.Env), p.ledger.Env()), Stdout: &output, Stderr: &output, Started: p.ledger.Add,
+		Env: append(slices.Clip(spec.Env), p.ledger.Env()), Stdout: output, Stderr: output, Started: p.ledger.Add,
 	})
-	return output.verdict(status, err)
+	return commandResult(output, status, err)
 }
 
 // searchLog reads on from where it last stopped, within this run's output.
@@ -164,23 +201,22 @@ func get(ctx context.Context, target string) error {
 	return nil
 }
 
-// tail keeps the end of a check's output, to quote if it fails.
-type tail struct{ kept []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	const size = 200
-	t.kept = append(t.kept, p...)
-	t.kept = t.kept[max(0, len(t.kept)-size):]
-	return len(p), nil
+// newTail returns a writer for a check's output, which is quoted if the check fails.
+func (p *process) newTail() *redact.Tail {
+	secrets := p.Spec().Secrets
+	if more := p.host.options.Secrets; more != nil {
+		secrets = slices.Concat(secrets, more())
+	}
+	return redact.NewTail(secrets...)
 }
 
-func (t *tail) verdict(status int, err error) error {
+func commandResult(output *redact.Tail, status int, err error) error {
+	const width = 200
 	if err != nil || status == 0 {
 		return err
 	}
-	output := bytes.TrimSpace(t.kept)
-	if len(output) == 0 {
-		return fmt.Errorf("its health command exited with status %d", status)
+	if line := output.LastLine(width); line != "" {
+		return fmt.Errorf("its health command exited with status %d: %s", status, line)
 	}
-	return fmt.Errorf("its health command exited with status %d: %s", status, output[bytes.LastIndexByte(output, '\n')+1:])
+	return fmt.Errorf("its health command exited with status %d", status)
 }

@@ -10,6 +10,7 @@ import (
 	"devctl/slots"
 	"devctl/slots/ports"
 	"devctl/sys/proc"
+	"devctl/sys/redact"
 )
 
 // A Conflict is another process that holds what a service needs for itself.
@@ -43,7 +44,7 @@ func FindConflict(stack slots.Stack, numbers map[string]int, singleton string) *
 	for _, match := range matches {
 		// `devctl up tunnel` has the service's name in its command line, without being the service.
 		if !match.ID.IsDevctl() && serviceOf(stack, match.ID) == "" && match.ID.Alive() {
-			return singletonConflict(stack, ports.Holder{PID: match.ID.PID, Command: match.Command})
+			return singletonConflict(stack, ports.Holder{PID: match.ID.PID, Command: redact.MaskArguments(match.Command)})
 		}
 	}
 	return nil

@@ -50,8 +50,9 @@ func (p *process) probeContainer(ctx context.Context, check services.Check) erro
 	if check.Port != "" {
 		return container.Listening(ctx, p.Spec().Container.PortName[check.Port])
 	}
-	var output tail
-	return output.verdict(container.Exec(ctx, containers.ExecOptions{Argv: check.Command.Argv, Stdout: &output, Stderr: &output}))
+	output := p.newTail()
+	status, err := container.Exec(ctx, containers.ExecOptions{Argv: check.Command.Argv, Stdout: output, Stderr: output})
+	return commandResult(output, status, err)
 }
 
 // getFromContainer is get, but where a forwarder would only hang up it says why:

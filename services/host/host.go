@@ -27,12 +27,21 @@ const (
 // A Host is the services.Host of one service.
 type Host struct {
 	site    keeper.Site
+	options Options
 	current atomic.Pointer[keeper.Handle]
 }
 
+// Options are what a Host is given from above. Each may be nil.
+type Options struct {
+	// Probe makes an external check, given its Data.
+	Probe func(ctx context.Context, data []byte) error
+	// Secrets returns values to mask beside a spec's own, such as tokens issued since the launch.
+	Secrets func() []string
+}
+
 // New returns the host for a service of a stack.
-func New(stack slots.Stack, service string) *Host {
-	return &Host{site: keeper.Site{Stack: stack, Service: service}}
+func New(stack slots.Stack, service string, options Options) *Host {
+	return &Host{site: keeper.Site{Stack: stack, Service: service}, options: options}
 }
 
 // Record is the latest that is known of the service's process; the zero Record
@@ -102,7 +111,9 @@ func (h *Host) Adopt(wasReady bool) services.Process {
 
 func (h *Host) hold(handle *keeper.Handle, wasReady bool) services.Process {
 	h.current.Store(handle)
-	return &process{Handle: handle, host: h, logged: wasReady}
+	p := &process{Handle: handle, host: h, logged: wasReady}
+	p.guard.process = p
+	return p
 }
 
 func (h *Host) endLeftovers() {
@@ -158,6 +169,14 @@ func (h *Host) RunHook(ctx context.Context, spec *services.Spec, name services.H
 func (h *Host) ledger(name string) *proc.Ledger {
 	h.sweep(name) // a run that a killed supervisor left half done
 	return proc.NewLedger(h.site.Path(name + ".pids"))
+}
+
+// started reports whether the service's command or a start hook started a process.
+func (h *Host) started(id proc.ID) bool {
+	claims := func(name services.HookName) bool {
+		return slices.Contains(proc.Claimed(h.site.Path(string(name)+".pids")), id)
+	}
+	return h.site.Claims(id) || claims(services.PreStart) || claims(services.PostStart)
 }
 
 // Sweep implements services.Host.

@@ -8,11 +8,13 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"devctl/containers"
 	"devctl/services"
+	"devctl/services/dataserver"
 	"devctl/services/logs"
 	"devctl/shell"
 	"devctl/sys/proc"
@@ -31,6 +33,14 @@ type container struct {
 	ledger   *proc.Ledger
 }
 
+// grace is how long the container gets to stop.
+func (c *container) grace() time.Duration {
+	if dataserver.OfImage(c.spec.Container.Image) != "" {
+		return c.spec.Shutdown.DataGrace()
+	}
+	return c.spec.Shutdown.Grace
+}
+
 func (c *container) run(stop <-chan struct{}, started func(Progress)) (services.Exit, error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
@@ -46,8 +56,12 @@ func (c *container) run(stop <-chan struct{}, started func(Progress)) (services.
 	if pid := running.PID(); pid != 0 {
 		program, _ = proc.Identify(pid) // it may have ended already
 	}
-	// Without the trace, a full disk costs only what is done when the engine is away.
-	_ = statefile.Save(c.site.Path(traceName), traceVersion, trace{c.site.Service, engine.Address(), running.ID(), program})
+	left := trace{Service: c.site.Service, Address: engine.Address(), ID: running.ID(), Program: program}
+	if dataserver.OfImage(c.spec.Container.Image) != "" {
+		left.Grace, left.Signal = c.grace(), c.spec.Shutdown.Signal
+	}
+	// Without the trace, a full disk costs only what is done when the keeper or the engine is away.
+	_ = statefile.Save(c.site.Path(traceName), traceVersion, left)
 	started(Progress{Program: program, ContainerID: running.ID()})
 
 	stdout, stderr := c.log.Stream(logs.Stdout), c.log.Stream(logs.Stderr)
@@ -58,14 +72,15 @@ func (c *container) run(stop <-chan struct{}, started func(Progress)) (services.
 			c.terminal.connect(input, func(rows, cols int) { _ = running.Resize(ctx, rows, cols) })
 		}
 	}
+	var killed atomic.Bool
 	go func() {
 		select {
 		case <-stop:
-			cancel(c.stop(ctx, running, program))
+			cancel(c.stop(ctx, running, program, &killed))
 		case <-ctx.Done():
 		}
 	}()
-	running.Tell = c.log.Notice
+	running.Tell = func(text string) { c.log.Notice(c.spec.Redact(text)) }
 	status, err := running.Follow(ctx, output, stderr)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -75,24 +90,31 @@ func (c *container) run(stop <-chan struct{}, started func(Progress)) (services.
 	stderr.Close()
 	c.remove(running)
 	c.ledger.Close()
-	return services.Exit{Code: status}, err
+	exit := services.Exit{Code: status}
+	if killed.Load() {
+		exit.Killed = services.KilledAfter(c.grace())
+	}
+	return exit, err
 }
 
 func (c *container) remove(ended *containers.Container) {
 	ctx, cancel := context.WithTimeout(context.Background(), killWait)
 	defer cancel()
 	if err := ended.Remove(ctx); err != nil {
-		c.log.Notice(err.Error())
+		c.log.Notice(c.spec.Redact(err.Error()))
 		return
 	}
 	os.Remove(c.site.Path(traceName))
 }
 
 // stop returns when ctx ends, which the container's end brings about, or else
-// with the reason to wait no longer for its engine's word.
-func (c *container) stop(ctx context.Context, running *containers.Container, program proc.ID) error {
+// with the reason to wait no longer for its engine's word. It sets killed before it kills.
+func (c *container) stop(ctx context.Context, running *containers.Container, program proc.ID, killed *atomic.Bool) error {
 	shutdown := c.spec.Shutdown
-	graceful, cancel := context.WithTimeout(ctx, shutdown.Grace)
+	if name := dataserver.OfImage(c.spec.Container.Image); name != "" {
+		c.log.Notice(shutdown.Saving(name))
+	}
+	graceful, cancel := context.WithTimeout(ctx, c.grace())
 	defer cancel()
 	if shutdown.Command.IsZero() || !runShutdownCommand(graceful, c.spec, c.log, c.ledger) {
 		if endsWithoutEngine(graceful, running, program, shutdown.Signal) {
@@ -103,7 +125,8 @@ func (c *container) stop(ctx context.Context, running *containers.Container, pro
 	if ctx.Err() != nil {
 		return nil
 	}
-	c.log.Notice(fmt.Sprintf("killing the container after the grace of %v", shutdown.Grace))
+	killed.Store(true)
+	c.log.Notice(killNotice("the container", c.grace()))
 	forceful, cancel := context.WithTimeout(ctx, killWait)
 	defer cancel()
 	if endsWithoutEngine(forceful, running, program, "KILL") {

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"devctl/services"
+	"devctl/sys/exactjson"
 	"devctl/sys/ipc"
 	"devctl/sys/proc"
 	"devctl/sys/statefile"
@@ -62,7 +64,7 @@ func Launch(site Site, spec *services.Spec) (*Handle, error) {
 		return nil, fmt.Errorf("cannot start its keeper: %w", err)
 	}
 	h := &Handle{site: site, spec: spec, reap: func() { _ = cmd.Wait() }}
-	record := Record{Service: site.Service, LogStart: logStart.String()}
+	record := Record{Service: site.Service, LogStart: logStart.String(), DataGrace: spec.Shutdown.DataGrace()}
 	if c := spec.Container; c != nil {
 		record.Container = &ContainerRecord{c.Address, c.Owner, c.ImageID}
 	}
@@ -86,7 +88,11 @@ func instruct(o order, stdin io.WriteCloser, stdout io.Reader) error {
 	if err := statefile.Save(o.Site.recordPath(), recordVersion, o.Record); err != nil {
 		return fmt.Errorf("cannot record its process: %w", err)
 	}
-	if err := json.NewEncoder(stdin).Encode(o); err != nil {
+	encoded, err := exactjson.Marshal(o)
+	if err != nil {
+		return err
+	}
+	if _, err := stdin.Write(encoded); err != nil {
 		return errors.New(lostKeeper)
 	}
 	stdin.Close()
@@ -170,7 +176,7 @@ func (h *Handle) Record() Record { return *h.record.Load() }
 
 // Stop has the keeper stop the service, and returns at once.
 func (h *Handle) Stop(forGood bool) {
-	_ = h.conn.SetDeadline(time.Now().Add(h.spec.Shutdown.Grace + killWait + answerWait))
+	_ = h.conn.SetDeadline(time.Now().Add(h.spec.Shutdown.DataGrace() + killWait + answerWait))
 	h.tell(request{Stop: true, ForGood: forGood})
 }
 
@@ -199,18 +205,22 @@ func (h *Handle) Release() {
 
 // EndLeftovers ends whatever the service's records prove to be its own, the
 // keeper included, and says how many processes that was. It is for when no
-// keeper answers.
+// keeper answers. A data server gets its grace, and all else is killed.
 func (s Site) EndLeftovers() (int, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), killWait)
-	defer cancel()
 	record, err := s.Record()
 	if errors.Is(err, statefile.ErrNewer) {
 		return 0, err
 	}
 	if record.Keeper.Alive() && record.Keeper.Kill() == nil {
+		ctx, cancel := context.WithTimeout(context.Background(), killWait)
+		defer cancel()
 		_ = record.Keeper.Wait(ctx)
 	}
+	saved := s.letDataServersSave(cmp.Or(record.DataGrace, services.DataGrace))
+	ctx, cancel := context.WithTimeout(context.Background(), killWait)
+	defer cancel()
 	ended, err := proc.EndLeftovers(ctx, s.ledgerPath())
+	ended += saved
 	if err == nil {
 		err = s.endContainer(record)
 	}

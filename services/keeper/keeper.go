@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"devctl/services"
+	"devctl/sys/exactjson"
 	"devctl/sys/ipc"
 	"devctl/sys/proc"
 	"devctl/sys/statefile"
@@ -59,11 +60,20 @@ type ending struct {
 	err  error
 }
 
+func readOrder() (order, error) {
+	var encoded json.RawMessage
+	if err := json.NewDecoder(os.Stdin).Decode(&encoded); err != nil {
+		return order{}, err
+	}
+	return exactjson.Unmarshal[order](encoded)
+}
+
 func keep() error {
-	k := &keeper{followers: map[net.Conn]bool{}, requests: make(chan received), stop: make(chan struct{})}
-	if err := json.NewDecoder(os.Stdin).Decode(&k.order); err != nil {
+	given, err := readOrder()
+	if err != nil {
 		return fmt.Errorf("its keeper got no order: %w", err)
 	}
+	k := &keeper{order: given, followers: map[net.Conn]bool{}, requests: make(chan received), stop: make(chan struct{})}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM)
 	// These are for the service, on whose terminal the keeper may be. Ignoring
@@ -114,7 +124,7 @@ func (k *keeper) serve(progress <-chan Progress, ended <-chan ending, signals <-
 		case end := <-ended:
 			end.exit.Ordered = k.forGood
 			if end.err != nil {
-				end.exit.Lost = end.err.Error()
+				end.exit.Lost = k.Spec.Redact(end.err.Error())
 			}
 			k.announce(Progress{k.Record.Program, k.Record.ContainerID, &end.exit})
 			k.terminal.hangUp()

@@ -10,6 +10,8 @@ package keeper
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"devctl/containers"
 	"devctl/services"
@@ -23,7 +25,7 @@ import (
 const Role = "keeper"
 
 // recordVersion is the format of a Record. The messages below carry none: a
-// keeper outlives upgrades, so fields are only ever added to them.
+// supervisor replaces the keepers of another release without speaking to them.
 const recordVersion = 1
 
 const (
@@ -59,6 +61,7 @@ type Record struct {
 	Keeper    proc.ID          `json:"keeper"`
 	LogStart  string           `json:"log_start"` // a cursor: where this run's output begins
 	Container *ContainerRecord `json:"container,omitempty"`
+	DataGrace time.Duration    `json:"data_grace,omitempty"` // for a data server that outlives the keeper
 	Progress
 }
 
@@ -87,6 +90,18 @@ func (r Record) PID() int {
 // Record reads the service's record.
 func (s Site) Record() (Record, error) {
 	return statefile.Load[Record](s.recordPath(), recordVersion)
+}
+
+// Claims reports whether the service's command started a process, though that may
+// no longer be under the keeper.
+func (s Site) Claims(id proc.ID) bool { return slices.Contains(proc.Claimed(s.ledgerPath()), id) }
+
+// Survivor returns a process of the service's that still runs, for when its keeper doesn't.
+func (s Site) Survivor() (proc.ID, bool) {
+	if left := proc.Claimed(s.ledgerPath()); len(left) > 0 {
+		return left[0], true
+	}
+	return proc.ID{}, false
 }
 
 // Records reads those of a stack's records that are whole.

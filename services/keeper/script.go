@@ -79,19 +79,25 @@ func (s *script) run(stop <-chan struct{}, started func(Progress)) (services.Exi
 	} else {
 		started(Progress{})
 	}
-	grace := s.spec.Shutdown.Grace
+	exit := services.Exit{Code: 128 + int(syscall.SIGKILL)} // if it outlives KILL
 	select {
 	case <-done:
-		s.end(process, tree, done, min(grace, strayGrace), func(context.Context) { process.Signal(s.signal(), false) })
+		grace, servers := s.grace(strayGrace)
+		ask := func(context.Context) { s.signalAll(process, tree, servers) }
+		s.end(process, tree, grace, ask, fmt.Sprintf("killing what its command left running, after %v", grace))
 	case <-stop:
-		s.end(process, tree, done, grace, func(ctx context.Context) { s.askToStop(ctx, process, tree) })
+		grace, servers := s.grace(s.spec.Shutdown.Grace)
+		ask := func(ctx context.Context) { s.askToStop(ctx, process, tree, servers) }
+		if s.end(process, tree, grace, ask, killNotice("what still runs", grace)) {
+			exit.Killed = services.KilledAfter(grace)
+		}
 	}
 	select {
 	case <-done:
-		return services.Exit{Code: process.Wait()}, nil
-	default: // it outlived KILL
-		return services.Exit{Code: 128 + int(syscall.SIGKILL)}, nil
+		exit.Code = process.Wait()
+	default:
 	}
+	return exit, nil
 }
 
 // passInterrupts lets a Ctrl-C on the service's terminal reach the shell, which is this process.
@@ -131,39 +137,65 @@ func (s *script) signal() syscall.Signal {
 	return sig
 }
 
-func (s *script) askToStop(ctx context.Context, process *shell.Process, tree *proc.Container) {
+// grace returns how long the tree gets to end: a data server's time if it holds
+// any, which it returns too, and otherwise at most limit.
+func (s *script) grace(limit time.Duration) (time.Duration, []dataServer) {
+	servers := dataServersAmong(proc.Self().Descendants())
+	if len(servers) == 0 {
+		return min(s.spec.Shutdown.Grace, limit), nil
+	}
+	s.log.Notice(s.spec.Shutdown.Saving(servers[0].name))
+	return s.spec.Shutdown.DataGrace(), servers
+}
+
+func (s *script) askToStop(ctx context.Context, process *shell.Process, tree *proc.Container, servers []dataServer) {
 	if !s.spec.Shutdown.Command.IsZero() {
 		process.Halt()
 		if runShutdownCommand(ctx, s.spec, s.log, s.ledger) {
 			return
 		}
 	}
-	process.Signal(s.signal(), s.spec.Shutdown.ParentOnly)
-	if !s.spec.Shutdown.ParentOnly {
-		process.SignalStrays(tree, s.signal())
+	if s.spec.Shutdown.ParentOnly {
+		process.Signal(s.signal(), true)
+		return
+	}
+	s.signalAll(process, tree, servers)
+}
+
+func (s *script) signalAll(process *shell.Process, tree *proc.Container, servers []dataServer) {
+	process.Signal(s.signal(), false)
+	process.SignalStrays(tree, s.signal())
+	if s.spec.Shutdown.Signal != "" {
+		return
+	}
+	for _, server := range servers {
+		server.dismissClients()
 	}
 }
 
-// end asks the tree to go, waits for the grace, and kills what is left.
-func (s *script) end(process *shell.Process, tree *proc.Container, done <-chan struct{}, grace time.Duration, ask func(context.Context)) {
+// end asks the tree to go, and waits for the grace. If anything is left it logs
+// the notice, kills that, and reports so.
+func (s *script) end(process *shell.Process, tree *proc.Container, grace time.Duration, ask func(context.Context), notice string) (killed bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
 	ask(ctx)
+	done := process.Done()
 	select {
 	case <-done:
 		process.SignalStrays(tree, s.signal())
 		_ = tree.WaitEmpty(ctx)
 	case <-ctx.Done():
 	}
-	if ctx.Err() != nil && !tree.Empty() {
-		s.log.Notice(fmt.Sprintf("killing what still runs after the grace of %v", grace))
+	killed = ctx.Err() != nil && !tree.Empty()
+	if killed {
+		s.log.Notice(notice)
 	}
 	ctx, cancel = context.WithTimeout(context.Background(), killWait)
 	defer cancel()
 	process.Halt()
 	if err := tree.KillAll(ctx); err != nil {
 		s.log.Notice("some of its processes outlived KILL: " + err.Error())
-		return
+		return killed
 	}
 	select {
 	case <-done:
@@ -172,6 +204,11 @@ func (s *script) end(process *shell.Process, tree *proc.Container, done <-chan s
 		<-done
 	}
 	s.ledger.Close()
+	return killed
+}
+
+func killNotice(what string, grace time.Duration) string {
+	return fmt.Sprintf("killing %s after the grace of %v; raise shutdown.grace_seconds to give it longer", what, grace)
 }
 
 // runShutdownCommand reports whether the command succeeded.
@@ -187,7 +224,7 @@ func runShutdownCommand(ctx context.Context, spec *services.Spec, log *logs.Writ
 		err = fmt.Errorf("status %d", status)
 	}
 	if err != nil {
-		log.Notice(fmt.Sprintf("shutdown.command failed (%v); sending the signal", err))
+		log.Notice(spec.Redact(fmt.Sprintf("shutdown.command failed (%v); sending the signal", err)))
 	}
 	return err == nil
 }
@@ -223,6 +260,12 @@ func (s *script) connect(job *shell.Job) (drain func(), err error) {
 			ends = append(ends, w)
 		}
 		job.Stdout, job.Stderr = ends[0], ends[1]
+		// Its input stays open and silent, since watchers such as esbuild's quit at its end.
+		r, w, err := os.Pipe()
+		if err != nil {
+			return nil, err
+		}
+		job.Stdin, ends = r, append(ends, r, w)
 	}
 	return func() {
 		for _, end := range ends {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"devctl/containers"
 	"devctl/slots"
@@ -25,6 +26,10 @@ type trace struct {
 	Address containers.Address `json:"address"`
 	ID      string             `json:"id"`
 	Program proc.ID            `json:"program,omitzero"` // if it is on this machine
+
+	// A data server is stopped with these before it is removed.
+	Grace  time.Duration `json:"grace,omitempty"`
+	Signal string        `json:"signal,omitempty"`
 }
 
 // endContainer removes what a keeper that is gone has left of a container. An
@@ -45,7 +50,28 @@ func (s Site) endContainer(record Record) error {
 	return nil
 }
 
+// letSave stops the container gently, as far as its engine can be reached.
+func (t trace) letSave() {
+	ctx, cancel := context.WithTimeout(context.Background(), t.Grace)
+	defer cancel()
+	engine, err := containers.Dial(ctx, t.Address)
+	if err != nil {
+		return
+	}
+	defer engine.Close()
+	container := engine.Container(t.ID)
+	if container.Signal(ctx, t.Signal) != nil {
+		return
+	}
+	for running := true; running; running, _ = container.Running(ctx) { // any error ends the wait
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
 func (t trace) end() (removed bool, err error) {
+	if t.Grace > 0 {
+		t.letSave()
+	}
 	err = withEngine(t.Address, func(ctx context.Context, engine *containers.Engine) error {
 		return engine.Container(t.ID).Remove(ctx)
 	})

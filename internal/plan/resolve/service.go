@@ -12,15 +12,18 @@ import (
 	"time"
 
 	"devctl/internal/config"
+	"devctl/internal/credentials/plugins"
 	"devctl/internal/credentials/recipes"
 	"devctl/services"
 	"devctl/slots/ports"
 	"devctl/sys/env"
+	"devctl/sys/redact"
 )
 
 const (
 	startHookTimeout = 10 * time.Minute
 	stopHookTimeout  = 30 * time.Second
+	defaultGrace     = 10 * time.Second
 )
 
 // Service resolves a service, all but its Fingerprint, Needs, and engine's address.
@@ -31,7 +34,7 @@ func (r *Resolver) Service(ctx context.Context, mode Mode, target Target) (*serv
 	spec := &services.Spec{
 		Name: declared.Name, Dir: declared.WorkDir(), TTY: declared.TTY, Singleton: declared.Singleton,
 		StartupTimeout: declared.Startup.Timeout,
-		Shutdown:       services.Shutdown{Grace: declared.Shutdown.Grace, Signal: declared.Shutdown.Signal, ParentOnly: declared.Shutdown.ParentOnly},
+		Shutdown:       shutdownOf(declared.Shutdown),
 		Restart:        services.Restart{Policy: services.Policy(declared.Restart.Effective()), MaxRetries: declared.Restart.MaxRetries, Backoff: declared.Restart.Backoff},
 		Caller:         services.Caller{Env: r.in.Caller, Overrides: target.Overrides, Profile: r.in.Profile},
 		Watch:          r.serviceWatch(declared),
@@ -42,8 +45,31 @@ func (r *Resolver) Service(ctx context.Context, mode Mode, target Target) (*serv
 			return nil, err
 		}
 	}
-	spec.Secrets = slices.Compact(slices.Sorted(slices.Values(e.secrets)))
+	spec.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.secrets, secretsIn(spec)))))
 	return spec, nil
+}
+
+func shutdownOf(declared config.Shutdown) services.Shutdown {
+	shutdown := services.Shutdown{Grace: defaultGrace, DefaultGrace: true, Signal: declared.Signal, ParentOnly: declared.ParentOnly}
+	if declared.Grace != nil {
+		shutdown.Grace, shutdown.DefaultGrace = *declared.Grace, false
+	}
+	return shutdown
+}
+
+// secretsIn finds those that show in a spec, whichever layer they came from.
+func secretsIn(spec *services.Spec) []string {
+	secrets := redact.SecretsIn(spec.Env)
+	texts := []string{spec.Command.String(), spec.Check.Command.String(), spec.Shutdown.Command.String(), spec.Check.URL}
+	for _, hook := range spec.Hooks {
+		secrets = append(secrets, redact.SecretsIn(hook.Env)...)
+		texts = append(texts, hook.Command.String())
+	}
+	if container := spec.Container; container != nil {
+		secrets = append(secrets, redact.SecretsIn(container.Env)...)
+		texts = slices.Concat(texts, container.Entrypoint, container.Command)
+	}
+	return append(secrets, redact.URLPasswords(strings.Join(texts, " "))...)
 }
 
 func (e *evaluation) fillProcess(spec *services.Spec) error {
@@ -100,7 +126,7 @@ func (e *evaluation) fillCheck(spec *services.Spec) (err error) {
 	switch {
 	case bool(health.Off) || health.Log != "":
 	case health.Plugin != "":
-		check.Plugin, check.Subject, err = e.plugin(health.Plugin)
+		check.External, err = e.pluginCheck(health.Plugin)
 	case !health.Command.IsZero():
 		if e.service.Container == nil { // else fillContainer does it, from inside
 			check.Command, err = e.command(health.Command)
@@ -113,6 +139,16 @@ func (e *evaluation) fillCheck(spec *services.Spec) (err error) {
 		check.Port = e.service.MainPort()
 	}
 	return err
+}
+
+func (e *evaluation) pluginCheck(name string) (*services.ExternalCheck, error) {
+	plugin, subject, err := e.plugin(name)
+	if err != nil {
+		return nil, err
+	}
+	e.secrets = append(e.secrets, redact.SecretsIn(plugin.Env)...)
+	data, err := plugins.HealthCheck{Plugin: *plugin, Subject: subject}.Encode()
+	return &services.ExternalCheck{Name: "plugin " + name, Data: data}, err
 }
 
 func (e *evaluation) healthURL(ports map[string]int) (string, error) {
@@ -185,7 +221,9 @@ func (e *evaluation) fillGrant(spec *services.Spec) error {
 	if grant.Book, err = e.Book(grant.Recipes...); err != nil {
 		return err
 	}
-	spec.Grant = grant
+	if spec.Grant, err = grant.Encode(); err != nil {
+		return err
+	}
 	e.secrets = append(e.secrets, grant.Secret)
 	spec.Env = inject(spec.Env, "DEVCTL_TOKEN_URL", fmt.Sprintf("http://127.0.0.1:%d", claim.Ports[TokensName]["http"]))
 	spec.Env = inject(spec.Env, "DEVCTL_TOKEN_SECRET", grant.Secret)

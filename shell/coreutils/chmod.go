@@ -13,7 +13,7 @@ func chmod(inv *invocation) {
 	if !inv.need(2, "MODE FILE...") {
 		return
 	}
-	change, err := inv.parseMode(inv.operands[0])
+	change, err := parseMode(inv.operands[0], inv.umask)
 	if err != nil {
 		inv.fail("%s", err)
 		return
@@ -66,8 +66,8 @@ const (
 	setID   = 0o6000
 )
 
-func (inv *invocation) parseMode(text string) (modeChange, error) {
-	change := modeChange{umask: sync.OnceValue(inv.umask)}
+func parseMode(text string, umask func() uint32) (modeChange, error) {
+	change := modeChange{umask: sync.OnceValue(umask)}
 	if bits, err := strconv.ParseUint(text, 8, 12); err == nil {
 		change.actions = []modeAction{{who: allBits, operator: '=', octal: uint32(bits)}}
 		return change, nil

@@ -141,7 +141,7 @@ func TestTheManualListsEveryFlag(t *testing.T) {
 	must(t, err)
 	var got, want []string
 	for _, row := range regexp.MustCompile("(?m)^\\| `.*?` \\|.*?\\|").FindAll(manual, -1) {
-		got = append(got, regexp.MustCompile(` [A-Z]+|\[=[A-Z]+\]`).ReplaceAllString(string(row), "="))
+		got = append(got, regexp.MustCompile(`( [A-Z]+)+|\[=?[A-Z]+\]`).ReplaceAllString(string(row), "="))
 	}
 	for _, tool := range tools {
 		var flags []string
@@ -155,6 +155,11 @@ func TestTheManualListsEveryFlag(t *testing.T) {
 				text += "="
 			}
 			flags = append(flags, "`"+text+"`")
+		}
+		if tool.name == "find" {
+			for word := range strings.FieldsSeq("-L -P " + findWords) {
+				flags = append(flags, "`"+word+"`")
+			}
 		}
 		want = append(want, "| `"+tool.name+"` | "+strings.Join(flags, ", ")+" |")
 	}

@@ -123,10 +123,7 @@ func (c copier) link(from, to string, replace bool) error {
 }
 
 func (c copier) contents(from, to string, perm fs.FileMode) error {
-	if from == "-" {
-		from = "./-" // to cp, a file like any other
-	}
-	in, err := c.open(from)
+	in, err := c.open(asFile(from))
 	if err != nil {
 		return err
 	}

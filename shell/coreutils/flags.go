@@ -16,8 +16,8 @@ func (e *FlagError) Error() string { return e.Message }
 
 // flag is one entry of tool.flags.
 type flag struct {
-	spellings            []string
-	needsValue, mayValue bool
+	spellings                       []string
+	needsValue, mayValue, needsPair bool
 }
 
 func (f flag) name() string { return f.spellings[len(f.spellings)-1] }
@@ -35,6 +35,7 @@ func (t *tool) knownFlags() []flag {
 		flags = append(flags, flag{
 			spellings:  strings.Split(strings.TrimRight(entry, "=?"), ","),
 			needsValue: strings.HasSuffix(entry, "="),
+			needsPair:  strings.HasSuffix(entry, "=="),
 			mayValue:   strings.HasSuffix(entry, "?"),
 		})
 	}
@@ -43,6 +44,9 @@ func (t *tool) knownFlags() []flag {
 
 // option is a flag as given.
 type option struct{ name, value string }
+
+// pairSeparator joins the two values of a flag such as --arg. No argument can hold it.
+const pairSeparator = "\x00"
 
 // options are in the order given.
 type options []option
@@ -72,15 +76,19 @@ func (o options) values(name string) []string {
 
 // parse separates args into options and the indexes of the operands.
 func (t *tool) parse(args []string) (options, []int, *FlagError) {
+	if t.name == "find" {
+		f, err := parseFind(args)
+		return nil, f.starts, err
+	}
 	p := parser{known: t.knownFlags(), args: args}
 	var operands []int
 	ended := false
 	for ; p.at < len(args); p.at++ {
 		var err *FlagError
 		switch arg := args[p.at]; {
-		case ended || len(arg) < 2 || arg[0] != '-' || t.name == "chmod" && strings.ContainsAny(arg[1:2], "rwxXstugoa"):
+		case ended || len(arg) < 2 || arg[0] != '-' || t.takesAsOperand(arg):
 			operands = append(operands, p.at)
-			ended = ended || t.name == "env" // the flags that follow are its command's
+			ended = ended || slices.Contains([]string{"env", "xargs", "tr", "seq"}, t.name) // what follows is a command, a set or a number
 		case arg == "--":
 			ended = true
 		case (t.name == "head" || t.name == "tail") && isNumber(arg[1:]):
@@ -94,10 +102,29 @@ func (t *tool) parse(args []string) (options, []int, *FlagError) {
 			return nil, nil, err
 		}
 	}
-	if t.name == "grep" && !p.given.has("regexp", "file") && len(operands) > 0 {
-		return append(p.given, option{"regexp", args[operands[0]]}), operands[1:], nil
+	if program := t.programFlags(); program != nil && !p.given.has(program...) && len(operands) > 0 {
+		return append(p.given, option{program[0], args[operands[0]]}), operands[1:], nil
 	}
 	return p.given, operands, nil
+}
+
+// takesAsOperand spots the mode in `chmod -x` and the number in `seq -1 1`.
+func (t *tool) takesAsOperand(arg string) bool {
+	return t.name == "chmod" && strings.ContainsAny(arg[1:2], "rwxXstugoa") || t.name == "seq" && (isDigit(arg[1]) || arg[1] == '.')
+}
+
+// programFlags are those that give a pattern or script. Without any, the first
+// operand is the value of the first.
+func (t *tool) programFlags() []string {
+	switch t.name {
+	case "grep":
+		return []string{"regexp", "file"}
+	case "sed":
+		return []string{"expression", "file"}
+	case "jq":
+		return []string{"filter", "from-file"}
+	}
+	return nil
 }
 
 func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
@@ -115,6 +142,11 @@ func (p *parser) long(arg string) *FlagError {
 	switch {
 	case err != nil:
 		return err
+	case f.needsPair && (attached || p.at+2 >= len(p.args)):
+		return &FlagError{p.at, spelling + " needs a name and a value"}
+	case f.needsPair:
+		value = p.args[p.at+1] + pairSeparator + p.args[p.at+2]
+		p.at += 2
 	case attached && !f.needsValue && !f.mayValue:
 		return &FlagError{p.at, spelling + " takes no value"}
 	case !attached && f.needsValue:
@@ -133,7 +165,7 @@ func (p *parser) cluster(letters string) *FlagError {
 			return err
 		case f.needsValue && i+1 == len(letters):
 			return p.takeNext(f, spelling)
-		case f.needsValue:
+		case f.needsValue || f.mayValue:
 			p.given = append(p.given, option{f.name(), letters[i+1:]})
 			return nil
 		}

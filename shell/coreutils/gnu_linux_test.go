@@ -17,7 +17,7 @@ import (
 )
 
 func needGNU(t *testing.T) {
-	for _, name := range []string{"rm", "grep"} {
+	for _, name := range []string{"rm", "grep", "sed", "find"} {
 		if version, _ := exec.Command(testenv.Program(t, name), "--version").Output(); !bytes.Contains(version, []byte("(GNU ")) {
 			testenv.Missing(t, "GNU "+name)
 		}
@@ -36,7 +36,7 @@ func gnu(t testing.TB, dir, stdin string, argv ...string) result {
 
 func TestGNUAgreesWithTheExamples(t *testing.T) {
 	needGNU(t)
-	for _, e := range slices.Concat(fileExamples, textExamples) {
+	for _, e := range slices.Concat(fileExamples, textExamples, recipeExamples) {
 		// The status for a file that -n skips varies with GNU's version.
 		if e.run != "mv -fn b a" && e.run != "cp -n b a" {
 			e.check(t, gnu)
@@ -82,6 +82,9 @@ func TestLinksModesAndTimesMatchGNU(t *testing.T) {
 		"touch -d @86400 a", "touch -d 2011-02-03T04:05:06+02:00 a", "touch -d '2011-02-03 04:05:06.5' a",
 		"chmod 600 la", "chmod +x a", "chmod -- -x b", "chmod +w a", "chmod =r b", "chmod u=rwx,g=u-w,o= a", "chmod -R go-rwx d",
 		"chmod -R a+X d", "chmod 4755 a", "chmod g+s,+t d", "chmod u+x, a", "chmod 17777 a", "chmod +x dangling",
+		"ln -s a n", "ln -s ../a ../b d/sub", "ln -s d/a", "ln -s d/sub", "ln -sf b la", "ln -sf b ld", "ln -sfn b ld", "ln -sfT b d", "ln -sf nope dangling",
+		"ln -srv a d/sub/n", "ln -sf d/a d/a", "ln -f d/a d/A", "ln -f a a", "ln d n", "ln -s a b n", "ln -s a no/where",
+		"sed -i s/e/E/ b la", "rmdir ld", "rmdir --ignore-fail-on-non-empty d", "rmdir -p empty/",
 		"grep -r bee", "grep -rh words ld", "cat dangling",
 	} {
 		ourDir, gnuDir := linkedFixture(t), linkedFixture(t)
@@ -175,7 +178,7 @@ func TestTheScriptsUmaskMatchesGNU(t *testing.T) {
 	needGNU(t)
 	for _, mask := range []fs.FileMode{0o077, 0o002} {
 		for _, command := range []string{
-			"touch a n", "mkdir -p n/o", "mkdir -pm 755 n/o", "mkdir -m go=rx n", "tee a n", "cp b n", "cp b a", "cp -r d n", "cp -a d n", "chmod +wx a",
+			"touch a n", "mkdir -p n/o", "mkdir -pm 755 n/o", "mkdir -m go=rx n", "tee a n", "sort -o n a", "cp b n", "cp b a", "cp -r d n", "cp -a d n", "chmod +wx a",
 		} {
 			ourDir, gnuDir := linkedFixture(t), linkedFixture(t)
 			status := call(t.Context(), Call{Dir: ourDir, Umask: &mask, Stdout: io.Discard, Stderr: io.Discard}, words(command)...)

@@ -127,7 +127,17 @@ var testEnv = []string{"LC_ALL=C.UTF-8", "TZ=UTC"}
 
 func ours(t testing.TB, dir, stdin string, argv ...string) result {
 	var stdout, stderr bytes.Buffer
-	status := call(t.Context(), Call{Dir: dir, Env: testEnv, Stdin: strings.NewReader(stdin), Stdout: &stdout, Stderr: &stderr}, argv...)
+	c := Call{Dir: dir, Env: testEnv, Stdin: strings.NewReader(stdin), Stdout: &stdout, Stderr: &stderr}
+	c.Exec = func(ctx context.Context, command Command) int {
+		if command.Args[0] == "echo" {
+			stdout.WriteString(strings.Join(command.Args[1:], " ") + "\n")
+			return 0
+		} else if find(command.Args[0]) == nil {
+			return statusNotFound
+		}
+		return call(ctx, Call{Dir: command.Dir, Env: command.Env, Stdout: &stdout, Stderr: &stderr}, command.Args...)
+	}
+	status := call(t.Context(), c, argv...)
 	return result{stdout.String(), stderr.String(), status}
 }
 

@@ -11,8 +11,10 @@ import (
 	"devctl/sys/proc"
 )
 
-// The statuses that a shell reports for death by SIGINT and by SIGPIPE.
+// The statuses that a shell gives to what it can't run, and to death by SIGINT and by SIGPIPE.
 const (
+	statusCannotRun  = 126
+	statusNotFound   = 127
 	statusCancelled  = 130
 	statusBrokenPipe = 141
 )
@@ -26,7 +28,8 @@ type invocation struct {
 	status   int
 
 	// ctx also ends when writing to out fails, so a utility needs no other check.
-	ctx context.Context
+	ctx  context.Context
+	stop context.CancelCauseFunc
 	// out is flushed before every read, so a pipeline never waits on it.
 	out *bufio.Writer
 }
@@ -37,7 +40,7 @@ func (t *tool) invoke(parent context.Context, c *Call) int {
 	}
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
-	inv := &invocation{Call: c, tool: t, ctx: ctx}
+	inv := &invocation{Call: c, tool: t, ctx: ctx, stop: stop}
 	inv.out = bufio.NewWriterSize(&output{ctx: parent, to: c.Stdout, failed: stop}, chunkSize)
 
 	given, operands, err := t.parse(c.Args)
@@ -55,7 +58,7 @@ func (t *tool) invoke(parent context.Context, c *Call) int {
 	switch cause := context.Cause(ctx); {
 	case parent.Err() != nil:
 		return statusCancelled
-	case cause == nil:
+	case cause == nil || errors.Is(cause, errAborted):
 		return inv.status
 	case proc.IsBrokenPipe(cause):
 		return statusBrokenPipe
@@ -92,6 +95,14 @@ func (inv *invocation) warn(format string, args ...any) {
 func (inv *invocation) fail(format string, args ...any) {
 	inv.warn(format, args...)
 	inv.status = inv.tool.trouble
+}
+
+var errAborted = errors.New("aborted")
+
+// abort is fail for what the utility can't go on from.
+func (inv *invocation) abort(format string, args ...any) {
+	inv.fail(format, args...)
+	inv.stop(errAborted)
 }
 
 // check reports whether err is nil, and otherwise fails with "cannot verb 'name'".

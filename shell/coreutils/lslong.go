@@ -45,7 +45,7 @@ func (l *lister) listLong(entries []entry) {
 			widths[column] = max(widths[column], len(text))
 		}
 	}
-	zone := l.zone()
+	zone, _ := l.zone() // a listing is worth having in any zone
 	for i, e := range entries {
 		const halfYear = 4383 * time.Hour
 		layout := "Jan _2 15:04"

@@ -9,7 +9,7 @@ func mkdir(inv *invocation) {
 	inv.need(1, "DIRECTORY...")
 	mode := fs.ModeDir | 0o777
 	if inv.has("mode") {
-		change, err := inv.parseMode(inv.last("mode").value)
+		change, err := parseMode(inv.last("mode").value, inv.umask)
 		if err != nil {
 			inv.fail("%s", err)
 			return

@@ -48,6 +48,14 @@ func endsInSeparator(name string) bool {
 	return name != "" && os.IsPathSeparator(name[len(name)-1])
 }
 
+// asFile keeps a file that is named "-" from being taken for stdin.
+func asFile(name string) string {
+	if name == "-" {
+		return "./-"
+	}
+	return name
+}
+
 // join names an entry of dir as the user would.
 func join(dir, entry string) string {
 	if dir == "" || endsInSeparator(dir) {

@@ -225,3 +225,24 @@ func namedClass(name string) string {
 	}
 	return "[:" + name + ":]"
 }
+
+// bracketLength measures the bracket expression that text starts with. It is 0 if there is none.
+func bracketLength(text string) int {
+	t := translator{rest: text[1:]}
+	if t.bracket() != nil {
+		return 0
+	}
+	return len(text) - len(t.rest)
+}
+
+// compilePattern compiles a POSIX regular expression.
+func compilePattern(pattern string, extended, ignoreCase bool) (*posixRegexp, error) {
+	expression, err := translate(pattern, extended)
+	if err != nil {
+		return nil, err
+	}
+	if ignoreCase {
+		expression = "(?i)" + expression
+	}
+	return compileRegexp(expression)
+}

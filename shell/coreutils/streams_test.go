@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-var filters = []string{"cat", "cat -n", "tee", "grep y", "head -n 999999999", "head -n -1", "tail -n +1", "cp /dev/stdin /dev/stdout"}
+var filters = []string{"cat", "cat -n", "tee", "grep y", "head -n 999999999", "head -n -1", "tail -n +1", "cp /dev/stdin /dev/stdout", "sed p", "tr a b", "cut -c1", "jq -R ."}
 
 // yes is an endless input.
 type yes struct{}
@@ -59,7 +59,7 @@ func TestFailedOutputIsReported(t *testing.T) {
 }
 
 func TestCancellingEndsABlockedRead(t *testing.T) {
-	for _, command := range append([]string{"wc", "wc -l", "tail"}, filters...) {
+	for _, command := range append([]string{"wc", "wc -l", "tail", "sort", "uniq", "xargs", "jq .", "jq -s .", "sha256sum"}, filters...) {
 		ctx, cancel := context.WithCancel(t.Context())
 		stdin := readerFunc(func([]byte) (int, error) {
 			cancel()
@@ -86,7 +86,7 @@ func TestCancellingEndsABlockedWrite(t *testing.T) {
 }
 
 func TestLinesPassWithoutWaitingForMore(t *testing.T) {
-	for _, command := range []string{"cat", "tee", "grep y", "head", "tail -n +1"} {
+	for _, command := range []string{"cat", "tee", "grep y", "head", "tail -n +1", "sed s/a/b/", "tr a b", "cut -c1", "uniq", "jq -Rr ."} {
 		var stdout bytes.Buffer
 		seen := ""
 		stdin := io.MultiReader(strings.NewReader("y\n"), readerFunc(func([]byte) (int, error) {
@@ -100,7 +100,7 @@ func TestLinesPassWithoutWaitingForMore(t *testing.T) {
 }
 
 func TestReadingStopsOnceTheAnswerIsKnown(t *testing.T) {
-	for _, command := range []string{"head", "head -c 1", "grep -q y", "grep -l y", "grep -m 2 y"} {
+	for _, command := range []string{"head", "head -c 1", "grep -q y", "grep -l y", "grep -m 2 y", "sed 2q", "jq -Rn input"} {
 		if status := call(t.Context(), Call{Stdin: yes{}, Stdout: io.Discard, Stderr: io.Discard}, words(command)...); status != 0 {
 			t.Errorf("%s: status %d", command, status)
 		}
@@ -110,7 +110,7 @@ func TestReadingStopsOnceTheAnswerIsKnown(t *testing.T) {
 func TestMemoryDoesNotGrowWithTheInput(t *testing.T) {
 	const size = 16 << 20
 	chunk := strings.Repeat(strings.Repeat("y", 1023)+"\n", 64)
-	for _, command := range []string{"cat", "tee", "tail", "head -n -5", "wc -l", "grep -B3 z"} {
+	for _, command := range []string{"cat", "tee", "tail", "head -n -5", "wc -l", "grep -B3 z", "sed $!d", "tr y z", "cut -f1", "uniq -c", "sha256sum"} {
 		var parts []io.Reader
 		for range size / len(chunk) {
 			parts = append(parts, strings.NewReader(chunk))

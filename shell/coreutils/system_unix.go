@@ -72,3 +72,20 @@ func (o owner) names() (userName, groupName string) {
 	}
 	return userName, groupName
 }
+
+func isExecutable(path string) bool { return unix.Access(path, unix.X_OK) == nil }
+
+func symlink(target, path string) error { return os.Symlink(target, path) }
+
+func renameLink(from, to string) error { return os.Rename(from, to) }
+
+func describeSystem() (systemNames, error) {
+	var u unix.Utsname
+	err := unix.Uname(&u)
+	text := unix.ByteSliceToString
+	names := systemNames{text(u.Sysname[:]), text(u.Nodename[:]), text(u.Release[:]), text(u.Version[:]), text(u.Machine[:]), text(u.Sysname[:])}
+	if names.os == "Linux" {
+		names.os = "GNU/Linux"
+	}
+	return names, err
+}

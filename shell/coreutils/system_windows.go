@@ -3,9 +3,12 @@ package coreutils
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,3 +72,35 @@ func inodeOf(info fs.FileInfo) inode {
 }
 
 func (owner) names() (userName, groupName string) { return "-", "-" }
+
+func isExecutable(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && (info.IsDir() || slices.Contains([]string{".com", ".exe", ".bat", ".cmd"}, strings.ToLower(filepath.Ext(path))))
+}
+
+func symlink(target, path string) error {
+	err := os.Symlink(target, path)
+	if err == nil {
+		_, err = os.Lstat(path) // Wine reports success and makes nothing
+	}
+	if errors.Is(err, windows.ERROR_PRIVILEGE_NOT_HELD) {
+		return errors.New("symbolic links need Developer Mode on Windows; turn it on, or copy with cp -r")
+	}
+	return err
+}
+
+// renameLink removes what it replaces, since Windows renames nothing over a link to a folder.
+func renameLink(from, to string) error {
+	if err := overriding(to, func() error { return os.Remove(to) }); err != nil {
+		return err
+	}
+	return os.Rename(from, to)
+}
+
+// describeSystem names the kernel as %OS% does, and the machine as Linux does.
+func describeSystem() (systemNames, error) {
+	node, err := os.Hostname()
+	v := windows.RtlGetVersion()
+	machine := cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH], runtime.GOARCH)
+	return systemNames{"Windows_NT", node, fmt.Sprintf("%d.%d", v.MajorVersion, v.MinorVersion), fmt.Sprint(v.BuildNumber), machine, "Windows"}, err
+}

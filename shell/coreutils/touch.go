@@ -1,17 +1,13 @@
 package coreutils
 
 import (
-	"errors"
-	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"time"
 )
 
 func touch(inv *invocation) {
 	inv.need(1, "FILE...")
-	when, err := inv.touchTime()
+	when, err := inv.givenTime()
 	if err != nil {
 		inv.fail("%s", err)
 		return
@@ -46,50 +42,4 @@ func touch(inv *invocation) {
 		}
 		inv.check(err, "touch", name)
 	}
-}
-
-func (inv *invocation) touchTime() (time.Time, error) {
-	given := inv.last("reference", "date", "t")
-	for _, other := range []string{"reference", "date", "t"} {
-		if other != given.name && inv.has(other) {
-			return time.Time{}, errors.New("give only one of -r, -d and -t")
-		}
-	}
-	switch given.name {
-	case "reference":
-		info, err := inv.stat(given.value)
-		if err != nil {
-			return time.Time{}, fmt.Errorf("cannot read the time of '%s': %s", given.value, reason(err))
-		}
-		return info.ModTime(), nil
-	case "t":
-		return inv.parseTime(given.value, "200601021504", "200601021504.05", "0601021504", "0601021504.05")
-	case "date":
-		if digits, ok := strings.CutPrefix(given.value, "@"); ok {
-			if seconds, err := strconv.ParseInt(digits, 10, 64); err == nil {
-				return time.Unix(seconds, 0), nil
-			}
-		}
-		return inv.parseTime(given.value, time.DateTime, time.DateOnly, "2006-01-02 15:04", "2006-01-02T15:04:05", time.RFC3339)
-	}
-	return time.Now(), nil
-}
-
-func (inv *invocation) parseTime(text string, layouts ...string) (time.Time, error) {
-	for _, layout := range layouts {
-		if when, err := time.ParseInLocation(layout, text, inv.zone()); err == nil {
-			return when, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("invalid date '%s'; write it like '%s'", text, layouts[0])
-}
-
-// zone is the time zone that the call's TZ names, or else the machine's.
-func (inv *invocation) zone() *time.Location {
-	if name := inv.getenv("TZ"); name != "" {
-		if zone, err := time.LoadLocation(name); err == nil {
-			return zone
-		}
-	}
-	return time.Local
 }

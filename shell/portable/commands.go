@@ -78,7 +78,20 @@ func (r *report) utility(name string, args []word) {
 		return
 	}
 	switch name {
-	case "basename", "dirname":
+	case "basename", "dirname", "tr":
+	case "xargs":
+		if len(operands) > 0 {
+			r.command(args[operands[0]:])
+		}
+	case "find":
+		for _, i := range operands {
+			r.file(args[i])
+		}
+		for i, text := range texts {
+			if length := slices.IndexFunc(texts[i:], endsExec); length > 0 && strings.HasPrefix(text, "-exec") {
+				r.command(args[i+1 : i+length])
+			}
+		}
 	case "env":
 		for _, i := range operands {
 			if variable, value, ok := strings.Cut(texts[i], "="); ok {
@@ -90,35 +103,27 @@ func (r *report) utility(name string, args []word) {
 		}
 	default:
 		for i, arg := range args {
-			if _, isOperand := slices.BinarySearch(operands, i); isOperand {
+			if _, isOperand := slices.BinarySearch(operands, i); isOperand && name != "jq" {
 				r.file(arg)
-			} else if name != "grep" {
+			} else if name != "grep" && name != "sed" {
 				r.argument(arg)
 			}
 		}
 	}
 }
 
+func endsExec(arg string) bool { return arg == ";" || arg == "+" }
+
 // replacement says what to write in place of a Unix-only tool, and is "" for any other name.
-// Windows has a find, a sort and a timeout of its own, which do something else.
+// Windows has a timeout of its own, which does something else.
 func replacement(name string) string {
 	switch name {
 	case "sh", "bash", "dash", "zsh", "ksh":
 		return "write the commands as a script, or run the file as ./script.sh, and devctl's shell runs them"
-	case "sed":
-		return "use ${name/old/new} or grep -o, or a script in the project's own language"
-	case "awk", "gawk", "cut":
-		return "split lines with `while read -r a b`, or use a script in the project's own language"
-	case "tr":
-		return "use ${name//a/b}, ${name^^} or ${name,,}"
-	case "find":
-		return "use a glob: `shopt -s globstar`, then **/*.ext"
-	case "xargs":
-		return "use a `for` or `while read -r` loop"
-	case "ln":
-		return "copy with cp -r"
-	case "rmdir":
-		return "use rm -d"
+	case "awk", "gawk":
+		return "use cut or sed, split lines with `while read -r a b`, or use a script in the project's own language"
+	case "md5sum", "sha1sum", "shasum":
+		return "use sha256sum"
 	case "unlink":
 		return "use rm"
 	case "install", "rsync":
@@ -129,14 +134,8 @@ func replacement(name string) string {
 		return "use grep -F"
 	case "printenv":
 		return `use env, or echo "$NAME"`
-	case "seq":
-		return "use {1..10}, or `for ((i = 1; i <= n; i++))`"
 	case "expr", "bc":
 		return "use $((...))"
-	case "realpath", "readlink":
-		return `use "$PWD/name", or $(cd dir && pwd)`
-	case "uname":
-		return `test "$OS" = Windows_NT`
 	case "timeout":
 		return "set the task's timeout_seconds"
 	case "nohup", "setsid", "pkill", "killall", "pgrep", "ps", "lsof", "fuser":
@@ -151,8 +150,8 @@ func replacement(name string) string {
 		return "use git diff --no-index"
 	case "sudo", "chown", "chgrp":
 		return "leave it out, and keep to files that the user owns"
-	case "sort", "uniq", "paste", "comm", "tac", "rev", "date", "stat", "du", "df", "dd", "id", "nproc", "yes", "mkfifo", "truncate",
-		"base64", "md5sum", "sha1sum", "sha256sum", "shasum", "envsubst", "open", "xdg-open":
+	case "paste", "comm", "tac", "rev", "stat", "du", "df", "dd", "id", "yes", "mkfifo", "truncate",
+		"base64", "envsubst", "open", "xdg-open":
 		return "use a script in the project's own language"
 	}
 	return ""

@@ -27,9 +27,11 @@ func TestBatchArgumentsStayArguments(t *testing.T) {
 			expect(t, job, fmt.Sprintf("%q\n", job.Args), 0)
 		}
 	}
-	// Go, unlike the C runtime, takes a doubled quote for the end of the quotes too.
-	job.Args = []string{`a"&echo`}
-	expect(t, job, fmt.Sprintf("%q\n", job.Args), 0)
+	for _, job.Args = range [][]string{
+		{`{"a":1}`, "next"}, {`{"a b": "c & d|e", "f": ""}`, "x&echo"}, {`a"&echo`, "b c&echo", "", " d", `"`, "e&echo"}, {`\"a\\" \`, `""`, `" "`},
+	} {
+		expect(t, job, fmt.Sprintf("%q\n", job.Args), 0)
+	}
 	job.Args = []string{"a\necho"}
 	if got := expect(t, job, "", 126); !strings.Contains(got.stderr, "line break") {
 		t.Errorf("got %q", got.stderr)

@@ -4,6 +4,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"devctl/internal/testenv"
 )
 
 func TestTasksNeedNoShell(t *testing.T) {
@@ -36,11 +40,26 @@ echo */*.txt "$PWD"
 	for _, task := range []string{"npm", "argv"} {
 		p.prints(0, `"run"`+"\n"+`"x&echo"`+"\n"+`"a b"`+"\n"+`""`+"\n", "run", task, "--", "x&echo", "a b", "")
 	}
+	p.prints(0, `"run"`+"\n"+`"{\"a\":1}"`+"\n"+`"next"`+"\n", "run", "npm", "--", `{"a":1}`, "next")
 	p.prints(0, "hello world from my scripts\n", "run", "script")
 	p.holds(p.prints(0, "out\n", "run", "devices").Stderr, "\nerr\n")
 	p.prints(255, "", "run", "large")
 	p.prints(0, "\"a\"\n", "run", "names")
 	p.prints(0, "c/d.txt "+filepath.ToSlash(p.Dir)+"/a b\n", "run", "paths")
+}
+
+// Here PATH has System32, whose find.exe and sort.exe are other programs.
+func TestRecipes(t *testing.T) {
+	archive, err := txtar.ParseFile(filepath.Join(testenv.Root(), "testdata", "portable_recipes.txtar"))
+	testenv.Must(t, err)
+	p := newProject(t, "")
+	for _, file := range archive.Files {
+		if task, isWanted := strings.CutPrefix(file.Name, "want/"); isWanted {
+			p.prints(0, string(file.Data), "run", task)
+		} else {
+			p.Write(file.Name, strings.Replace(string(file.Data), `PATH = ""`, "", 1))
+		}
+	}
 }
 
 func TestSh(t *testing.T) {
@@ -50,5 +69,5 @@ func TestSh(t *testing.T) {
 	for _, file := range []string{`tools\list.sh`, filepath.Join(p.Dir, "tools", "list.sh")} {
 		p.prints(0, "1\n", "sh", file, "list")
 	}
-	p.holds(p.prints(127, "", "sh", "-c", "sed s/a/b/").Stderr, "sed: command not found")
+	p.holds(p.prints(127, "", "sh", "-c", "awk 1").Stderr, "awk: command not found")
 }

@@ -6,6 +6,7 @@ import (
 
 	"devctl/internal/stack"
 	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/internal/ui/cli"
 	"devctl/services/keeper"
 )
@@ -17,9 +18,9 @@ func main() { os.Exit(runRole(os.Args[1:])) }
 func runRole(args []string) int {
 	if len(args) > 0 {
 		switch args[0] {
-		case "__" + supervisor.Role:
+		case "__" + client.Role:
 			return supervisor.Main(args[1:])
-		case "__" + supervisor.JobRole:
+		case "__" + client.JobRole:
 			return stack.JobMain()
 		case "__" + keeper.Role:
 			return keeper.Main()

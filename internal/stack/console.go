@@ -3,7 +3,7 @@ package stack
 import (
 	"time"
 
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/runner"
 )
 
@@ -29,7 +29,7 @@ func (c Console) note(text string) {
 	c.Observer.Event(runner.Event{Time: time.Now(), State: Note, Detail: text})
 }
 
-func (c Console) stopping(p supervisor.Progress) {
+func (c Console) stopping(p client.Progress) {
 	if p.Service == "" {
 		c.note(p.Text)
 		return

@@ -16,7 +16,7 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/doctor"
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/services"
 	"devctl/services/host"
 	"devctl/slots"
@@ -28,7 +28,7 @@ type examination struct {
 	*doctor.Report
 	stack    *Stack
 	resolver *resolve.Resolver
-	view     supervisor.View
+	view     client.View
 	nodes    []string // the enabled tasks, and the services that a bare `up` starts
 	services []string
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/runner"
 	"devctl/runner/fresh"
 	"devctl/services"
@@ -49,7 +49,7 @@ func (s *serviceVisitor) resultsBy(part func(task, name string) fresh.Part) (par
 // compare takes the service's fingerprint, and compares it with the launch's.
 // What a spawn would look at anyway is left unknown if nothing is running.
 // commands is the turn's.
-func (s *serviceVisitor) compare(ctx context.Context, commands int64, launch supervisor.Service, results []fresh.Part) (c comparison, err error) {
+func (s *serviceVisitor) compare(ctx context.Context, commands int64, launch client.Service, results []fresh.Part) (c comparison, err error) {
 	v := s.visitors
 	c.running, c.now.Sources = launch.State.Active(), results
 	if c.now.Settings, err = v.resolver.Settings(s.Name); err != nil {

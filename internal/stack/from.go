@@ -10,7 +10,7 @@ import (
 
 	"devctl/containers"
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/services/host"
 	"devctl/slots"
 	"devctl/sys/statefile"
@@ -27,24 +27,24 @@ func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name s
 	both := []slots.Stack{source, s.Stack}
 	slices.SortFunc(both, func(a, b slots.Stack) int { return strings.Compare(a.ID, b.ID) }) // against a deadlock
 	for _, stack := range both {
-		unlock, err := supervisor.Exclude(ctx, stack)
+		unlock, err := client.Exclude(ctx, stack)
 		switch {
-		case errors.Is(err, supervisor.ErrBusy) && stack == source:
+		case errors.Is(err, client.ErrBusy) && stack == source:
 			return fmt.Errorf("cannot copy from under the running services of %s; stop them first, with `devctl stop -C %s --instance %[1]s`", source.Instance, source.Root)
-		case errors.Is(err, supervisor.ErrBusy):
+		case errors.Is(err, client.ErrBusy):
 			return s.refuseOverwrite()
 		case err != nil:
 			return err
 		}
 		defer unlock()
 	}
-	if _, err := os.Stat(supervisor.CopyMarker(source)); err == nil {
+	if _, err := os.Stat(client.CopyMarker(source)); err == nil {
 		return fmt.Errorf("the data of %s is itself an unfinished copy", source.Instance)
 	}
 	if err := s.beginCopy(ctx, source); err != nil {
 		return err
 	}
-	if hasFiles(source.DataDir()) || hasFiles(supervisor.OnceDir(source)) || hasEngines(source) {
+	if hasFiles(source.DataDir()) || hasFiles(client.OnceDir(source)) || hasEngines(source) {
 		console.note("copying the data of " + source.Instance)
 	} else {
 		console.note(fmt.Sprintf("instance %s of %s has no data to copy, so %s starts afresh", source.Instance, source.Root, s.Instance))
@@ -52,14 +52,14 @@ func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name s
 	if err := s.copyVolumes(ctx, source, resolver.Owner(), console); err != nil {
 		return err
 	}
-	for from, to := range map[string]string{source.DataDir(): s.DataDir(), supervisor.OnceDir(source): supervisor.OnceDir(s.Stack)} {
+	for from, to := range map[string]string{source.DataDir(): s.DataDir(), client.OnceDir(source): client.OnceDir(s.Stack)} {
 		if hasFiles(from) {
 			if err := treecopy.Copy(ctx, from, to); err != nil {
 				return fmt.Errorf("cannot copy the data of %s: %w", source.Instance, err)
 			}
 		}
 	}
-	return os.Remove(supervisor.CopyMarker(s.Stack))
+	return os.Remove(client.CopyMarker(s.Stack))
 }
 
 // findSource takes an instance of this checkout, else that instance of the
@@ -93,9 +93,9 @@ func (s *Stack) refuseOverwrite() error {
 
 // beginCopy makes sure that there is nothing to lose, and marks the copy as begun.
 func (s *Stack) beginCopy(ctx context.Context, source slots.Stack) error {
-	_, err := os.Stat(supervisor.CopyMarker(s.Stack))
+	_, err := os.Stat(client.CopyMarker(s.Stack))
 	resumed := err == nil
-	if !resumed && (hasFiles(s.DataDir()) || hasFiles(supervisor.OnceDir(s.Stack))) {
+	if !resumed && (hasFiles(s.DataDir()) || hasFiles(client.OnceDir(s.Stack))) {
 		return s.refuseOverwrite()
 	}
 	owner := containers.Owner{StackID: s.ID, Home: s.Home}
@@ -116,8 +116,8 @@ func (s *Stack) beginCopy(ctx context.Context, source slots.Stack) error {
 		}
 	}
 	return errors.Join(
-		statefile.Write(supervisor.CopyMarker(s.Stack), nil),
-		statefile.RemoveAll(supervisor.OnceDir(s.Stack)), statefile.RemoveAll(s.DataDir()), s.Create(),
+		statefile.Write(client.CopyMarker(s.Stack), nil),
+		statefile.RemoveAll(client.OnceDir(s.Stack)), statefile.RemoveAll(s.DataDir()), s.Create(),
 	)
 }
 

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/runner/runs"
 	"devctl/services/host"
 	"devctl/slots"
@@ -68,7 +68,7 @@ func allInstances(ctx context.Context) ([]Entry, error) {
 		for service, ports := range e.Ports {
 			entry.Ports[strings.Trim(service, "()")] = ports
 		}
-		if view, _ := (supervisor.Client{Stack: e.Stack}).View(ctx); len(activeIn(view)) > 0 {
+		if view, _ := (client.Client{Stack: e.Stack}).View(ctx); len(activeIn(view)) > 0 {
 			entry.Running, entry.State = activeIn(view), "running"
 		}
 		entry.abandoned = entry.throwaway && !(proc.ID{PID: e.OwnerPID, Start: e.OwnerStart}).Alive()
@@ -130,7 +130,7 @@ func remove(ctx context.Context, stack slots.Stack, volumes bool, console Consol
 		return stack.Forget()
 	}
 	// Should the checkout come back, the data is neither seeded again nor taken for whole.
-	return stack.Forget(stack.DataDir(), supervisor.OnceDir(stack), supervisor.CopyMarker(stack))
+	return stack.Forget(stack.DataDir(), client.OnceDir(stack), client.CopyMarker(stack))
 }
 
 func hasFiles(dir string) bool {

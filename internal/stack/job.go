@@ -1,20 +1,20 @@
 package stack
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/runner"
 	"devctl/services/keeper"
 	"devctl/services/logs"
+	"devctl/sys/exactjson"
 )
 
-// JobMain is the process that the supervisor starts for a supervisor.Job.
+// JobMain is the process that the supervisor starts for a client.Job.
 func JobMain() int {
 	if err := runJob(); err != nil {
 		fmt.Print(err)
@@ -24,8 +24,12 @@ func JobMain() int {
 }
 
 func runJob() error {
-	var job supervisor.Job
-	if err := json.NewDecoder(os.Stdin).Decode(&job); err != nil {
+	order, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		return err
+	}
+	job, err := exactjson.Unmarshal[client.Job](order)
+	if err != nil {
 		return fmt.Errorf("only devctl itself starts a job: %w", err)
 	}
 	ctx, signals := runner.CatchSignals()

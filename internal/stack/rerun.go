@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/sys/watch"
 )
 
@@ -32,7 +32,7 @@ func (s *Stack) runWatching(ctx context.Context, first *walk, request RunRequest
 		if changed, err = r.awaitChange(ctx); err != nil {
 			break
 		}
-		first.console.note(supervisor.Trigger(s.Root, changed))
+		first.console.note(client.Trigger(s.Root, changed))
 		if next, failure := s.planRun(request, first.console); failure != nil {
 			request.Watch(Outcome{}, failure)
 			first.console.note("watching for that to be mended")

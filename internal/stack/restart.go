@@ -10,7 +10,7 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/shell"
 	"devctl/sys/proc"
 )
@@ -41,8 +41,8 @@ func (s *Stack) Restart(ctx context.Context, request RestartRequest, console Con
 	if err != nil {
 		return outcome, nil, err
 	}
-	deferral := supervisor.Deferral{
-		Job:    supervisor.Job{Services: names, Profile: resolver.Profile(), Reason: "devctl restart", Replace: supervisor.Always},
+	deferral := client.Deferral{
+		Job:    client.Job{Services: names, Profile: resolver.Profile(), Reason: "devctl restart", Replace: client.Always},
 		Caller: proc.Self(), Env: s.environ,
 	}
 	inside := deferral.Caller.Descends(view.Supervisor) // in a hook
@@ -65,7 +65,7 @@ func (s *Stack) Restart(ctx context.Context, request RestartRequest, console Con
 }
 
 // notePassedOver names what the user may take to have been restarted too.
-func notePassedOver(cfg *config.Config, view supervisor.View, request RestartRequest, restarted []string, console Console) {
+func notePassedOver(cfg *config.Config, view client.View, request RestartRequest, restarted []string, console Console) {
 	dependents := cfg.Graph.Reverse().Reach(restarted, nil)
 	for _, name := range config.Keys(view.Services) {
 		switch service := view.Services[name]; {
@@ -79,7 +79,7 @@ func notePassedOver(cfg *config.Config, view supervisor.View, request RestartReq
 }
 
 // restartSet gives the services named, with their running dependents.
-func restartSet(cfg *config.Config, view supervisor.View, words []string, only bool) ([]string, error) {
+func restartSet(cfg *config.Config, view client.View, words []string, only bool) ([]string, error) {
 	running := slices.DeleteFunc(config.Keys(view.Services), func(name string) bool {
 		service := view.Services[name]
 		return cfg.Services[name] == nil || !service.State.Active() && !service.Pinned
@@ -125,16 +125,16 @@ func restartEdges(cfg *config.Config) *graph.Graph {
 
 // drains gives the commands to wait for: after, or else those of the services
 // that are running.
-func drains(resolver *resolve.Resolver, view supervisor.View, names []string, after string) ([]supervisor.Drain, error) {
+func drains(resolver *resolve.Resolver, view client.View, names []string, after string) ([]client.Drain, error) {
 	if after != "" {
 		command := shell.Command{Script: after}
 		if err := command.Check(); err != nil {
 			return nil, Usagef("--after: %w", err)
 		}
 		dir, err := os.Getwd()
-		return []supervisor.Drain{{Command: command, Dir: dir}}, err
+		return []client.Drain{{Command: command, Dir: dir}}, err
 	}
-	var found []supervisor.Drain
+	var found []client.Drain
 	for _, name := range names {
 		service := resolver.Config().Services[name]
 		if service.Restart.Drain.IsZero() || !view.Services[name].State.Active() {
@@ -144,12 +144,12 @@ func drains(resolver *resolve.Resolver, view supervisor.View, names []string, af
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, supervisor.Drain{Command: command, Dir: service.WorkDir()})
+		found = append(found, client.Drain{Command: command, Dir: service.WorkDir()})
 	}
 	return found, nil
 }
 
-func (s *Stack) restart(ctx context.Context, resolver *resolve.Resolver, view supervisor.View, job supervisor.Job, console Console) (Outcome, error) {
+func (s *Stack) restart(ctx context.Context, resolver *resolve.Resolver, view client.View, job client.Job, console Console) (Outcome, error) {
 	var goals []plan.Goal
 	pin, overrides := false, map[string]map[string]string{}
 	for _, name := range job.Services {
@@ -158,7 +158,7 @@ func (s *Stack) restart(ctx context.Context, resolver *resolve.Resolver, view su
 		}
 		service := view.Services[name]
 		goals, overrides[name] = append(goals, plan.Goal{Name: name}), service.Overrides
-		pin = pin || job.Replace == supervisor.Always && !service.Pinned && service.State.Idle()
+		pin = pin || job.Replace == client.Always && !service.Pinned && service.State.Idle()
 	}
 	p, err := plan.New(resolver, plan.Request{Groups: [][]plan.Goal{goals}, BuildFirst: job.Services})
 	if err != nil {

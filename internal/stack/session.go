@@ -5,19 +5,19 @@ import (
 	"crypto/rand"
 	"errors"
 
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 )
 
 // A session is one command's hold on the services of its plan. A plan without
 // services never opens it.
 type session struct {
-	client  supervisor.Client
+	client  client.Client
 	console Console
 	opened  bool
 }
 
 // open may be repeated.
-func (s *session) open(ctx context.Context, opening supervisor.Opening) (supervisor.Opened, error) {
+func (s *session) open(ctx context.Context, opening client.Opening) (client.Opened, error) {
 	if s.client.Session == "" {
 		s.client.Session = rand.Text()
 	}

@@ -15,7 +15,7 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/runner"
 	"devctl/slots"
 	"devctl/sys/env"
@@ -85,7 +85,7 @@ func Open(ctx context.Context, o Options) (*Stack, error) {
 	root, missing := config.Find(dir)
 	// A stack that is up keeps its place when its file has gone, as on an old branch.
 	for at := dir; at != root; at = filepath.Dir(at) {
-		if found, err := identify(ctx, home, at, o); err == nil && supervisor.Known(found.Stack) {
+		if found, err := identify(ctx, home, at, o); err == nil && client.Known(found.Stack) {
 			if _, held := found.Held(); held || missing != nil {
 				return found, nil
 			}
@@ -114,7 +114,7 @@ func identify(ctx context.Context, home, root string, o Options) (*Stack, error)
 	return &Stack{Stack: id, life: ctx, profile: o.Profile, environ: o.Environ, caller: caller}, nil
 }
 
-func (s *Stack) client() supervisor.Client { return supervisor.Client{Stack: s.Stack} }
+func (s *Stack) client() client.Client { return client.Client{Stack: s.Stack} }
 
 // Config reads the checkout's config.
 func (s *Stack) Config() (*config.Config, error) { return config.Load(s.life, s.Root) }
@@ -151,7 +151,7 @@ func withAnyPorts(resolver *resolve.Resolver) *resolve.Resolver {
 // checkProfile refuses to act on a stack whose profile has left the config, since
 // that may be what keeps it from production. What only looks goes on without it.
 func (s *Stack) checkProfile(cfg *config.Config) error {
-	if kept, started := supervisor.Profile(s.Stack); started && s.profile == nil && kept != "" && cfg.Profiles[kept] == nil {
+	if kept, started := client.Profile(s.Stack); started && s.profile == nil && kept != "" && cfg.Profiles[kept] == nil {
 		return Usagef("this stack keeps the profile %q, which the config no longer has; choose one with `devctl up --profile NAME` ('' for none), or `devctl down`", kept)
 	}
 	return nil
@@ -162,7 +162,7 @@ func (s *Stack) profileFor(cfg *config.Config) string {
 		return *s.profile
 	}
 	if len(cfg.Profiles) > 0 {
-		if kept, started := supervisor.Profile(s.Stack); started && (kept == "" || cfg.Profiles[kept] != nil) {
+		if kept, started := client.Profile(s.Stack); started && (kept == "" || cfg.Profiles[kept] != nil) {
 			return kept
 		}
 	}

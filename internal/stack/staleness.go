@@ -7,13 +7,13 @@ import (
 
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/runner"
 )
 
 // staleness previews an `up` of the running services, and gives what has changed
 // for each. The error is the config's.
-func (s *Stack) staleness(ctx context.Context, resolver *resolve.Resolver, view supervisor.View) (map[string][]string, error) {
+func (s *Stack) staleness(ctx context.Context, resolver *resolve.Resolver, view client.View) (map[string][]string, error) {
 	var goals []plan.Goal
 	for _, name := range activeIn(view) {
 		if resolver.Config().Services[name] != nil {

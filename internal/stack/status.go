@@ -10,7 +10,7 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/services"
 	"devctl/services/host"
 	"devctl/slots"
@@ -157,12 +157,12 @@ func (s *Stack) Reload(ctx context.Context) (*Status, error) {
 }
 
 // describeStack puts a view together with the config. resolver is nil if that is broken.
-func (s *Stack) describeStack(resolver *resolve.Resolver, view supervisor.View) *Status {
+func (s *Stack) describeStack(resolver *resolve.Resolver, view client.View) *Status {
 	claim, _ := s.Held()
 	return s.describeWithClaim(resolver, view, claim)
 }
 
-func (s *Stack) describeWithClaim(resolver *resolve.Resolver, view supervisor.View, claim slots.Claim) *Status {
+func (s *Stack) describeWithClaim(resolver *resolve.Resolver, view client.View, claim slots.Claim) *Status {
 	_, held := s.Held()
 	status := &Status{
 		Instance: Instance{Name: s.Instance, ID: s.ID, Slot: claim.Slot, Root: s.Root, Provisional: !held, SlotReason: claim.Reason},
@@ -197,7 +197,7 @@ func (s *Stack) describeWithClaim(resolver *resolve.Resolver, view supervisor.Vi
 
 // examineStack is describeStack with a closer look: at which running services are
 // stale, and at what is in the way of the others.
-func (s *Stack) examineStack(ctx context.Context, resolver *resolve.Resolver, view supervisor.View) *Status {
+func (s *Stack) examineStack(ctx context.Context, resolver *resolve.Resolver, view client.View) *Status {
 	claim, warnings := s.peek(resolver)
 	if err := s.checkProfile(resolver.Config()); err != nil {
 		warnings = append(warnings, err.Error())
@@ -236,7 +236,7 @@ func (s *Stack) peek(resolver *resolve.Resolver) (claim slots.Claim, warnings []
 }
 
 // describe takes a nil declared for a service that the config doesn't give.
-func describe(name string, known supervisor.Service, declared *config.Service, claim slots.Claim) ServiceStatus {
+func describe(name string, known client.Service, declared *config.Service, claim slots.Claim) ServiceStatus {
 	service := ServiceStatus{
 		Name: name, State: cmp.Or(known.State, services.Stopped), Health: cmp.Or(known.Health, services.Unknown),
 		PID: known.Process.PID(), Ports: claim.Ports[name], Restarts: known.Restarts, Changed: known.Changes,
@@ -268,6 +268,6 @@ func urlOf(ports map[string]int) string {
 	return ""
 }
 
-func activeIn(view supervisor.View) []string {
+func activeIn(view client.View) []string {
 	return slices.DeleteFunc(config.Keys(view.Services), func(name string) bool { return !view.Services[name].State.Active() })
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 
 	"devctl/internal/config"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/services/keeper"
 )
 
 // Stopped says what a stop did.
-type Stopped = supervisor.Stopped
+type Stopped = client.Stopped
 
 // Stop stops the services named, or all, dependents first. With cascade it takes
 // their dependents too. It works while the config is broken.
@@ -19,10 +19,10 @@ func (s *Stack) Stop(ctx context.Context, words []string, cascade bool, console 
 		return Stopped{}, err
 	}
 	names, err := s.knownServices(words, config.Keys(view.Services), "stop")
-	if err != nil || !supervisor.Stoppable(s.Stack) {
+	if err != nil || !client.Stoppable(s.Stack) {
 		return Stopped{}, err
 	}
-	stopped, err := s.client().Stop(ctx, supervisor.Stopping{Services: names, Cascade: cascade}, console.stopping)
+	stopped, err := s.client().Stop(ctx, client.Stopping{Services: names, Cascade: cascade}, console.stopping)
 	if err != nil {
 		return stopped, err
 	}
@@ -32,7 +32,7 @@ func (s *Stack) Stop(ctx context.Context, words []string, cascade bool, console 
 // Down stops everything, ends the supervisor and frees the slot. With volumes it
 // deletes the stack's data too. It reads no config.
 func (s *Stack) Down(ctx context.Context, volumes bool, console Console) (Stopped, error) {
-	if !supervisor.Stoppable(s.Stack) && (!volumes || !s.Used()) {
+	if !client.Stoppable(s.Stack) && (!volumes || !s.Used()) {
 		return Stopped{}, nil
 	}
 	return s.client().Down(ctx, volumes, console.stopping)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"devctl/internal/plan"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/services"
 )
 
@@ -98,4 +98,4 @@ func (s *Stack) stayInForeground(ctx context.Context, outcome Outcome, request U
 	return context.Cause(ctx)
 }
 
-func mayRun(service supervisor.Service) bool { return !service.State.Idle() || service.Watched }
+func mayRun(service client.Service) bool { return !service.State.Idle() || service.Watched }

@@ -10,7 +10,7 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/runner"
 	"devctl/runner/fresh"
 	"devctl/services"
@@ -23,14 +23,14 @@ import (
 type serviceVisitor struct {
 	*plan.Service
 	visitors *visitors
-	policy   supervisor.Replace
+	policy   client.Replace
 	needed   services.Stage
 	tasks    []string // the nodes before it, with no service in between
 
 	spec    *services.Spec // nil until its first node's turn
 	reason  string         // why a running launch won't do
 	ensured bool           // the supervisor has been asked for it
-	arrival supervisor.Arrival
+	arrival client.Arrival
 	arrived bool         // it got as far as the plan needs
 	reached atomic.Int32 // a services.Stage
 	preview *comparison  // in a preview
@@ -143,11 +143,11 @@ func (s *serviceVisitor) prepare(ctx context.Context, turn runner.Turn) error {
 	w := s.visitors.walk
 	if err := s.resolve(ctx, turn); err != nil {
 		if ctx.Err() == nil { // nobody may be watching this client
-			host.Note(w.stack.Stack, s.Name, "cannot start: " + err.Error())
+			host.Note(w.stack.Stack, s.Name, "cannot start: "+err.Error())
 		}
 		return runner.Contained{Err: err}
 	}
-	if w.restart == nil || s.policy == supervisor.Keep {
+	if w.restart == nil || s.policy == client.Keep {
 		return nil
 	}
 	s.reason = w.restart.Reason
@@ -186,8 +186,8 @@ func (s *serviceVisitor) resolve(ctx context.Context, turn runner.Turn) error {
 
 func (s *serviceVisitor) ensure(ctx context.Context, turn runner.Turn, stage services.Stage) error {
 	w := s.visitors.walk
-	request := supervisor.Ensure{Spec: s.spec, Stage: stage, Replace: s.policy, Reason: s.reason}
-	arrival, err := w.session.client.Ensure(ctx, request, func(p supervisor.Progress) {
+	request := client.Ensure{Spec: s.spec, Stage: stage, Replace: s.policy, Reason: s.reason}
+	arrival, err := w.session.client.Ensure(ctx, request, func(p client.Progress) {
 		if p.Stop {
 			w.console.stopping(p)
 		} else {

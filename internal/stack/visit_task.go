@@ -9,7 +9,7 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/runner"
 	"devctl/runner/fresh"
 	"devctl/services"
@@ -26,7 +26,7 @@ func (h holder) Hold(ctx context.Context, lost func(error)) (release func(), err
 	if len(needed) == 0 {
 		return func() {}, nil
 	}
-	using := supervisor.Using{Task: fmt.Sprintf("%s of %s", h.task, h.walk.command), Stages: map[string]services.Stage{}}
+	using := client.Using{Task: fmt.Sprintf("%s of %s", h.task, h.walk.command), Stages: map[string]services.Stage{}}
 	for _, service := range needed {
 		using.Stages[service] = services.Stage(h.services[service].reached.Load())
 	}
@@ -34,7 +34,7 @@ func (h holder) Hold(ctx context.Context, lost func(error)) (release func(), err
 	held, release := context.WithCancel(context.Background())
 	begun, ended := make(chan struct{}, 1), make(chan error, 1)
 	go func() {
-		err := h.walk.session.client.Use(held, using, func(p supervisor.Progress) {
+		err := h.walk.session.client.Use(held, using, func(p client.Progress) {
 			if p.Done && len(begun) == 0 {
 				begun <- struct{}{}
 			}
@@ -71,13 +71,13 @@ func (p preparation) Done(ctx context.Context) {
 }
 
 func (p preparation) Covered(ctx context.Context, turn runner.Turn) (string, error) {
-	client := p.walk.session.client
-	view, err := client.View(ctx)
+	own := p.walk.session.client
+	view, err := own.View(ctx)
 	if err != nil {
 		return "", err
 	}
 	mark, upstream := view.Marks[p.task], p.walk.plan.NearestServices(p.task)
-	if mark.Pending && mark.Session != client.Session && p.walk.restart == nil && !startedSince(view, upstream, mark.At) {
+	if mark.Pending && mark.Session != own.Session && p.walk.restart == nil && !startedSince(view, upstream, mark.At) {
 		return "another devctl has just run it", nil
 	}
 	if len(upstream) > 0 {
@@ -87,7 +87,7 @@ func (p preparation) Covered(ctx context.Context, turn runner.Turn) (string, err
 }
 
 // coveredOnFiles is for a task that is due whenever a service that needs it starts.
-func (p preparation) coveredOnFiles(ctx context.Context, turn runner.Turn, view supervisor.View) (string, error) {
+func (p preparation) coveredOnFiles(ctx context.Context, turn runner.Turn, view client.View) (string, error) {
 	for _, service := range p.served {
 		launch := view.Services[service.Name]
 		if !launch.State.Active() || service.restarted() {
@@ -106,7 +106,7 @@ func (p preparation) coveredOnFiles(ctx context.Context, turn runner.Turn, view 
 
 // coveredOnServices is for a task that works on services, as a seed does. It is
 // due only if it has changed, or they have been launched anew since it ran.
-func (p preparation) coveredOnServices(view supervisor.View, upstream []string) (string, error) {
+func (p preparation) coveredOnServices(view client.View, upstream []string) (string, error) {
 	setting := resolve.TaskSetting(p.walk.plan.Tasks[p.task].Name)
 	for _, name := range config.Keys(view.Services) {
 		launch := view.Services[name]
@@ -133,12 +133,12 @@ func (p preparation) coveredOnServices(view supervisor.View, upstream []string) 
 
 // restarted reports whether the walk is a restart of this service.
 func (s *serviceVisitor) restarted() bool {
-	return s.visitors.walk.restart != nil && s.policy != supervisor.Keep
+	return s.visitors.walk.restart != nil && s.policy != client.Keep
 }
 
 // startedSince reports whether any of the services has been launched since a
 // time, or has yet to be.
-func startedSince(view supervisor.View, names []string, since time.Time) bool {
+func startedSince(view client.View, names []string, since time.Time) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		return !view.Services[name].State.Active() || view.Services[name].LaunchedAt.After(since)
 	})

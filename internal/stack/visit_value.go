@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
+	"devctl/internal/credentials/recipes"
 	"devctl/internal/plan/resolve"
 	"devctl/runner"
 )
@@ -20,10 +20,12 @@ func (valueNode) Traits() runner.Traits { return runner.Traits{Kind: runner.Reci
 
 func (n valueNode) Visit(ctx context.Context, turn runner.Turn) (runner.Result, error) {
 	turn.Progress("")
-	if _, err := n.resolver.Outputs(ctx, n.name); err != nil {
-		// The report names the recipe already.
-		cause := strings.TrimLeft(strings.TrimPrefix(err.Error(), "recipe "+n.name), ": ")
-		return runner.Result{}, runner.Contained{Err: errors.New(cause)}
+	_, err := n.resolver.Outputs(ctx, n.name)
+	if failed, ok := errors.AsType[recipes.Error](err); ok && failed.Recipe == n.name {
+		err = failed.Cause // the report names the recipe already
+	}
+	if err != nil {
+		return runner.Result{}, runner.Contained{Err: err}
 	}
 	return passOn(turn, runner.Done, ""), nil
 }

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/runner"
 	"devctl/runner/cache"
 	"devctl/runner/runs"
@@ -48,7 +48,7 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 		}
 	}
 	storage := runner.Storage{
-		CheckoutDir: w.stack.CheckoutDir(), StackDir: supervisor.TasksDir(w.stack.Stack), OnceDir: supervisor.OnceDir(w.stack.Stack),
+		CheckoutDir: w.stack.CheckoutDir(), StackDir: client.TasksDir(w.stack.Stack), OnceDir: client.OnceDir(w.stack.Stack),
 		Cache: cache.Store{Dir: filepath.Join(w.stack.Home, "cache")},
 	}
 	for name, planned := range w.plan.Tasks {
@@ -72,14 +72,14 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 
 // noteLeftDown corrects a view for the end of the walk: a service that was stopped
 // ahead of a turn which never came is no longer on its way back.
-func (v *visitors) noteLeftDown(view supervisor.View) {
+func (v *visitors) noteLeftDown(view client.View) {
 	for _, name := range v.walk.plan.ServiceNames() {
 		service, visitor := view.Services[name], v.services[name]
 		if visitor.ensured || service.State != services.Restarting {
 			continue
 		}
 		taker := v.takerOf(service.Ports)
-		if visitor.policy != supervisor.Always && taker == "" {
+		if visitor.policy != client.Always && taker == "" {
 			continue
 		}
 		service.State = services.Stopped
@@ -102,14 +102,14 @@ func (v *visitors) takerOf(ports map[string]int) string {
 
 // addLosses adds to a walk's error the services that were ready, but died while
 // others were starting or as the last task ended.
-func (v *visitors) addLosses(walked error, view supervisor.View) error {
+func (v *visitors) addLosses(walked error, view client.View) error {
 	report, failed := errors.AsType[*runner.Report](walked)
 	if !failed {
 		report = &runner.Report{}
 	}
 	told := map[string]bool{}
 	for _, failure := range report.Failures {
-		if lost, ok := errors.AsType[supervisor.LostError](failure.Err); ok {
+		if lost, ok := errors.AsType[client.LostError](failure.Err); ok {
 			told[lost.Service] = true
 		}
 	}

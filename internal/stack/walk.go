@@ -14,7 +14,7 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
-	"devctl/internal/supervisor"
+	"devctl/internal/supervisor/client"
 	"devctl/runner"
 	"devctl/sys/proc"
 )
@@ -40,18 +40,18 @@ type walkOptions struct {
 	args             map[string][]string          // by task node
 	taskOverrides    map[string]string            // -e
 	serviceOverrides map[string]map[string]string // -e, by service
-	restart          *supervisor.Job              // nil unless it is one
+	restart          *client.Job                  // nil unless it is one
 }
 
 // policy says what becomes of a service of the plan that is running already.
-func (o walkOptions) policy(service string) supervisor.Replace {
+func (o walkOptions) policy(service string) client.Replace {
 	switch {
 	case o.restart == nil:
-		return supervisor.IfStale
+		return client.IfStale
 	case slices.Contains(o.restart.Services, service):
 		return o.restart.Replace
 	}
-	return supervisor.Keep
+	return client.Keep
 }
 
 // A walk is one command's way through one plan: it checks the nodes, opens a
@@ -66,22 +66,22 @@ type walk struct {
 	session *session
 	engines *engines
 	// found gives the stack as it was when first asked.
-	found  func() (supervisor.View, error)
+	found  func() (client.View, error)
 	inputs resolve.Inputs // with the ports that the stack holds or would get
 }
 
 func (s *Stack) newWalk(planner *resolve.Resolver, p *plan.Plan, options walkOptions, console Console) *walk {
-	client := supervisor.Client{Stack: s.Stack, Session: options.session}
+	own := client.Client{Stack: s.Stack, Session: options.session}
 	w := &walk{
 		walkOptions: options, stack: s, config: planner.Config(), plan: p, console: console,
-		session: &session{client: client, console: console}, engines: &engines{stack: s, glance: options.glance},
-		found:  sync.OnceValues(func() (supervisor.View, error) { return client.View(context.Background()) }),
+		session: &session{client: own, console: console}, engines: &engines{stack: s, glance: options.glance},
+		found:  sync.OnceValues(func() (client.View, error) { return own.View(context.Background()) }),
 		inputs: planner.Inputs(),
 	}
 	w.inputs.Engine, w.inputs.Present = w.engines.kind, w.present
 	w.inputs.Running = sync.OnceValues(func() (resolve.Ports, error) {
 		view, err := w.found()
-		return runningPorts(view, func(service string) bool { return p.Services[service] != nil && w.policy(service) != supervisor.Keep }), err
+		return runningPorts(view, func(service string) bool { return p.Services[service] != nil && w.policy(service) != client.Keep }), err
 	})
 	return w
 }
@@ -96,7 +96,7 @@ func (w *walk) present(service string) bool {
 
 // runningPorts lists the ports of the running services, except for those that
 // are due to restart. due may be nil.
-func runningPorts(view supervisor.View, due func(service string) bool) resolve.Ports {
+func runningPorts(view client.View, due func(service string) bool) resolve.Ports {
 	ports := resolve.Ports{}
 	for name, service := range view.Services {
 		if service.State.Active() && (due == nil || !due(name)) {
@@ -108,7 +108,7 @@ func runningPorts(view supervisor.View, due func(service string) bool) resolve.P
 
 // withRunningPorts returns a resolver that gives the ports on which services run,
 // where the config has moved on.
-func withRunningPorts(resolver *resolve.Resolver, view supervisor.View) *resolve.Resolver {
+func withRunningPorts(resolver *resolve.Resolver, view client.View) *resolve.Resolver {
 	inputs, ports := resolver.Inputs(), runningPorts(view, nil)
 	inputs.Running = func() (resolve.Ports, error) { return ports, nil }
 	return resolve.New(resolver.Config(), inputs)
@@ -161,11 +161,11 @@ func (w *walk) open(ctx context.Context, resolver *resolve.Resolver, doomed map[
 	if err := w.stack.Create(); err != nil || len(w.plan.Services) == 0 {
 		return resolver, err
 	}
-	if _, err := os.Stat(supervisor.CopyMarker(w.stack.Stack)); err == nil {
+	if _, err := os.Stat(client.CopyMarker(w.stack.Stack)); err == nil {
 		return nil, errors.New("this stack's data is an unfinished copy; repeat `devctl up --from`, or discard it with `devctl down --volumes`")
 	}
 	names := w.plan.ServiceNames()
-	opening := supervisor.Opening{
+	opening := client.Opening{
 		Client: proc.Self(), Command: w.command, Services: names, Due: w.due(doomed), Pin: w.pin,
 		Profile: resolver.Profile(), Up: w.up, Env: w.stack.caller, Piped: w.config.Piped(), Want: resolver.Want(names),
 	}
@@ -200,7 +200,7 @@ func (w *walk) open(ctx context.Context, resolver *resolve.Resolver, doomed map[
 func (w *walk) due(doomed map[string]error) []string {
 	blocked := blockedBy(w.plan.Graph, doomed)
 	return slices.DeleteFunc(w.plan.ServiceNames(), func(name string) bool {
-		return w.policy(name) == supervisor.Keep || blocked[w.plan.Services[name].Entry()]
+		return w.policy(name) == client.Keep || blocked[w.plan.Services[name].Entry()]
 	})
 }
 

@@ -1,147 +1,131 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"sync"
-	"time"
+	"slices"
 
+	"devctl/internal/config"
+	"devctl/internal/supervisor/client"
+	"devctl/internal/supervisor/machine"
+	"devctl/services"
 	"devctl/sys/proc"
 )
 
-// A session is one command's hold on services. Its exported fields are stored,
-// so that it outlasts the supervisor; it ends with its client.
-type session struct {
-	Client  proc.ID         `json:"client"`
-	Command string          `json:"command"`
-	Leases  map[string]bool `json:"leases"`
-	Pin     bool            `json:"pin,omitempty"`
-	Job     bool            `json:"job,omitempty"` // the supervisor started its client
-	// Barred holds the services that were stopped after it began, and that it
-	// may therefore not start. Cancelled bars them all.
-	Barred    map[string]bool `json:"barred"`
-	Cancelled bool            `json:"cancelled,omitempty"`
-	// Recycling holds those that it has stopped so as to start them again.
-	Recycling map[string]bool `json:"recycling"`
-	Due       []string        `json:"due,omitempty"`
-	Recycled  bool            `json:"recycled,omitempty"` // it has stopped those
-
-	brought   map[string]bool
-	recycling *sync.Once
-	uses      map[*Using]bool
-	forget    context.CancelFunc
-	began     time.Time
-}
-
-var (
-	errNoSession = errors.New("the supervisor died, and its record of this command is lost; run it again")
-	errTakenDown = errors.New("the stack was taken down")
-)
-
-// track adds a session, which may be a stored one, and ends it when its client dies.
-func (s *supervisor) track(id string, stored session) *session {
-	added := &stored
-	added.began, added.recycling = time.Now(), &sync.Once{}
-	added.brought, added.uses = map[string]bool{}, map[*Using]bool{}
-	for _, set := range []*map[string]bool{&added.Leases, &added.Barred, &added.Recycling} {
-		if *set == nil {
-			*set = map[string]bool{}
-		}
+// open begins a session, claims the stack's ports, and brings the supervisor's own
+// listeners in line with them.
+func (s *supervisor) open(ctx context.Context, session string, opening client.Opening, progress func(client.Progress)) (client.Opened, error) {
+	event := machine.Open{Session: session, Opening: opening, Within: s.enclosingSessions(opening.Client)}
+	if err := s.ask(ctx, event, nil).Err; err != nil {
+		return client.Opened{}, err
 	}
-	ctx, forget := context.WithCancel(s.life)
-	added.forget, s.sessions[id] = forget, added
-	go func() {
-		if added.Client.Wait(ctx) == nil {
-			s.endSession(id, func(Progress) {})
-		}
-	}()
-	return added
-}
-
-func (c *session) bars(service string) bool { return c.Cancelled || c.Barred[service] }
-
-// open may be repeated, and a Job's session is there before its client calls.
-func (s *supervisor) open(id string, opening Opening) (Opened, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	current := s.sessions[id]
-	if s.closing || current != nil && current.Cancelled {
-		return Opened{}, errTakenDown
-	}
-	if current == nil {
-		current = s.track(id, session{Client: opening.Client})
-	}
-	current.Command, current.Pin, current.Due = opening.Command, opening.Pin, opening.Due
-	for _, name := range opening.Services {
-		if !current.bars(name) {
-			current.Leases[name] = true
-			s.member(name).pinned = s.member(name).pinned || opening.Pin
-		}
-	}
-	if opening.Up || !s.held && len(s.sessions) == 1 {
-		s.profile = opening.Profile
-	}
-	s.held, s.settings.env = s.held || opening.Pin, opening.Env
-	maps.Copy(s.settings.piped, opening.Piped)
-
-	claim, err := s.stack.Claim(opening.Want)
+	claim, err := s.settings.claim(opening)
 	if err != nil {
-		return Opened{}, err
+		return client.Opened{}, err
 	}
-	s.reloadWith(&claim)
+	if port := claim.Ports[config.ProxyName]["http"]; port != 0 {
+		if err := s.ask(ctx, machine.FreePort{Session: session, Taker: "the proxy", Port: port}, progress).Err; err != nil {
+			return client.Opened{}, err
+		}
+	}
+	applied := s.settings.reloadFor(claim)
 	if err := s.save(); err != nil {
-		return Opened{}, fmt.Errorf("cannot record the stack's state: %w", err)
+		return client.Opened{}, fmt.Errorf("cannot record the stack's state: %w", err)
 	}
-	return Opened{claim, s.settings.warnings}, nil
+	if applied.proxyErr != nil && !s.isJob(session) { // a job has nobody to tell, and `status` warns
+		return client.Opened{}, applied.proxyErr
+	}
+	return client.Opened{Claim: claim, Warnings: applied.warnings}, nil
 }
 
-// endSession returns once the services that nobody holds any more have stopped.
-func (s *supervisor) endSession(id string, progress func(Progress)) {
-	s.mu.Lock()
-	if ended := s.sessions[id]; ended != nil {
-		ended.forget()
-		delete(s.sessions, id)
-		for name := range ended.Leases {
-			// A pin is for what came up, or may yet by a change to its files.
-			if m := s.member(name); ended.Pin && m.state().Idle() && m.watch == nil && !s.pinning(name) {
-				m.pinned = false
+// enclosingSessions lists the sessions that have a task which started a process.
+func (s *supervisor) enclosingSessions(process proc.ID) (ids []string) {
+	for id, other := range read(s, (*machine.State).Clients) {
+		if other != process && process.Descends(other) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (s *supervisor) ensure(ctx context.Context, session string, ensure client.Ensure, progress func(client.Progress)) (client.Arrival, error) {
+	answer := s.ask(ctx, machine.Ensure{Session: session, Ensure: ensure}, progress)
+	if answer.Err != nil {
+		return answer.Arrival, answer.Err
+	}
+	name := ensure.Spec.Name
+	_, err := s.awaitStage(ctx, session, name, ensure.Stage, func(text string) { progress(client.Progress{Service: name, Text: text}) })
+	if now := s.snapshot(name); now.Spec != nil {
+		answer.Arrival.Fingerprint, answer.Arrival.Status = now.Spec.Fingerprint, now.Status
+	}
+	if _, failed := errors.AsType[launchError](err); failed {
+		err = fmt.Errorf("%w%s", err, s.lastLines(name))
+	}
+	return answer.Arrival, err
+}
+
+// A launchError is a service's own failure to reach a stage.
+type launchError struct{ error }
+
+func (e launchError) Unwrap() error { return e.error }
+
+// awaitStage waits for a service's stage, through any restart that another client
+// makes, and returns the launch that reached it. session may be "", and activity nil.
+func (s *supervisor) awaitStage(ctx context.Context, session, name string, stage services.Stage, activity func(string)) (launch int, err error) {
+	for {
+		joined := s.ask(ctx, machine.Join{Session: session, Service: name, Past: launch}, nil)
+		m := s.findMember(name)
+		if joined.Err != nil || m == nil {
+			return 0, cmp.Or(joined.Err, client.ErrStopped)
+		}
+		launch = joined.Launch
+		switch err := m.Await(ctx, stage, activity); {
+		case err == nil || ctx.Err() != nil:
+			return launch, err
+		case !errors.Is(err, services.ErrStopped):
+			return launch, launchError{err}
+		case joined.Ended:
+			return launch, client.ErrStopped
+		}
+	}
+}
+
+// use waits until a task's services are all there at one moment, and holds them
+// until one is lost or ctx ends.
+func (s *supervisor) use(ctx context.Context, session string, using client.Using, progress func(client.Progress)) error {
+	for {
+		launches := map[string]int{}
+		for _, name := range slices.Sorted(maps.Keys(using.Stages)) {
+			launch, err := s.awaitForTask(ctx, session, name, using.Stages[name], progress)
+			if err != nil {
+				return err
 			}
+			launches[name] = launch
 		}
-		_ = s.save() // a stored session whose client has died is ended again
-		s.changed()
-	}
-	s.mu.Unlock()
-	s.release(progress)
-}
-
-func (s *supervisor) mark(id, task string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.marks[task] = Mark{Task: task, At: time.Now(), Session: id}
-	s.changed()
-}
-
-func (s *supervisor) findSession(match func(*session) bool) *session {
-	for candidate := range maps.Values(s.sessions) {
-		if match(candidate) {
-			return candidate
+		answer := s.ask(ctx, machine.Use{Session: session, Task: using.Task, Launches: launches}, progress)
+		if lost, ok := errors.AsType[client.LostError](answer.Err); ok && answer.Ended {
+			lost.LastLines = s.lastLines(lost.Service)
+			return lost
+		}
+		if !answer.Retry {
+			return answer.Err
 		}
 	}
-	return nil
 }
 
-// wanted reports whether a service is pinned or leased.
-func (s *supervisor) wanted(m *member) bool {
-	return m.pinned || s.findSession(func(c *session) bool { return c.Leases[m.name] }) != nil
-}
-
-func (s *supervisor) pinning(service string) bool {
-	return s.findSession(func(c *session) bool { return c.Pin && c.Leases[service] }) != nil
-}
-
-// recycler returns a session that is about to start the service again, or nil.
-func (s *supervisor) recycler(service string) *session {
-	return s.findSession(func(c *session) bool { return c.Recycling[service] })
+func (s *supervisor) awaitForTask(ctx context.Context, session, name string, stage services.Stage, progress func(client.Progress)) (launch int, err error) {
+	if stage == 0 {
+		return 0, nil
+	}
+	launch, err = s.awaitStage(ctx, session, name, stage, func(string) { progress(client.Progress{Text: "waiting for " + name}) })
+	if errors.Is(err, client.ErrStopped) {
+		return 0, client.LostError{Service: name, Cause: services.ErrStopped.Error()}
+	}
+	if _, failed := errors.AsType[launchError](err); failed {
+		return 0, client.LostError{Service: name, Cause: err.Error(), LastLines: s.lastLines(name)}
+	}
+	return launch, err
 }

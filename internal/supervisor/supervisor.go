@@ -1,240 +1,202 @@
+// Package supervisor is the one daemon of a stack. It owns the services' state
+// machines, the stack's slot, and the listeners that outlive a command. It never
+// runs a task: where one is due, it starts a client with a Job.
+//
+// Package machine makes every decision about who holds, starts and stops what. This
+// package turns requests and observations into its events, and carries out its
+// effects. Package client is the other side of the socket.
 package supervisor
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"net"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"devctl/internal/config"
-	"devctl/internal/credentials/plugins"
 	"devctl/internal/credentials/recipes"
-	"devctl/services"
-	"devctl/services/host"
+	"devctl/internal/supervisor/client"
+	"devctl/internal/supervisor/machine"
 	"devctl/slots"
 	"devctl/sys/proc"
 )
 
-// firstCallWait is how long a new supervisor with nothing to do waits for the
-// client that started it.
-const firstCallWait = 5 * time.Second
-
-// A supervisor is the daemon's state. Each service has a goroutine of its own;
-// what lies between services is guarded by mu, which is never held during a
-// wait. Methods that don't take mu themselves need it held.
 type supervisor struct {
-	stack   slots.Stack
-	self    proc.ID
-	broker  *recipes.Broker
-	life    context.Context // ends when it has left
-	exit    context.CancelFunc
-	changes atomic.Pointer[chan struct{}] // closed at the next change
+	stack  slots.Stack
+	self   proc.ID
+	broker *recipes.Broker
+	life   context.Context // ends once it has done its last work
+	exit   context.CancelFunc
 
-	conversations sync.WaitGroup
+	// mu is held only to compute: never across a wait, or any I/O.
+	mu          sync.Mutex
+	state       *machine.State
+	members     map[string]*member
+	callers     map[machine.Request]*caller
+	lastRequest machine.Request
+	tracked     map[string]context.CancelFunc // by session
+	deferrals   map[string]context.CancelFunc // by id
 
-	mu       sync.Mutex
-	listener net.Listener
-	members  map[string]*member // down empties it, so a name may be gone after a wait
-	sessions map[string]*session
-	marks    map[string]Mark
-	profile  string
-	held     bool // the slot stays claimed until `down`
-	settings settings
-	calls    int  // requests in progress, other than views
-	awaited  bool // the client that started it has yet to call
-	closing  bool
+	settings *settings
+	saves    queue         // writes state.json
+	changed  chan struct{} // holds a signal while that may be behind
+
+	socket      queue // owns the listener
+	listener    net.Listener
+	connections sync.WaitGroup
 }
 
-// A member is a service that the stack knows of, running or not.
-type member struct {
-	*services.Service
-	name    string
-	host    *host.Host
-	earlier Record // for what an idle service that was never adopted can't tell
-
-	// Service and Record say what most of these mean.
-	pinned   bool
-	reason   string
-	stops    int // stops that have it on their list
-	changes  []string
-	orphan   bool
-	problem  string
-	watch    *watching
-	deferral *deferred
+// A caller is a request that is waiting for the machine's answer.
+type caller struct {
+	id       machine.Request
+	progress func(client.Progress) // must not block
+	answer   chan machine.Answer
+	stopping map[string]context.CancelFunc // each ends a followStop
 }
 
 func newSupervisor(stack slots.Stack) *supervisor {
 	s := &supervisor{
-		stack: stack, self: proc.Self(), broker: recipes.NewBroker(), awaited: true,
-		members: map[string]*member{}, sessions: map[string]*session{}, marks: map[string]Mark{},
-		settings: settings{piped: config.Piped{}},
+		stack: stack, self: proc.Self(), broker: recipes.NewBroker(),
+		state: machine.New(), members: map[string]*member{}, callers: map[machine.Request]*caller{},
+		tracked: map[string]context.CancelFunc{}, deferrals: map[string]context.CancelFunc{},
+		changed: make(chan struct{}, 1),
 	}
 	s.life, s.exit = context.WithCancel(context.Background())
-	s.changes.Store(new(make(chan struct{})))
+	s.settings = newSettings(s)
 	return s
 }
 
-// changed wakes all who wait for the next change. It needs no lock.
-func (s *supervisor) changed() { close(*s.changes.Swap(new(make(chan struct{})))) }
+// read returns something that the machine knows.
+func read[T any](s *supervisor, get func(*machine.State) T) T {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return get(s.state)
+}
 
-// until calls done, with mu held, after each change until it returns true.
-func (s *supervisor) until(ctx context.Context, done func() bool) error {
-	for {
-		next := *s.changes.Load()
-		s.mu.Lock()
-		over := done()
-		s.mu.Unlock()
-		if over {
-			return nil
-		}
-		select {
-		case <-next:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+func (s *supervisor) closing() bool { return read(s, (*machine.State).Closing) }
+
+// post applies an event whose answer, if any, nobody wants.
+func (s *supervisor) post(event machine.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.apply(0, event)
+}
+
+// ask applies an event, and waits for its answer. If ctx ends first, the request is
+// abandoned, and the answer has the cause. progress may be nil.
+func (s *supervisor) ask(ctx context.Context, event machine.Event, progress func(client.Progress)) machine.Answer {
+	return s.wait(ctx, s.begin(event, progress))
+}
+
+// begin is the first half of ask.
+func (s *supervisor) begin(event machine.Event, progress func(client.Progress)) *caller {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastRequest++
+	c := &caller{s.lastRequest, progress, make(chan machine.Answer, 1), map[string]context.CancelFunc{}}
+	s.callers[c.id] = c
+	s.apply(c.id, event)
+	return c
+}
+
+// wait is the second half of ask.
+func (s *supervisor) wait(ctx context.Context, c *caller) machine.Answer {
+	select {
+	case answer := <-c.answer:
+		return answer
+	case <-ctx.Done():
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reply(machine.Answer{Request: c.id, Err: context.Cause(ctx)})
+	s.apply(0, machine.Abandon{Request: c.id})
+	return <-c.answer
+}
+
+// apply needs mu, as does all that it calls.
+func (s *supervisor) apply(request machine.Request, event machine.Event) {
+	for _, effect := range s.state.Apply(time.Now(), request, event) {
+		s.perform(effect)
+	}
+	select {
+	case s.changed <- struct{}{}:
+	default:
 	}
 }
 
-func (s *supervisor) member(name string) *member {
-	if s.members[name] == nil {
-		s.addMember(name, s.newHost(name), Record{})
-	}
-	return s.members[name]
-}
-
-func (s *supervisor) newHost(name string) *host.Host {
-	return host.New(s.stack, name, host.Options{Probe: plugins.CheckHealth, Secrets: s.broker.Issued})
-}
-
-func (s *supervisor) addMember(name string, h *host.Host, earlier Record) *member {
-	m := &member{Service: services.New(h, earlier.Status, s.changed), name: name, host: h, earlier: earlier, pinned: earlier.Pinned, reason: earlier.Reason}
-	s.members[name] = m
-	return m
-}
-
-func (m *member) state() services.State { return m.Snapshot().State }
-
-func (m *member) record() Record {
-	now, record := m.Snapshot(), m.earlier
-	record.Status, record.Pinned, record.Reason, record.Keeper = now.Status, m.pinned, m.reason, m.host.Record().Keeper
-	record.Scheduled = m.deferral.waits()
-	if now.Spec != nil {
-		record.Needs, record.Ports, record.Fingerprint = now.Spec.Needs, now.Spec.Ports, now.Spec.Fingerprint
-	}
-	if m.stops > 0 && now.State.Active() {
-		record.State = services.Stopping // it is only waiting for its dependents
-	}
-	return record
-}
-
-func (s *supervisor) view(names []string) View {
-	view := View{
-		Supervisor: s.self, Profile: s.profile, Services: map[string]Service{}, Marks: map[string]Mark{},
-		Warnings: s.settings.warnings,
-	}
-	if len(names) == 0 {
-		names = slices.Collect(maps.Keys(s.members))
-	}
-	for _, name := range names {
-		if m := s.members[name]; m != nil {
-			view.Services[name] = s.describe(m)
-		}
-	}
-	for task, mark := range s.marks {
-		marker := s.sessions[mark.Session]
-		mark.Pending = marker != nil && len(marker.brought) < len(marker.Leases)
-		view.Marks[task] = mark
-	}
-	return view
-}
-
-func (s *supervisor) describe(m *member) Service {
-	now := m.Snapshot()
-	service := Service{Record: m.record(), Activity: now.Activity, Problem: m.problem, Watched: m.watch != nil}
-	if now.Spec != nil {
-		service.Overrides, service.Secrets = now.Spec.Caller.Overrides, now.Spec.Secrets
-	}
-	if process := m.host.Record(); !service.State.Idle() && process.Exit == nil {
-		service.Process = process
-	}
-	if !service.State.Idle() {
-		service.Changes, service.Orphan = m.changes, m.orphan
-	}
-	if !service.State.Active() && s.recycler(m.name) != nil {
-		service.State = services.Restarting
-	}
-	if m.deferral.waits() {
-		service.Deferred = m.deferral.String()
-	}
-	for _, session := range s.sessions {
-		if session.Leases[m.name] {
-			service.Holders = append(service.Holders, fmt.Sprintf("%s (pid %d)", session.Command, session.Client.PID))
-		}
-	}
-	slices.Sort(service.Holders)
-	return service
-}
-
-// keepHouse saves the records after each change, and leaves once idle.
-func (s *supervisor) keepHouse() {
-	time.AfterFunc(firstCallWait, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.awaited = false
-		s.changed()
-	})
-	for s.life.Err() == nil {
-		next := *s.changes.Load()
-		s.mu.Lock()
-		began := time.Now()
-		if s.idle() {
-			s.leave()
-		} else if !s.closing {
-			_ = s.save() // whoever needs it on disk saves for themselves, and hears of a failure
-		}
-		s.mu.Unlock()
-		// A big stack changes often and is slow to save: that gets a tenth of the time.
-		time.Sleep(max(10*time.Since(began), 10*time.Millisecond))
-		select {
-		case <-next:
-		case <-s.life.Done():
-		}
+// perform only begins an effect: whatever takes time goes to a queue or a goroutine.
+func (s *supervisor) perform(effect machine.Effect) {
+	switch e := effect.(type) {
+	case machine.Answer:
+		s.reply(e)
+	case machine.Tell:
+		s.tell(e)
+	case machine.StartService:
+		m := s.member(e.Service)
+		s.order(m, func() { m.Start(e.Spec) })
+	case machine.StopService:
+		m := s.member(e.Service)
+		s.order(m, m.Stop)
+	case machine.Note:
+		s.member(e.Service).note(e.Text)
+	case machine.Watch:
+		s.watch(s.member(e.Service), e)
+	case machine.Track:
+		s.track(e.Session, e.Client)
+	case machine.Untrack:
+		cancelOne(s.tracked, e.Session)
+	case machine.ReapJob:
+		go reapJob(e.Client)
+	case machine.CancelDeferral:
+		cancelOne(s.deferrals, e.ID)
+	case machine.Save:
+		s.saves.add(func() { _ = s.writeRecords() }) // a full disk must not keep anything running
+	case machine.Leave:
+		go s.leave(e.Vacate)
 	}
 }
 
-// idle reports whether nothing runs, nothing is due to, and no client is attached.
-func (s *supervisor) idle() bool {
-	if s.calls > 0 || s.awaited {
-		return false
+func cancelOne(cancels map[string]context.CancelFunc, key string) {
+	if cancel := cancels[key]; cancel != nil {
+		cancel()
+		delete(cancels, key)
 	}
-	for _, session := range s.sessions {
-		if !session.Cancelled {
-			return false
-		}
-	}
-	for _, m := range s.members {
-		if !m.state().Idle() || m.watch != nil {
-			return false
-		}
-	}
-	return true
 }
 
-// leave puts the stack's affairs in order, and has the process exit.
-func (s *supervisor) leave() {
-	if s.life.Err() != nil {
+func (s *supervisor) reply(answer machine.Answer) {
+	c := s.callers[answer.Request]
+	if c == nil {
 		return
 	}
-	s.closing = true
-	s.settings.close()
-	if _, claimed := s.stack.Held(); claimed && !s.held {
-		// Nobody is left to tell of a failure, and `down` will try again.
-		_ = s.vacate(false)
+	delete(s.callers, c.id)
+	for _, cancel := range c.stopping {
+		cancel()
 	}
-	_ = s.save()
-	s.exit()
+	c.answer <- answer
+}
+
+func (s *supervisor) tell(news machine.Tell) {
+	c := s.callers[news.Request]
+	if c == nil || c.progress == nil {
+		return
+	}
+	c.progress(news.Progress)
+	switch {
+	case news.Stop && news.Done:
+		cancelOne(c.stopping, news.Service)
+	case news.Stop:
+		ctx, cancel := context.WithCancel(s.life)
+		c.stopping[news.Service] = cancel
+		go s.followStop(ctx, s.member(news.Service), c.progress)
+	}
+}
+
+// track closes a session when its client dies.
+func (s *supervisor) track(session string, process proc.ID) {
+	ctx, cancel := context.WithCancel(s.life)
+	s.tracked[session] = cancel
+	go func() {
+		if process.Wait(ctx) == nil {
+			s.post(machine.Close{Session: session})
+		}
+	}()
 }

@@ -2,82 +2,48 @@ package supervisor
 
 import (
 	"context"
-	"path/filepath"
-	"reflect"
-	"slices"
+	"errors"
 	"time"
 
 	"devctl/internal/plan/resolve"
-	"devctl/runner/fresh"
-	"devctl/services"
-	"devctl/sys/prose"
+	"devctl/internal/supervisor/client"
+	"devctl/internal/supervisor/machine"
 	"devctl/sys/watch"
 )
 
-// watching restarts a member when its files change. It goes on across restarts
-// and after a crash, which the next save may well mend.
+// watching asks whether a member is stale each time that its files change.
 type watching struct {
-	spec   watch.Spec
-	cancel context.CancelFunc
+	stopWatcher context.CancelFunc
+	// A new watch may come from the very job that the last one is running, so only
+	// the end of all watching cancels jobs.
+	jobs       context.Context
+	cancelJobs context.CancelFunc
 }
 
-// watch makes a member's watching what spec asks for; nil ends it.
-func (s *supervisor) watch(m *member, spec *services.Spec) {
-	wanted := spec != nil && spec.Watch != nil
-	if m.watch != nil && wanted && reflect.DeepEqual(m.watch.spec, *spec.Watch) {
+// watch carries out a machine.Watch. It needs mu.
+func (s *supervisor) watch(m *member, e machine.Watch) {
+	if m.watching == nil {
+		jobs, cancelJobs := context.WithCancel(s.life)
+		m.watching = &watching{func() {}, jobs, cancelJobs}
+	}
+	m.watching.stopWatcher()
+	if e.Spec == nil {
+		m.watching.cancelJobs()
+		m.watching = nil
 		return
 	}
-	if m.watch != nil {
-		m.watch.cancel()
-	}
-	if m.watch = nil; !wanted {
-		return
-	}
-	ctx, cancel := context.WithCancel(s.life)
-	m.watch = &watching{*spec.Watch, cancel}
-	// A new spec may come from the very job that the old watching is running, so
-	// only the end of all watching cancels a job.
-	jobs, cancelJobs := context.WithCancel(s.life)
-	context.AfterFunc(ctx, func() {
-		_ = s.until(s.life, func() bool { return m.watch == nil })
-		cancelJobs()
-	})
-	mine, since := m.watch, s.readSince(m, spec)
+	jobs := m.watching.jobs
+	ctx, cancel := context.WithCancel(jobs)
+	m.watching.stopWatcher = cancel
 	go func() {
-		if err := s.restartOnChange(ctx, jobs, m, *spec.Watch, since); ctx.Err() == nil {
-			s.abandonWatch(m, mine, err)
+		err := s.restartOnChange(ctx, jobs, m, *e.Spec, e.Since)
+		if ctx.Err() == nil {
+			s.post(machine.WatchFailed{Service: m.name, Spec: e.Spec, Cause: err.Error()})
 		}
 	}()
 }
 
-// readSince gives the time from which a launch may have missed a save. Where
-// tasks build it, that is when its client began.
-func (s *supervisor) readSince(m *member, spec *services.Spec) time.Time {
-	if now := m.Snapshot(); now.State.Active() {
-		return now.LaunchedAt // it is an earlier supervisor's
-	}
-	since := time.Now()
-	built := slices.ContainsFunc(spec.Fingerprint.Sources, func(part fresh.Part) bool { return part.Path != services.SourcesPart })
-	for _, other := range s.sessions {
-		if built && other.Leases[m.name] && other.began.Before(since) {
-			since = other.began
-		}
-	}
-	return since
-}
-
-// abandonWatch says why a member's files aren't watched. Its next launch tries again.
-func (s *supervisor) abandonWatch(m *member, failed *watching, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if m.watch == failed {
-		s.watch(m, nil)
-		m.problem = "its files are not being watched: " + err.Error()
-		m.host.Note(m.problem)
-		s.changed()
-	}
-}
-
+// restartOnChange returns only with an error.
 func (s *supervisor) restartOnChange(ctx, jobs context.Context, m *member, spec watch.Spec, since time.Time) error {
 	watcher, err := watch.StartSince(spec, since)
 	if err != nil {
@@ -86,26 +52,36 @@ func (s *supervisor) restartOnChange(ctx, jobs context.Context, m *member, spec 
 	defer watcher.Close()
 	guard := watch.LoopGuard{Debounce: spec.Debounce}
 	var failed time.Time // when the last job began, if it failed
-	for busyUntil := time.Now(); ; busyUntil = time.Now() {
+	for {
+		busyUntil := time.Now()
 		changed, err := s.nextChange(ctx, m, watcher, failed)
 		if err != nil {
 			return err
 		}
 		if err := guard.Observe(changed, busyUntil); err != nil {
-			s.report(m, err)
+			s.post(machine.RestartEnded{Service: m.name, Cause: firstLine(err, s.masker(nil)), Once: errors.Is(err, watch.ErrLoop)})
 			continue
 		}
-		now, began := m.Snapshot(), time.Now()
-		job := Job{Services: []string{m.name}, Profile: now.Spec.Caller.Profile, Reason: Trigger(s.stack.Root, changed), Replace: IfStale}
-		s.report(m, nil) // what went wrong before was about older files
-		m.host.Note(job.Reason)
-		if err = s.runJob(jobs, job, now.Spec.Caller.Env); jobs.Err() == nil {
-			s.report(m, err)
-		}
-		if failed = (time.Time{}); err != nil {
-			failed = began
+		failed = time.Now()
+		if s.restartFor(jobs, m, changed) == nil {
+			failed = time.Time{}
 		}
 	}
+}
+
+// restartFor runs the job that replaces a member if it is stale, and reports how that went.
+func (s *supervisor) restartFor(ctx context.Context, m *member, changed []string) error {
+	job := client.Job{Reason: client.Trigger(s.stack.Root, changed), Replace: client.IfStale}
+	s.post(machine.RestartEnded{Service: m.name}) // what went wrong before was about older files
+	m.note(job.Reason)
+	m.orders.flush() // it may have yet to be given its first spec
+	caller := m.Snapshot().Spec.Caller
+	job.Profile = caller.Profile
+	err := s.runJob(ctx, machine.OpenJob{Watched: m.name}, job, caller.Env)
+	if ctx.Err() == nil {
+		s.post(machine.RestartEnded{Service: m.name, Cause: firstLine(err, s.masker([]string{m.name}))})
+	}
+	return err
 }
 
 // nextChange waits for the watcher. While a restart that began at failed is still
@@ -114,9 +90,7 @@ func (s *supervisor) nextChange(ctx context.Context, m *member, watcher *watch.W
 	if failed.IsZero() {
 		return watcher.Next(ctx)
 	}
-	s.mu.Lock()
-	spec := resolve.ConfigWatch(s.stack.Root, s.settings.config, s.profile)
-	s.mu.Unlock()
+	spec := resolve.ConfigWatch(s.stack.Root, s.settings.applied.Load().config, read(s, (*machine.State).Profile))
 	configs, err := watch.StartSince(spec, failed)
 	if err != nil {
 		return watcher.Next(ctx)
@@ -127,9 +101,7 @@ func (s *supervisor) nextChange(ctx context.Context, m *member, watcher *watch.W
 	edited := make(chan []string, 1)
 	go func() {
 		changed, err := configs.Next(either)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if err == nil && m.problem != "" {
+		if err == nil && read(s, func(state *machine.State) string { return state.Problem(m.name) }) != "" {
 			edited <- changed
 			interrupt()
 		}
@@ -139,13 +111,4 @@ func (s *supervisor) nextChange(ctx context.Context, m *member, watcher *watch.W
 		return <-edited, nil
 	}
 	return changed, err
-}
-
-// Trigger words a watcher's changed files.
-func Trigger(root string, changed []string) string {
-	first := changed[0]
-	if relative, err := filepath.Rel(root, first); err == nil {
-		first = filepath.ToSlash(relative)
-	}
-	return first + prose.More(len(changed)-1) + " changed"
 }

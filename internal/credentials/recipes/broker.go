@@ -32,6 +32,15 @@ type flight struct {
 	err     error
 }
 
+// An Error is a recipe's own failure to give its outputs.
+type Error struct {
+	Recipe string
+	Cause  error
+}
+
+func (e Error) Error() string { return "recipe " + e.Recipe + ": " + e.Cause.Error() }
+func (e Error) Unwrap() error { return e.Cause }
+
 // NewBroker returns a Broker with nothing cached.
 func NewBroker() *Broker {
 	return &Broker{issued: redact.Known{Limit: 128 << 10}, cache: map[digest]result{}, flights: map[digest]*flight{}}
@@ -190,7 +199,7 @@ func (c *brokerCall) fetch(ctx context.Context, name string) error {
 		}
 		r, err = c.broker.share(ctx, key, func(ctx context.Context) (result, error) { return recipe.fetch(ctx, inputs) })
 		if err != nil {
-			return fmt.Errorf("recipe %s: %w", name, err)
+			return Error{name, err}
 		}
 	}
 	c.outputs[name] = r.outputs

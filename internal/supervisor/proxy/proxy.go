@@ -53,6 +53,16 @@ type binding struct {
 	server    *http.Server
 }
 
+// A ListenError is Apply's error for a port that it can't have.
+type ListenError struct {
+	Port  int
+	Cause error
+}
+
+func (e ListenError) Error() string {
+	return fmt.Sprintf("cannot listen on port %d: %v", e.Port, e.Cause)
+}
+
 // New returns a Proxy that doesn't listen yet.
 func New(services Services, broker *recipes.Broker) *Proxy {
 	p := &Proxy{services: services, broker: broker, transport: recipes.NewTransport()}
@@ -81,8 +91,9 @@ func (p *Proxy) Apply(table resolve.ProxyTable) error {
 	}
 	var listeners []net.Listener
 	if table.Port != 0 {
-		if listeners, err = listen(table.Port); err != nil {
-			return fmt.Errorf("can't listen on port %d: %w; free it, or change proxy.port", table.Port, errors.Unwrap(err))
+		listeners, err = listen(table.Port)
+		if err != nil {
+			return ListenError{table.Port, errors.Unwrap(err)}
 		}
 	}
 	p.routing.Store(next)

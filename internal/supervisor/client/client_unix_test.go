@@ -1,6 +1,6 @@
 //go:build unix
 
-package supervisor
+package client
 
 import (
 	"bufio"
@@ -23,15 +23,15 @@ func TestDownEndsASupervisorThatIsStuckInItsExit(t *testing.T) {
 
 	stack := slots.Stack{Home: t.TempDir(), ID: "stuck"}
 	testenv.Must(t, stack.Create())
-	listener, err := ipc.Listen(address(stack))
+	listener, err := ipc.Listen(SocketPath(stack))
 	testenv.Must(t, err)
 	defer listener.Close()
 	go func() {
 		if conn, err := listener.Accept(); err == nil {
 			defer conn.Close()
 			_, _ = bufio.NewReader(conn).ReadString('\n')
-			_ = json.NewEncoder(conn).Encode(reply{Supervisor: id})
-			_ = json.NewEncoder(conn).Encode(reply{Result: &result{Leaving: true}})
+			_ = json.NewEncoder(conn).Encode(Hello{id, Version})
+			_ = json.NewEncoder(conn).Encode(Reply{Result: &Result{Leaving: true}})
 		}
 	}()
 

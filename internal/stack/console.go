@@ -36,7 +36,10 @@ func (c Console) stopping(p client.Progress) {
 	}
 	event := runner.Event{Time: time.Now(), Node: p.Service, Kind: StopNode, State: runner.Running, Detail: p.Text}
 	if p.Done {
-		event.State = runner.Done
+		event.State, event.Detail = runner.Done, ""
 	}
 	c.Observer.Event(event)
+	if p.Killed {
+		c.warn(p.Service + " " + p.Text)
+	}
 }

@@ -61,7 +61,7 @@ func (op *operation) reportStop(stopped stack.Stopped, err error) error {
 	case err != nil:
 		return err
 	case op.wantsJSON():
-		return printJSON(stack.Stopped{Services: orEmpty(stopped.Services), Dependents: orEmpty(stopped.Dependents)})
+		return printJSON(stack.Stopped{Services: orEmpty(stopped.Services), Killed: orEmpty(stopped.Killed), Dependents: orEmpty(stopped.Dependents)})
 	case op.flags.Bool("quiet"):
 		return nil
 	}

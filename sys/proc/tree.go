@@ -13,6 +13,8 @@ type Program struct {
 	Dir   string
 	Env   []string
 	Stdio [3]*os.File
+	// Extra are descriptors 3 and up, with nil for one that is closed. Windows passes none.
+	Extra []*os.File
 
 	// Foreground keeps it in the caller's process group, and so on its terminal.
 	Foreground bool

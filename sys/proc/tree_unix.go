@@ -99,7 +99,10 @@ func spawn(p Program) (pid int, err error) {
 		Files: []uintptr{p.Stdio[0].Fd(), p.Stdio[1].Fd(), p.Stdio[2].Fd()},
 		Sys:   &syscall.SysProcAttr{Setpgid: !p.Foreground},
 	}
-	defer runtime.KeepAlive(p.Stdio)
+	for _, file := range p.Extra {
+		attr.Files = append(attr.Files, file.Fd()) // that of a nil file tells ForkExec to close it
+	}
+	defer runtime.KeepAlive(p)
 	for delay := time.Millisecond; ; delay *= 2 {
 		pid, err = own(func() (int, error) { return syscall.ForkExec(p.Path, p.Args, attr) })
 		// A file that was just written stays open for a moment in any child forked meanwhile.

@@ -155,4 +155,5 @@ type Hook struct {
 const (
 	SourcesPart = "sources"
 	ImagePart   = "its image"
+	FolderPart  = "its folder"
 )

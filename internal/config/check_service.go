@@ -34,6 +34,7 @@ func (l *loader) checkService(s *Service) {
 	}
 	l.checkHealth(s)
 	l.checkRegexp(at.Key("singleton"), s.Singleton)
+	l.checkGlobs(at, "sources", s.Sources)
 	l.checkGlobs(at.Key("watch"), "paths", s.Watch.Paths)
 	l.checkGlobs(at.Key("watch"), "ignore", s.Watch.Ignore)
 	if s.Container != nil {

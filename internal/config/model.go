@@ -123,13 +123,14 @@ type Task struct {
 // A Service stays up.
 type Service struct {
 	Node
+	Sources   []string         `key:"sources" doc:"Globs, relative to dir, for the code that it runs: a change makes it stale. []: none, as for a server that reloads itself. Unset: the project's files in dir, unless it is a data server or runs a task's output."`
 	Ports     map[string]*Port `key:"ports" counts:"each" example:"{ http = 8000 }" doc:"Name to a number, or to \"auto\". The main port is http, else the only one."`
 	Health    Health           `key:"health" doc:"When it is ready. Unset: the main port accepts connections; with no main port, or with health = false, once it is spawned."`
 	Startup   Startup          `key:"startup" example:"{ timeout_seconds = 60 }" doc:"How long a start may take."`
 	Shutdown  Shutdown         `key:"shutdown" example:"{ grace_seconds = 5 }" doc:"How to stop it. KILL takes the whole tree after the grace."`
 	Restart   Restart          `key:"restart" example:"{ policy = \"on_failure\" }" doc:"What to do when it exits or turns unhealthy."`
 	Hooks     Hooks            `key:"hooks" counts:"each" example:"{ pre_start = \"mkdir -p tmp\" }" doc:"Commands around a start and a stop. They run on the host, into the service's log."`
-	Watch     Watch            `key:"watch" example:"{ enabled = true }" doc:"Restarts it when files change."`
+	Watch     Watch            `key:"watch" example:"{ enabled = true }" doc:"Restarts it when its sources, or those of the tasks before it, change."`
 	Singleton string           `key:"singleton" doc:"A regexp over command lines: a match outside this stack blocks the start."`
 	TTY       bool             `key:"tty" doc:"Runs it on a pseudo-terminal, for colour and devctl attach."`
 	Container *Container       `key:"container" example:"{ image = \"postgres:16\" }" doc:"Runs it in Podman or Docker."`
@@ -196,7 +197,7 @@ type Hook struct {
 // Watch restarts a service when files change.
 type Watch struct {
 	Enabled  bool          `key:"enabled" doc:"Turns watching on."`
-	Paths    []string      `key:"paths" doc:"Globs or folders, relative to dir, beside the sources of the tasks that it depends on. With neither: all of dir."`
+	Paths    []string      `key:"paths" doc:"Globs or folders, relative to dir, that count as its sources."`
 	Ignore   []string      `key:"ignore" doc:"Globs that never trigger, beside declared outputs, .git and node_modules."`
 	Debounce time.Duration `key:"debounce_ms" default:"100" min:"0" doc:"How long a burst of changes must have been quiet."`
 }

@@ -45,6 +45,8 @@ type Plan struct {
 type Task struct {
 	resolve.Target
 	runner.Rules
+	// Builds is set if it declares outputs.
+	Builds bool
 	// Prepares is set if some service of the config depends on it.
 	Prepares bool
 }
@@ -290,13 +292,15 @@ func (b *builder) buildBefore(restarted []string) {
 func (b *builder) task(name string) *Task {
 	task := b.config.Tasks[b.targets[name].Name]
 	group := task.Command.IsZero()
-	return &Task{Target: b.targets[name], Prepares: b.prepares[task.Name], Rules: runner.Rules{
+	planned := &Task{Target: b.targets[name], Builds: len(task.Outputs) > 0, Prepares: b.prepares[task.Name], Rules: runner.Rules{
 		Goal: b.named[name], Group: group, Interactive: task.Interactive,
 		Once: task.Once, Cache: task.Cache, Each: task.Each != "",
 		Sourced:  !group && (len(task.Sources) > 0 || task.Each != "" && len(task.Outputs) > 0),
 		Locked:   !group && (len(task.Sources)+len(task.Outputs) > 0 || task.Once || b.prepares[task.Name]),
 		PerStack: task.Once || b.needsService(task.Name),
 	}}
+	planned.PerStack = planned.PerStack || planned.Sourced && b.resolver.UsesDataDir(task.Name)
+	return planned
 }
 
 // needsService goes by the config, so that a profile doesn't move a task's stamp.

@@ -6,23 +6,32 @@ import (
 	"slices"
 	"sync"
 
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/runner"
 	"devctl/runner/fresh"
 	"devctl/services"
 	"devctl/services/host"
+	"devctl/services/keeper"
 )
 
 // A comparison sets a service's fingerprint of now beside that of its launch.
 // It is the one answer that up, run, restart, why, -n, status and watch all give.
 type comparison struct {
 	now     fresh.Fingerprint
+	sources *fresh.Selection // nil if it has none
 	running bool
 	changes fresh.Changes // with its sources named file by file
+	guessed bool          // a file is among them that only inferred sources cover
 }
 
 // reason says why the launch won't do, or is "".
-func (c comparison) reason() string { return c.changes.String() }
+func (c comparison) reason() string {
+	if c.guessed {
+		return c.changes.String() + "; `sources` narrows what counts"
+	}
+	return c.changes.String()
+}
 
 // overridesPart names the part of a launch's fingerprint that covers its -e.
 const overridesPart = "-e"
@@ -39,7 +48,7 @@ func (s *serviceVisitor) unknownResults() []fresh.Part {
 
 func (s *serviceVisitor) resultsBy(part func(task, name string) fresh.Part) (parts []fresh.Part) {
 	for _, task := range s.tasks {
-		if s.visitors.walk.plan.Tasks[task].Sourced {
+		if planned := s.visitors.walk.plan.Tasks[task]; planned.Sourced || planned.Builds {
 			parts = fresh.With(parts, part(task, "result of "+task))
 		}
 	}
@@ -47,61 +56,84 @@ func (s *serviceVisitor) resultsBy(part func(task, name string) fresh.Part) (par
 }
 
 // compare takes the service's fingerprint, and compares it with the launch's.
-// What a spawn would look at anyway is left unknown if nothing is running.
 // commands is the turn's.
 func (s *serviceVisitor) compare(ctx context.Context, commands int64, launch client.Service, results []fresh.Part) (c comparison, err error) {
-	v := s.visitors
-	c.running, c.now.Sources = launch.State.Active(), results
+	v, declared := s.visitors, s.visitors.walk.config.Services[s.Name]
+	c = comparison{now: fresh.Fingerprint{Sources: results}, sources: v.resolver.Sources(s.Name), running: launch.State.Active()}
 	if c.now.Settings, err = v.resolver.Settings(s.Name); err != nil {
 		return c, err
 	}
 	add := func(part fresh.Part) { c.now.Sources = fresh.With(c.now.Sources, part) }
-	look := c.running || v.walk.dry
-
 	// A command with no -e has no quarrel with a launch that had some.
 	if overrides := v.walk.serviceOverrides[s.Name]; len(overrides) > 0 {
 		add(fresh.NewPart(overridesPart, fmt.Sprintf("%s%q", v.walk.stack.ID, overrides)))
 	} else if c.running && len(launch.Overrides) > 0 {
 		add(fresh.Unknown(overridesPart))
 	}
-	if container := v.walk.config.Services[s.Name].Container; container != nil {
+	holdsData := launch.DataServer != "" && c.running || resolve.IsDataServer(declared)
+	add(host.FolderPart(declared.WorkDir()))
+	if holdsData {
+		add(fresh.Unknown(services.FolderPart))
+	}
+
+	// A spawn looks at the rest anyway.
+	look := c.running || v.walk.dry
+	if declared.Container != nil {
 		add(fresh.Unknown(services.ImagePart))
-		if look {
-			image, err := v.walk.engines.image(ctx, container, launch.Process.Container)
-			if err != nil {
-				return c, err
-			}
-			add(image)
-		}
 	}
-	var files []fresh.Part
-	if selection := v.resolver.Sources(s.Name); selection != nil {
+	if declared.Container != nil && look {
+		image, err := v.walk.engines.image(ctx, declared.Container, launch.Process.Container)
+		if err != nil {
+			return c, err
+		}
+		add(image)
+	}
+	if c.sources != nil {
 		add(fresh.Unknown(services.SourcesPart))
-		if look {
-			if files, err = v.surveys.take(*selection, commands); err != nil {
-				return c, fmt.Errorf("cannot read its sources: %w", err)
-			}
-			add(fresh.Fold(services.SourcesPart, files))
-		}
 	}
-	if c.running {
-		c.changes = s.nameFiles(fresh.Compare(launch.Fingerprint, c.now), files)
+	var edited fresh.Changes
+	if c.sources != nil && look && (!holdsData || !c.sources.Inferred) {
+		files, err := v.surveys.take(*c.sources, commands)
+		if err != nil {
+			return c, fmt.Errorf("cannot read its sources: %w", err)
+		}
+		var sum fresh.Part
+		sum, edited = s.sumUp(launch, c.sources.Root, files)
+		add(sum)
+	}
+	if !c.running {
+		return c, nil
+	}
+	c.changes = fresh.Compare(launch.Fingerprint, c.now)
+	if i := slices.Index(c.changes, fresh.Change{Section: fresh.Sources, Name: services.SourcesPart}); i >= 0 && len(edited) > 0 {
+		c.changes, c.guessed = slices.Replace(c.changes, i, i+1, edited...), c.sources.Inferred
 	}
 	return c, nil
 }
 
-// nameFiles puts the files that have changed in place of the part that sums them up.
-func (s *serviceVisitor) nameFiles(changes fresh.Changes, files []fresh.Part) fresh.Changes {
-	i := slices.Index(changes, fresh.Change{Section: fresh.Sources, Name: services.SourcesPart})
-	if i < 0 {
-		return changes
+// sumUp gives the part that stands for the service's files, and names those that
+// differ from the launch's. If only the service itself has changed any, the part
+// is the launch's own.
+func (s *serviceVisitor) sumUp(launch client.Service, root string, files *survey) (fresh.Part, fresh.Changes) {
+	launched, _ := fresh.Find(launch.Fingerprint.Sources, services.SourcesPart)
+	if launched == files.sum || !launch.State.Active() {
+		return files.sum, nil
 	}
-	spawned := host.SpawnedSources(s.visitors.walk.stack.Stack, s.Name)
-	named := fresh.Compare(fresh.Fingerprint{Sources: spawned}, fresh.Fingerprint{Sources: files})
-	if len(named) == 0 {
-		return changes
+	site := keeper.Site{Stack: s.visitors.walk.stack.Stack, Service: s.Name}
+	edited, known := host.SourceChanges(site, launch.Fingerprint, launch.Process, root, files.files)
+	if known && len(edited) == 0 {
+		return launched, nil
 	}
-	return slices.Replace(changes, i, i+1, named...)
+	return files.sum, edited
+}
+
+// identity sums up what a launch runs, for the fingerprints of the tasks that use it.
+func identity(launch fresh.Fingerprint, inferredOverData bool) string {
+	launch.Sources = fresh.Without(launch.Sources, services.FolderPart)
+	if inferredOverData {
+		launch.Sources = fresh.Without(launch.Sources, services.SourcesPart)
+	}
+	return launch.Digest()
 }
 
 // surveys lets the services that select the same files share one look at them.
@@ -115,8 +147,17 @@ type surveyKey struct {
 	commands  int64 // a task that ran since may have changed a file
 }
 
-func (s *surveys) take(selection fresh.Selection, commands int64) ([]fresh.Part, error) {
-	survey := sync.OnceValues(func() ([]fresh.Part, error) { return s.store.Survey(selection) })
-	shared, _ := s.taken.LoadOrStore(surveyKey{selection.Key(), commands}, survey)
-	return shared.(func() ([]fresh.Part, error))()
+// A survey is the files of a selection, with their sum.
+type survey struct {
+	files []fresh.Part
+	sum   fresh.Part
+}
+
+func (s *surveys) take(selection fresh.Selection, commands int64) (*survey, error) {
+	look := sync.OnceValues(func() (*survey, error) {
+		files, err := s.store.Survey(selection)
+		return &survey{files, fresh.Fold(services.SourcesPart, files)}, err
+	})
+	shared, _ := s.taken.LoadOrStore(surveyKey{selection.Key(), commands}, look)
+	return shared.(func() (*survey, error))()
 }

@@ -2,14 +2,13 @@ package stack
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
+	"devctl/sys/prose"
 	"devctl/sys/watch"
 )
 
@@ -86,26 +85,44 @@ func (r *rerun) awaitChange(ctx context.Context) ([]string, error) {
 	return changed, r.guard.Observe(changed, busyUntil)
 }
 
-// watchSpec selects the sources of the plan's tasks or, if they have none, all
-// in the goals' folders; and the config. subject says which, in the user's words.
+// watchSpec selects the sources of the plan's tasks and services, all in the folder
+// of a goal that has none, and the config. subject says which, in the user's words.
 func (w *walk) watchSpec() (spec watch.Spec, subject string) {
 	var goals []resolve.Target
 	for _, goal := range w.plan.Goals {
 		goals = append(goals, w.taskTarget(w.plan.Tasks[goal]))
 	}
-	cfg, tasks := w.config, w.plan.TaskNames()
-	spec = resolve.New(cfg, w.inputs).TaskWatch(tasks, goals...)
-	sourced := slices.DeleteFunc(tasks, func(name string) bool { return len(cfg.Tasks[name].Sources) == 0 && cfg.Tasks[name].Each == "" })
-	subject = "the sources of " + strings.Join(sourced, ", ")
-	if len(sourced) > 5 {
-		subject = fmt.Sprintf("the sources of %d tasks", len(sourced))
+	cfg, tasks, resolver := w.config, w.plan.TaskNames(), resolve.New(w.config, w.inputs)
+	spec = resolver.TaskWatch(tasks, goals...)
+	unsourced := func(name string) bool { return len(cfg.Tasks[name].Sources) == 0 && cfg.Tasks[name].Each == "" }
+	sourced := slices.DeleteFunc(tasks, unsourced)
+	for _, name := range w.plan.ServiceNames() {
+		if sources := resolver.Sources(name); sources != nil {
+			spec.Include, spec.Folders = append(spec.Include, sources.Include...), append(spec.Folders, sources.Folders...)
+			sourced = append(sourced, name)
+		}
 	}
-	if len(sourced) == 0 {
-		subject = "every file, since no task has sources"
-		for _, goal := range goals {
-			spec.Include = append(spec.Include, watch.Set{Dir: cfg.Node(goal.Name).WorkDir(), Patterns: []string{"**"}})
+	subject = "the sources of " + prose.List(sourced, 5)
+	for _, name := range w.commandsOfGoals() {
+		if unsourced(name) {
+			spec.Folders = append(spec.Folders, resolver.WholeFolder(cfg.Tasks[name].WorkDir()))
+			subject = "every file, since " + name + " has no sources"
 		}
 	}
 	spec.Include = append(spec.Include, resolve.ConfigWatch(w.stack.Root, cfg, w.inputs.Profile).Include...)
 	return spec, subject
+}
+
+// commandsOfGoals names the goals, the tasks that a goal with no command stands
+// for, and the builds before them that always run.
+func (w *walk) commandsOfGoals() (names []string) {
+	isGroup := func(node string) bool { return w.plan.Tasks[node] != nil && w.plan.Tasks[node].Group }
+	groups := slices.DeleteFunc(slices.Clone(w.plan.Goals), func(goal string) bool { return !isGroup(goal) })
+	asked := slices.Concat(w.plan.Goals, w.plan.Graph.Reach(groups, isGroup))
+	for _, node := range w.plan.Graph.Names() {
+		if task := w.plan.Tasks[node]; task != nil && !task.Group && (task.Builds || slices.Contains(asked, node)) {
+			names = append(names, task.Name)
+		}
+	}
+	return names
 }

@@ -40,6 +40,9 @@ func (s *Stack) staleness(ctx context.Context, resolver *resolve.Resolver, view 
 			service.preview, err = &compared, cmp.Or(err, failure)
 		}
 		changes[goal.Name] = service.preview.changes.Names()
+		for _, task := range service.unbuilt {
+			changes[goal.Name] = append(changes[goal.Name], "the inputs of "+task)
+		}
 	}
 	return changes, err
 }

@@ -12,7 +12,6 @@ import (
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/runner"
-	"devctl/runner/fresh"
 	"devctl/services"
 	"devctl/services/host"
 	"devctl/sys/proc"
@@ -33,7 +32,10 @@ type serviceVisitor struct {
 	arrival client.Arrival
 	arrived bool         // it got as far as the plan needs
 	reached atomic.Int32 // a services.Stage
-	preview *comparison  // in a preview
+
+	// In a preview.
+	preview *comparison
+	unbuilt []string // the tasks with sources before it that would run
 }
 
 func (v *visitors) newService(planned *plan.Service) *serviceVisitor {
@@ -100,15 +102,7 @@ func (n serviceNode) result(turn runner.Turn, skipped bool) runner.Result {
 	if skipped {
 		state = runner.Skipped
 	}
-	return passOn(turn, state, n.identity(n.service.arrival.Fingerprint))
-}
-
-// identity is what the node adds to the digest that its dependents see.
-func (n serviceNode) identity(launch fresh.Fingerprint) string {
-	if n.isHook() {
-		return "" // before the spawn, the launch's fingerprint isn't whole
-	}
-	return launch.Digest()
+	return passOn(turn, state)
 }
 
 func (n serviceNode) Preview(ctx context.Context, turn runner.Turn) (runner.Result, error) {
@@ -123,8 +117,11 @@ func (n serviceNode) Preview(ctx context.Context, turn runner.Turn) (runner.Resu
 			return runner.Result{}, runner.Contained{Err: err}
 		}
 		s.preview = &compared
+		s.unbuilt = slices.DeleteFunc(slices.Clone(s.tasks), func(task string) bool {
+			return !s.visitors.walk.plan.Tasks[task].Sourced || turn.ResultOf(task).Pending != task || s.followsBuild(task)
+		})
 	}
-	result := passOn(turn, runner.WouldRun, n.identity(s.preview.now))
+	result := passOn(turn, runner.WouldRun)
 	switch {
 	case !s.preview.running:
 		result.Detail = "it is not running"
@@ -141,7 +138,16 @@ func (n serviceNode) Preview(ctx context.Context, turn runner.Turn) (runner.Resu
 // prepare resolves the service, now that all that it depends on is done.
 func (s *serviceVisitor) prepare(ctx context.Context, turn runner.Turn) error {
 	w := s.visitors.walk
-	if err := s.resolve(ctx, turn); err != nil {
+	err := s.resolve(ctx, turn)
+	if err == nil && s.reason != "" && s.policy == client.IfStale {
+		ran, failure := s.catchUp(ctx, turn)
+		if failure != nil {
+			return failure
+		} else if ran {
+			err = s.resolve(ctx, turn)
+		}
+	}
+	if err != nil {
 		if ctx.Err() == nil { // nobody may be watching this client
 			host.Note(w.stack.Stack, s.Name, "cannot start: "+err.Error())
 		}
@@ -150,7 +156,9 @@ func (s *serviceVisitor) prepare(ctx context.Context, turn runner.Turn) error {
 	if w.restart == nil || s.policy == client.Keep {
 		return nil
 	}
-	s.reason = w.restart.Reason
+	if s.policy == client.Always || s.reason != "" {
+		s.reason = w.restart.Reason
+	}
 	if i := slices.IndexFunc(w.plan.Builds, turn.Failed); i >= 0 {
 		return fmt.Errorf("it is left as it was, since %s failed", w.plan.Builds[i])
 	}
@@ -179,7 +187,7 @@ func (s *serviceVisitor) resolve(ctx context.Context, turn runner.Turn) error {
 	if err != nil {
 		return err
 	}
-	spec.Fingerprint = compared.now
+	spec.Fingerprint, spec.Sources = compared.now, compared.sources
 	s.spec, s.reason = spec, compared.reason()
 	return nil
 }
@@ -199,7 +207,6 @@ func (s *serviceVisitor) ensure(ctx context.Context, turn runner.Turn, stage ser
 		s.warnOfUnset()
 	}
 	if err == nil {
-		s.arrival.Fingerprint = arrival.Fingerprint
 		s.reached.Store(int32(stage))
 	}
 	return err
@@ -222,4 +229,11 @@ func (s *serviceVisitor) warnOfUnset() {
 		w.console.warn(fmt.Sprintf("%s runs without %s, as it started before %s; to mend that: `devctl up %s`, then `devctl restart %[1]s`",
 			s.Name, strings.Join(variables, ", "), strings.Join(late, ", "), strings.Join(late, " ")))
 	}
+}
+
+// followsBuild reports whether a task comes after one that always runs and has
+// outputs. A preview can then only say that it may be due.
+func (s *serviceVisitor) followsBuild(task string) bool {
+	p := s.visitors.walk.plan
+	return slices.ContainsFunc(p.TasksBehind(task), func(earlier string) bool { return p.Tasks[earlier].Builds && !p.Tasks[earlier].Sourced })
 }

@@ -3,15 +3,9 @@ package stack
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
-	"time"
 
-	"devctl/internal/config"
-	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/runner"
-	"devctl/runner/fresh"
 	"devctl/services"
 )
 
@@ -55,91 +49,51 @@ func (h holder) Hold(ctx context.Context, lost func(error)) (release func(), err
 	return nil, err
 }
 
-// A preparation is the runner.Preparation of a task without sources that a
-// service depends on. It is part of that service's start, and doesn't run again
-// while the service is up and current.
-type preparation struct {
-	*visitors
-	task   string
-	served []*serviceVisitor // the plan's services right after it
+// onServices is a task's runner.Resolver, with the services that it needs in its
+// fingerprint, so that a test is never up to date over a changed server.
+type onServices struct {
+	runner.Resolver
+	visitors *visitors
+	task     string
 }
 
-func (p preparation) Done(ctx context.Context) {
-	if session := p.walk.session; session.opened {
-		_ = session.client.Prepared(ctx, p.task) // without the mark, it at worst runs again
-	}
-}
-
-func (p preparation) Covered(ctx context.Context, turn runner.Turn) (string, error) {
-	own := p.walk.session.client
-	view, err := own.View(ctx)
+func (o onServices) Script(ctx context.Context, file string) (*runner.Script, error) {
+	script, err := o.Resolver.Script(ctx, file)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	mark, upstream := view.Marks[p.task], p.walk.plan.NearestServices(p.task)
-	if mark.Pending && mark.Session != own.Session && p.walk.restart == nil && !startedSince(view, upstream, mark.At) {
-		return "another devctl has just run it", nil
+	own := script.Settings
+	script.Settings = func() (map[string]string, error) {
+		settings, err := own()
+		if err == nil {
+			err = o.addServices(ctx, settings)
+		}
+		return settings, err
 	}
-	if len(upstream) > 0 {
-		return p.coveredOnServices(view, upstream)
-	}
-	return p.coveredOnFiles(ctx, turn, view)
+	return script, nil
 }
 
-// coveredOnFiles is for a task that is due whenever a service that needs it starts.
-func (p preparation) coveredOnFiles(ctx context.Context, turn runner.Turn, view client.View) (string, error) {
-	for _, service := range p.served {
-		launch := view.Services[service.Name]
-		if !launch.State.Active() || service.restarted() {
-			return "", nil
+func (o onServices) addServices(ctx context.Context, settings map[string]string) error {
+	w := o.visitors.walk
+	needed := w.plan.ServicesBehind(o.task)
+	if len(needed) == 0 {
+		return nil
+	}
+	view, err := w.session.client.View(ctx, needed...)
+	// Nothing else shows that its effect, such as a table, hasn't gone with the process.
+	task := w.plan.Tasks[o.task]
+	volatile := !task.Builds && !task.Once && !task.Cache && !task.Group
+	for _, name := range needed {
+		launch, declared := view.Services[name], w.config.Services[name]
+		fingerprint, process := launch.Fingerprint, fmt.Sprint(launch.LaunchedAt.UnixNano(), launch.Process.Keeper)
+		if preview := o.visitors.services[name].preview; preview != nil && (!preview.running || len(preview.changes) > 0) {
+			fingerprint, process = preview.now, "a launch to come"
 		}
-		compared, err := service.compare(ctx, turn.Commands(), launch, service.unknownResults())
-		if err != nil || len(compared.changes) > 0 {
-			return "", err
+		inferred := declared.Sources == nil && len(declared.Watch.Paths) == 0
+		settings["service "+name] = identity(fingerprint, inferred && launch.DataServer != "")
+		if volatile {
+			settings["the launch of "+name] = process
 		}
 	}
-	if len(p.served) == 0 {
-		return "", nil
-	}
-	return p.served[0].Name + " is already up", nil
-}
-
-// coveredOnServices is for a task that works on services, as a seed does. It is
-// due only if it has changed, or they have been launched anew since it ran.
-func (p preparation) coveredOnServices(view client.View, upstream []string) (string, error) {
-	setting := resolve.TaskSetting(p.walk.plan.Tasks[p.task].Name)
-	for _, name := range config.Keys(view.Services) {
-		launch := view.Services[name]
-		_, after := fresh.Find(launch.Fingerprint.Settings, setting)
-		if !launch.State.Active() || !after || p.walk.config.Services[name] == nil {
-			continue
-		}
-		settings, err := p.resolver.Settings(name)
-		if err != nil {
-			return "", err
-		}
-		changed := slices.Contains(fresh.Compare(launch.Fingerprint, fresh.Fingerprint{Settings: settings}).In(fresh.Settings).Names(), setting)
-		ran := slices.MaxFunc([]time.Time{launch.LaunchedAt, view.Marks[p.task].At}, time.Time.Compare)
-		switch service := p.services[name]; {
-		case changed || startedSince(view, upstream, ran):
-		case service != nil && service.restarted():
-			return "already ran on this start of " + strings.Join(upstream, ", "), nil
-		default:
-			return name + " is already up", nil
-		}
-	}
-	return "", nil
-}
-
-// restarted reports whether the walk is a restart of this service.
-func (s *serviceVisitor) restarted() bool {
-	return s.visitors.walk.restart != nil && s.policy != client.Keep
-}
-
-// startedSince reports whether any of the services has been launched since a
-// time, or has yet to be.
-func startedSince(view client.View, names []string, since time.Time) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		return !view.Services[name].State.Active() || view.Services[name].LaunchedAt.After(since)
-	})
+	return err
 }

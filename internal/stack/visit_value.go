@@ -27,16 +27,15 @@ func (n valueNode) Visit(ctx context.Context, turn runner.Turn) (runner.Result, 
 	if err != nil {
 		return runner.Result{}, runner.Contained{Err: err}
 	}
-	return passOn(turn, runner.Done, ""), nil
+	return passOn(turn, runner.Done), nil
 }
 
 func (valueNode) Preview(_ context.Context, turn runner.Turn) (runner.Result, error) {
-	return passOn(turn, runner.WouldRun, ""), nil
+	return passOn(turn, runner.WouldRun), nil
 }
 
-// passOn makes a result that changes with the node's identity, and with the
-// results of its dependencies.
-func passOn(turn runner.Turn, state runner.State, identity string) runner.Result {
+// passOn makes a result that changes with those of the node's dependencies.
+func passOn(turn runner.Turn, state runner.State) runner.Result {
 	digests, pending := turn.Dependencies()
-	return runner.Result{State: state, Digest: runner.Digest(fmt.Sprint(digests, identity)), Pending: pending}
+	return runner.Result{State: state, Digest: runner.Digest(fmt.Sprint(digests)), Pending: pending}
 }

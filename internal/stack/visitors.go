@@ -18,13 +18,14 @@ import (
 
 // visitors are a plan's nodes, bound to one walk and the ports that it has.
 type visitors struct {
-	walk     *walk
-	resolver *resolve.Resolver
-	mode     resolve.Mode
-	ledger   *proc.Ledger // of the tasks' processes
-	surveys  *surveys
-	nodes    map[string]runner.Node
-	services map[string]*serviceVisitor
+	walk         *walk
+	resolver     *resolve.Resolver
+	mode         resolve.Mode
+	ledger       *proc.Ledger // of the tasks' processes
+	surveys      *surveys
+	nodes        map[string]runner.Node
+	services     map[string]*serviceVisitor
+	preparations map[string]*preparation
 }
 
 func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
@@ -32,6 +33,7 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 		walk: w, resolver: resolver, mode: resolve.Actual, ledger: runs.Begin(w.stack.Dir()),
 		surveys: &surveys{store: host.SourceStore(w.stack.Stack)},
 		nodes:   make(map[string]runner.Node, len(w.plan.Graph.Names())), services: map[string]*serviceVisitor{},
+		preparations: map[string]*preparation{},
 	}
 	if w.dry {
 		v.mode = resolve.Preview
@@ -57,9 +59,10 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 			Resolver: resolver.ForTask(v.mode, w.taskTarget(planned)), Executor: runner.Host{Ledger: v.ledger},
 		}
 		if len(w.plan.Services) > 0 {
-			task.Services = holder{v, name}
+			task.Services, task.Resolver = holder{v, name}, onServices{task.Resolver, v, name}
 			if planned.Prepares && !planned.Sourced {
-				task.Preparation = preparation{v, name, served[name]}
+				v.preparations[name] = &preparation{visitors: v, task: name, served: served[name]}
+				task.Preparation = v.preparations[name]
 			}
 		}
 		v.nodes[name] = task

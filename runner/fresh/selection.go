@@ -2,11 +2,13 @@ package fresh
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"time"
 
+	"devctl/sys/glob"
 	"devctl/sys/statefile"
 	"devctl/sys/watch"
 )
@@ -14,9 +16,10 @@ import (
 // A Selection says which files a service runs. It is plain data, since each
 // spawn looks at those files anew.
 type Selection struct {
-	Root    string      // files are named relative to it
-	Include []watch.Set `json:",omitempty"`
-	Ignore  []watch.Set `json:",omitempty"`
+	Root string // files are named relative to it
+	watch.Spec
+	// Inferred is set if the config doesn't list them.
+	Inferred bool `json:",omitempty"`
 }
 
 // Key is the same for selections that select the same files in the same way.
@@ -30,7 +33,7 @@ func (s Selection) Key() string {
 func (s Store) Survey(selection Selection) ([]Part, error) {
 	path := filepath.Join(s.Dir, selection.Key()+".files")
 	began := time.Now()
-	entries, err := watch.Spec{Include: selection.Include, Ignore: selection.Ignore}.Scan(selection.Root)
+	entries, err := selection.Scan(selection.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -51,4 +54,20 @@ func LoadFiles(path string) []Part {
 	data, _ := statefile.Read(path)
 	stored, _ := decode(data)
 	return stored.Sources
+}
+
+// DigestOf gives the digest of one file's content, as text, and remembers it. For
+// a file that can't be read, its size and time stand in.
+func (s Store) DigestOf(file string) string {
+	began := time.Now()
+	stat, _ := glob.StatOf(file, true)
+	path := filepath.Join(s.Dir, fmt.Sprintf("%.16x.files", sha256.Sum256([]byte(file))))
+	parts, hashed, err := digestFiles("", []glob.Entry{{Path: file, Stat: stat}}, LoadFiles(path), began)
+	if err != nil {
+		return fmt.Sprint(stat.Size, stat.Modified)
+	}
+	if hashed {
+		_ = SaveFiles(path, parts) // without it, the next look is only slower
+	}
+	return hex.EncodeToString(parts[0].hash[:])
 }

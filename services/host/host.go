@@ -86,15 +86,21 @@ func (h *Host) Launch(ctx context.Context, spec *services.Spec, progress func(st
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	spec, err = h.completeFingerprint(spec)
+	spec, changed, err := h.completeFingerprint(spec)
 	if err != nil {
 		return nil, err
 	}
 	h.Note("starting")
+	stopTracking := h.trackWrites(changed)
 	handle, err := keeper.Launch(h.site, spec)
 	if err != nil {
+		stopTracking()
 		return nil, err
 	}
+	go func() {
+		handle.Wait()
+		stopTracking()
+	}()
 	return h.hold(handle, false), nil
 }
 

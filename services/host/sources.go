@@ -2,12 +2,19 @@ package host
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 
 	"devctl/runner/fresh"
 	"devctl/services"
 	"devctl/services/keeper"
 	"devctl/slots"
+	"devctl/sys/glob"
+	"devctl/sys/proc"
+	"devctl/sys/statefile"
+	"devctl/sys/watch"
+	"devctl/sys/writes"
 )
 
 // SourceStore is where surveys of a checkout's files remember their digests.
@@ -15,30 +22,94 @@ func SourceStore(stack slots.Stack) fresh.Store {
 	return fresh.Store{Dir: filepath.Join(stack.CheckoutDir(), "sources")}
 }
 
-// SpawnedSources lists a service's files as its last spawn found them, so that a
-// change can be named. The launch's fingerprint has only their sum.
-func SpawnedSources(stack slots.Stack, service string) []fresh.Part {
-	return fresh.LoadFiles(sourcesPath(keeper.Site{Stack: stack, Service: service}))
-}
-
-func sourcesPath(site keeper.Site) string { return site.Path("sources.files") }
-
-// completeFingerprint returns the spec with its image and sources, as they are
-// now, in its fingerprint. It comes before the spawn, so a save during the start
-// is a change.
-func (h *Host) completeFingerprint(spec *services.Spec) (*services.Spec, error) {
+// completeFingerprint returns the spec with its image, folder and sources, as they
+// are now, in its fingerprint. It comes before the spawn, so a save during the
+// start is a change. changed lists the files that differ from the last spawn's.
+func (h *Host) completeFingerprint(spec *services.Spec) (_ *services.Spec, changed []string, err error) {
 	completed := *spec
 	add := func(part fresh.Part) { completed.Fingerprint.Sources = fresh.With(completed.Fingerprint.Sources, part) }
 	if spec.Container != nil {
 		add(fresh.NewPart(services.ImagePart, spec.Container.ImageID))
 	}
+	add(FolderPart(spec.Dir))
 	if spec.Sources != nil {
 		files, err := SourceStore(h.site.Stack).Survey(*spec.Sources)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read its sources: %w", err)
+			return nil, nil, fmt.Errorf("cannot read its sources: %w", err)
+		}
+		if before := fresh.LoadFiles(sourcesPath(h.site)); len(before) > 0 {
+			for _, change := range fresh.Compare(fresh.Fingerprint{Sources: before}, fresh.Fingerprint{Sources: files}) {
+				changed = append(changed, glob.Join(spec.Sources.Root, change.Name))
+			}
 		}
 		_ = fresh.SaveFiles(sourcesPath(h.site), files) // without it, a change is seen but not named
 		add(fresh.Fold(services.SourcesPart, files))
 	}
-	return &completed, nil
+	return &completed, changed, nil
+}
+
+// FolderPart tells a folder from another at the same path. A process stays in the
+// one that it started in, though that is deleted and cloned anew.
+func FolderPart(dir string) fresh.Part {
+	stat, _ := glob.StatOf(dir, true) // a missing folder is a change too
+	return fresh.NewPart(services.FolderPart, fmt.Sprint(stat.Inode))
+}
+
+func sourcesPath(site keeper.Site) string { return site.Path("sources.files") }
+
+// SourceChanges compares a running service's files with those that its spawn found.
+// It passes over what the service has written itself. ok is false if the spawn's
+// list is lost, or is not the one that launch sums up.
+func SourceChanges(site keeper.Site, launch fresh.Fingerprint, process keeper.Record, root string, files []fresh.Part) (changes fresh.Changes, ok bool) {
+	spawned := fresh.LoadFiles(sourcesPath(site))
+	if sum, _ := fresh.Find(launch.Sources, services.SourcesPart); sum != fresh.Fold(services.SourcesPart, spawned) {
+		return nil, false
+	}
+	open := writes.Open(process.Keeper)
+	if process.Container != nil {
+		open = nil // its paths are the container's
+	}
+	written, _ := statefile.Load[ownWrites](writesPath(site), ownWritesVersion) // without it, none is known
+	changes = fresh.Compare(fresh.Fingerprint{Sources: spawned}, fresh.Fingerprint{Sources: files})
+	return slices.DeleteFunc(changes, func(change fresh.Change) bool {
+		path := glob.Join(root, change.Name)
+		file, exists := fresh.Find(files, change.Name)
+		return exists && (open[path] || written.Files[path] == file.Stat)
+	}), true
+}
+
+const ownWritesVersion = 1
+
+// ownWrites is the file that lists what a service has written among its sources.
+type ownWrites struct {
+	Files writes.Known `json:"files"`
+}
+
+func writesPath(site keeper.Site) string { return site.Path("writes.json") }
+
+// maxSuspects bounds the files whose writers are followed.
+const maxSuspects = 32
+
+// trackWrites follows who writes the files that may be the service's own data: those
+// that it has written before, and those that changed under its last launch and are
+// not code. Call it before the spawn.
+func (h *Host) trackWrites(changed []string) (stop func()) {
+	earlier, _ := statefile.Load[ownWrites](writesPath(h.site), ownWritesVersion)
+	suspects := slices.Sorted(maps.Keys(earlier.Files))
+	for _, path := range changed {
+		if !watch.IsCode(path) && !slices.Contains(suspects, path) {
+			suspects = append(suspects, path)
+		}
+	}
+	if len(suspects) == 0 {
+		return func() {}
+	}
+	own := func(pid int) bool {
+		writer, err := proc.Identify(pid)
+		record, _ := h.site.Record()
+		return err == nil && (writer == record.Keeper || writer.Descends(record.Keeper) || writer == record.Program || writer.Descends(record.Program))
+	}
+	return writes.Track(suspects[:min(len(suspects), maxSuspects)], own, func(known writes.Known) {
+		_ = statefile.Save(writesPath(h.site), ownWritesVersion, ownWrites{known}) // without it, the service restarts
+	})
 }

@@ -15,6 +15,12 @@ func (spec Spec) Scan(root string) ([]glob.Entry, error) {
 		return nil, err
 	}
 	var all []glob.Entry
+	add := func(dir string, entries []glob.Entry) {
+		for i := range entries {
+			entries[i].Path = rebase(entries[i].Path, dir, root)
+		}
+		all = append(all, entries...)
+	}
 	for _, set := range spec.Include {
 		m, err := glob.Compile(set.Dir, set.Patterns)
 		if err != nil {
@@ -25,10 +31,14 @@ func (spec Spec) Scan(root string) ([]glob.Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, entry := range entries {
-			entry.Path = rebase(entry.Path, set.Dir, root)
-			all = append(all, entry)
+		add(set.Dir, entries)
+	}
+	for _, folder := range spec.Folders {
+		entries, err := folder.scan(ignored)
+		if err != nil {
+			return nil, err
 		}
+		add(folder.Dir, entries)
 	}
 	slices.SortFunc(all, func(a, b glob.Entry) int { return strings.Compare(a.Path, b.Path) })
 	return slices.CompactFunc(all, func(a, b glob.Entry) bool { return a.Path == b.Path }), nil

@@ -14,10 +14,11 @@ type Set struct {
 	Patterns []string `json:"patterns"`
 }
 
-// A Spec says what to watch: the files in any Include and in no Ignore. Editors'
+// A Spec says what to watch: the files in any Include or Folder, and in no Ignore. Editors'
 // temporary files, .git and node_modules count only where a pattern spells them out.
 type Spec struct {
 	Include  []Set         `json:"include"`
+	Folders  []Folder      `json:"folders,omitempty"`
 	Ignore   []Set         `json:"ignore,omitempty"`
 	Debounce time.Duration `json:"debounce"`
 }
@@ -29,6 +30,7 @@ var errClosed = errors.New("the watcher is closed")
 
 // A Watcher gathers changes from Start to Close, whether or not Next is waiting.
 type Watcher struct {
+	sieve   *sieve
 	asked   chan struct{}
 	bursts  chan []string
 	closing chan struct{}
@@ -45,14 +47,20 @@ func Start(spec Spec) (*Watcher, error) { return StartSince(spec, time.Time{}) }
 // that have changed after it are the first burst.
 func StartSince(spec Spec, since time.Time) (*Watcher, error) {
 	began := time.Now()
-	t, err := newTree(spec, openBackend)
+	sieve, err := newSieve(spec)
+	if err != nil {
+		return nil, err
+	}
+	t, err := newTree(spec.withFolders(), openBackend)
 	if err != nil {
 		return nil, err
 	}
 	if !since.IsZero() {
 		t.noteChanged(t.root, since.UnixNano(), began.Add(clockSkew).UnixNano())
 	}
-	return serve(t, spec.Debounce), nil
+	w := serve(t, spec.Debounce)
+	w.sieve = sieve
+	return w, nil
 }
 
 func serve(t *tree, debounce time.Duration) *Watcher {
@@ -77,7 +85,10 @@ func (w *Watcher) Next(ctx context.Context) (changed []string, err error) {
 		case asked <- struct{}{}:
 			asked = nil
 		case changed := <-w.bursts:
-			return changed, nil
+			if changed = w.sieve.sift(changed); len(changed) > 0 {
+				return changed, nil
+			}
+			asked = w.asked
 		case <-w.done:
 			return nil, w.err
 		case <-ctx.Done():

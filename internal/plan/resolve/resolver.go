@@ -10,6 +10,7 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
 	"devctl/slots"
+	"devctl/sys/watch"
 )
 
 // A Resolver resolves one config for one set of Inputs. It is safe for
@@ -21,6 +22,8 @@ type Resolver struct {
 	slot      func() (int, bool) // if the stack holds one
 	parsed    memo[dotenvUse, map[string]string]
 	plain     memo[plainKey, *Environment]
+	mentions  memo[string, mentions] // by task
+	outputs   func() []watch.Set
 	fetched   memo[string, map[string]string]
 	variables memo[[2]string, map[string]string] // by plugin and node
 }
@@ -34,6 +37,7 @@ func New(cfg *config.Config, in Inputs) *Resolver {
 	if in.Fetch == nil {
 		r.in.Fetch = recipes.NewBroker().Fetch
 	}
+	r.outputs = sync.OnceValue(r.findOutputs)
 	r.slot = sync.OnceValues(func() (int, bool) {
 		claim, held := in.Stack.Held()
 		return claim.Slot, held

@@ -26,7 +26,7 @@ const (
 	defaultGrace     = 10 * time.Second
 )
 
-// Service resolves a service, all but its Fingerprint, Needs, and engine's address.
+// Service resolves a service, all but its Fingerprint, Sources, Needs, and engine's address.
 func (r *Resolver) Service(ctx context.Context, mode Mode, target Target) (*services.Spec, error) {
 	e := r.begin(ctx, mode, target)
 	e.launch = true
@@ -38,7 +38,6 @@ func (r *Resolver) Service(ctx context.Context, mode Mode, target Target) (*serv
 		Restart:        services.Restart{Policy: services.Policy(declared.Restart.Effective()), MaxRetries: declared.Restart.MaxRetries, Backoff: declared.Restart.Backoff},
 		Caller:         services.Caller{Env: r.in.Caller, Overrides: target.Overrides, Profile: r.in.Profile},
 		Watch:          r.serviceWatch(declared),
-		Sources:        r.Sources(declared.Name),
 	}
 	for _, step := range []func(*services.Spec) error{e.fillProcess, e.fillHooks, e.fillCheck, e.fillContainer, e.fillGrant} {
 		if err := step(spec); err != nil {

@@ -37,7 +37,7 @@ func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.
 		task.Sources = append(task.Sources, glob.Escape(target.File))
 	}
 	task.Unfetched = mode == Preview && len(declared.EnvFrom)+len(e.recipes) > 0
-	task.Settings = func() (map[string]string, error) { return e.taskSettings(environment) }
+	task.Settings = func() (map[string]string, error) { return e.taskSettings(task, environment) }
 	task.Redact = environment.Redact(e.secrets...)
 	return task, nil
 }
@@ -56,11 +56,13 @@ func (e *evaluation) globs(patterns []config.Template) ([]string, error) {
 
 // taskSettings is what a task's fingerprint covers besides files and dependencies.
 // The checkout's path is taken out, so that other checkouts share the cache.
-func (e *evaluation) taskSettings(environment *Environment) (map[string]string, error) {
+func (e *evaluation) taskSettings(script *runner.Script, environment *Environment) (map[string]string, error) {
 	settings, err := e.describe()
 	for _, name := range e.node.Requires.Env {
 		settings["env "+name] = environment.Pairs.Get(name)
 	}
+	e.addCallerVariables(settings, environment)
+	e.addPrograms(settings, script)
 	portable := strings.NewReplacer(e.in.Stack.Root, "$DEVCTL_ROOT", filepath.ToSlash(e.in.Stack.Root), "$DEVCTL_ROOT")
 	for name, text := range settings {
 		settings[name] = portable.Replace(text)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"devctl/internal/config"
-	"devctl/runner/fresh"
 	"devctl/sys/glob"
 	"devctl/sys/watch"
 )
@@ -16,49 +15,67 @@ import (
 // defaultDebounce is for `run --watch` and for the config's own files.
 const defaultDebounce = 100 * time.Millisecond
 
+// serviceWatch selects a watched service's sources, and those of the tasks before it.
 func (r *Resolver) serviceWatch(service *config.Service) *watch.Spec {
 	if !service.Watch.Enabled {
 		return nil
 	}
-	spec := r.TaskWatch(r.TasksBehind(service.Name))
+	behind := r.TasksBehind(service.Name)
+	spec := r.TaskWatch(behind)
 	spec.Debounce = service.Watch.Debounce
-	dir := service.WorkDir()
-	if paths := service.Watch.Paths; len(paths) > 0 {
-		spec.Include = append(spec.Include, watch.Set{Dir: dir, Patterns: paths})
-	} else if len(spec.Include) == 0 {
-		spec.Include = []watch.Set{{Dir: dir, Patterns: []string{"**"}}}
+	spec.Ignore = addSet(spec.Ignore, service.WorkDir(), service.Watch.Ignore)
+	if sources := r.Sources(service.Name); sources != nil {
+		spec.Include, spec.Folders = append(spec.Include, sources.Include...), sources.Folders
 	}
-	if ignore := service.Watch.Ignore; len(ignore) > 0 {
-		spec.Ignore = append(spec.Ignore, watch.Set{Dir: dir, Patterns: ignore})
+	for _, name := range behind {
+		if task := r.config.Tasks[name]; len(task.Sources) == 0 && task.Each == "" && len(task.Outputs) > 0 {
+			spec.Folders = append(spec.Folders, r.WholeFolder(task.WorkDir())) // a build that doesn't say what it reads
+		}
 	}
 	return &spec
+}
+
+// WholeFolder selects all in a folder that git doesn't ignore, less the config.
+func (r *Resolver) WholeFolder(dir string) watch.Folder {
+	return watch.Folder{Dir: dir, All: true, Except: ConfigWatch(r.config.Root, r.config, r.in.Profile).Include}
 }
 
 // TaskWatch selects the sources of tasks, but no task's outputs. A task counts
 // with its default params, with those that any dependency on it gives, and with
 // those of the given goals.
 func (r *Resolver) TaskWatch(tasks []string, goals ...Target) watch.Spec {
-	spec := watch.Spec{Debounce: defaultDebounce, Ignore: []watch.Set{{Dir: r.in.Stack.Home, Patterns: []string{"**"}}}}
+	spec := watch.Spec{Debounce: defaultDebounce, Ignore: slices.Concat([]watch.Set{r.homeSet()}, r.outputs(), r.outputsOf(goals))}
 	for _, target := range append(r.variants(), goals...) {
-		task := r.config.Tasks[target.Name]
-		e := r.begin(context.Background(), Preview, target)
-		if slices.ContainsFunc(slices.Concat(task.Sources, task.Outputs), hasVariable) {
-			_, _ = e.environment(nil) // the task's own turn reports a fault
-		}
-		add := func(sets *[]watch.Set, patterns []string) {
-			if len(patterns) > 0 {
-				*sets = append(*sets, watch.Set{Dir: task.WorkDir(), Patterns: patterns})
+		if task := r.config.Tasks[target.Name]; slices.Contains(tasks, target.Name) {
+			spec.Include = addSet(spec.Include, task.WorkDir(), r.forPatterns(target).forEveryFile(task, task.Sources))
+			if task.Each != "" {
+				spec.Include = addSet(spec.Include, task.WorkDir(), []string{task.Each})
 			}
 		}
-		sources := e.forEveryFile(task, task.Sources)
-		if slices.Contains(tasks, target.Name) {
-			if add(&spec.Include, sources); task.Each != "" {
-				add(&spec.Include, []string{task.Each})
-			}
-		}
-		add(&spec.Ignore, sparing(task, sources, e.forEveryFile(task, task.Outputs)))
 	}
 	return spec
+}
+
+// findOutputs selects the declared outputs of all tasks.
+func (r *Resolver) findOutputs() []watch.Set { return r.outputsOf(r.variants()) }
+
+func (r *Resolver) outputsOf(targets []Target) (sets []watch.Set) {
+	for _, target := range targets {
+		if task := r.config.Tasks[target.Name]; len(task.Outputs) > 0 {
+			e := r.forPatterns(target)
+			sets = addSet(sets, task.WorkDir(), sparing(task, e.forEveryFile(task, task.Sources), e.forEveryFile(task, task.Outputs)))
+		}
+	}
+	return sets
+}
+
+// forPatterns begins an evaluation that can expand a task's sources and outputs.
+func (r *Resolver) forPatterns(target Target) *evaluation {
+	e, task := r.begin(context.Background(), Preview, target), r.config.Tasks[target.Name]
+	if slices.ContainsFunc(slices.Concat(task.Sources, task.Outputs), hasVariable) {
+		_, _ = e.environment(nil) // the task's own turn reports a fault
+	}
+	return e
 }
 
 // variants lists every task, and then each set of params that the config gives one.
@@ -186,13 +203,4 @@ func ConfigWatch(root string, cfg *config.Config, profile string) watch.Spec {
 		}
 	}
 	return spec
-}
-
-// Sources selects the files that a service runs, or is nil if there are none.
-func (r *Resolver) Sources(name string) *fresh.Selection {
-	spec := r.serviceWatch(r.config.Services[name])
-	if spec == nil {
-		return nil
-	}
-	return &fresh.Selection{Root: r.in.Stack.Root, Include: spec.Include, Ignore: spec.Ignore}
 }

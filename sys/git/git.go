@@ -1,0 +1,65 @@
+// Package git asks the git program which files belong to a checkout.
+package git
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"devctl/sys/env"
+)
+
+// A File is one that git lists, relative to the folder that was asked about. A
+// submodule is listed as a file.
+type File struct {
+	Path    string
+	Tracked bool
+}
+
+// Files lists the files under dir that git tracks, and the others that it doesn't
+// ignore. Outside a checkout, or without git, the error says so.
+func Files(dir string) ([]File, error) {
+	entries, err := lsFiles(dir, "-t", "--cached", "--others")
+	files := make([]File, 0, len(entries))
+	for _, entry := range entries {
+		tag, path, _ := strings.Cut(entry, " ")
+		if !strings.HasSuffix(path, "/") { // another checkout
+			files = append(files, File{path, tag != "?"})
+		}
+	}
+	return files, err
+}
+
+// Ignored lists what git ignores under dir. A whole folder is one entry, which ends in a slash.
+func Ignored(dir string) ([]string, error) {
+	return lsFiles(dir, "--others", "--ignored", "--directory")
+}
+
+func lsFiles(dir string, flags ...string) ([]string, error) {
+	cmd := Command(dir, append([]string{"ls-files", "-z", "--exclude-standard"}, flags...)...)
+	output, err := cmd.Output()
+	if err != nil || len(output) == 0 {
+		return nil, err
+	}
+	return strings.Split(strings.TrimSuffix(string(output), "\x00"), "\x00"), nil
+}
+
+// Command returns a git command for the checkout around dir. That holds in a git
+// hook too, whose environment names another index or repository.
+func Command(dir string, args ...string) *exec.Cmd {
+	cmd := exec.Command("git", append([]string{"-C", dir}, args...)...)
+	cmd.Env = env.List(os.Environ()).Without("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+	return cmd
+}
+
+// InCheckout reports whether dir, or a folder above it, has a .git.
+func InCheckout(dir string) bool {
+	for ; ; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return true
+		} else if dir == filepath.Dir(dir) {
+			return false
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package watch
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"devctl/sys/git"
+	"devctl/sys/glob"
+)
+
+// A Folder selects a project's own files under Dir, with no patterns given: those
+// that git tracks, and new code that it doesn't ignore. Where git tracks nothing,
+// it is the code alone. Logs and the like never count.
+type Folder struct {
+	Dir string `json:"dir"`
+	// All takes every file that git doesn't ignore, code or not.
+	All    bool  `json:"all,omitempty"`
+	Except []Set `json:"except,omitempty"`
+}
+
+// maxNesting bounds submodules and linked folders within each other.
+const maxNesting = 4
+
+// scan lists the files, relative to Dir, that neither it nor ignored leaves out.
+func (f Folder) scan(ignored []*glob.Matcher) ([]glob.Entry, error) {
+	except, err := Matchers(f.Except)
+	if err != nil {
+		return nil, err
+	}
+	return f.scanWithin(f.Dir, slices.Concat(ignored, except), 0)
+}
+
+func (f Folder) scanWithin(dir string, except []*glob.Matcher, depth int) ([]glob.Entry, error) {
+	listed, _ := git.Files(dir) // outside git there are none
+	if !slices.ContainsFunc(listed, func(file git.File) bool { return file.Tracked }) && (len(listed) == 0 || depth > 0) {
+		return f.scanWithoutGit(dir, except)
+	}
+	var paths []string
+	for _, file := range listed {
+		if name := path.Base(file.Path); !IsScratch(name) && (file.Tracked || f.takesUntracked(file.Path)) {
+			paths = append(paths, file.Path)
+		}
+	}
+	entries, err := glob.StatAll(dir, paths, except)
+	if err != nil {
+		return nil, err
+	}
+	var inner []glob.Entry
+	for _, entry := range entries {
+		sub := glob.Join(dir, entry.Path)
+		if !entry.Mode.IsDir() || depth == maxNesting || glob.LinksBack(sub) {
+			continue
+		}
+		found, err := f.scanWithin(sub, except, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range found {
+			inner = append(inner, glob.Entry{Path: entry.Path + "/" + file.Path, Stat: file.Stat})
+		}
+	}
+	return append(slices.DeleteFunc(entries, func(entry glob.Entry) bool { return !entry.Mode.IsRegular() }), inner...), nil
+}
+
+func (f Folder) takesUntracked(file string) bool {
+	for name := range strings.SplitSeq(file, "/") {
+		if f.hides(name) {
+			return false
+		}
+	}
+	return f.All || IsCode(file)
+}
+
+// hides picks the names under which an untracked file is not the project's own.
+func (f Folder) hides(name string) bool {
+	switch name {
+	case "__pycache__", ".venv", "venv":
+		return true
+	case "target", "vendor", "dist", "build":
+		return !f.All
+	}
+	return noise(name) || IsScratch(name) || !f.All && name[0] == '.'
+}
+
+func (f Folder) scanWithoutGit(dir string, except []*glob.Matcher) ([]glob.Entry, error) {
+	m, err := glob.Compile(dir, []string{"**"})
+	if err != nil {
+		return nil, err
+	}
+	m.Hide = f.hides
+	entries, _, err := m.Scan(glob.Options{Except: except})
+	if errors.Is(err, fs.ErrPermission) { // as for a folder of a container's data, which is no code
+		return nil, nil
+	}
+	return slices.DeleteFunc(entries, func(entry glob.Entry) bool { return !f.All && !IsCode(entry.Path) }), err
+}
+
+// set selects at least what the folder does, and spares the watcher what git ignores now.
+func (f Folder) set() Set {
+	set := Set{Dir: f.Dir, Patterns: []string{"**"}}
+	ignored, _ := git.Ignored(f.Dir)
+	for _, entry := range ignored {
+		if strings.HasSuffix(entry, "/") && entry != "./" {
+			set.Patterns = append(set.Patterns, "!"+glob.Escape(entry))
+		}
+	}
+	return set
+}
+
+// IsCode reports whether a file's name is that of source code or a template.
+func IsCode(file string) bool {
+	switch strings.ToLower(strings.TrimPrefix(path.Ext(file), ".")) {
+	case "go", "rs", "c", "h", "cc", "cpp", "hpp", "zig", "swift", "java", "kt", "kts", "scala", "groovy", "clj", "cs", "fs", "dart",
+		"js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "vue", "svelte", "astro",
+		"py", "rb", "php", "pl", "pm", "lua", "r", "jl", "ex", "exs", "erl", "hs", "ml", "elm", "sh", "bash", "ps1",
+		"html", "css", "scss", "less", "tmpl", "templ", "erb", "heex", "ejs", "hbs", "j2", "jinja", "twig", "razor", "cshtml",
+		"sql", "graphql", "proto", "prisma", "yaml", "yml", "toml", "ini", "conf", "properties", "mod":
+		return true
+	}
+	return false
+}
+
+// IsScratch reports whether a file's name is of a kind that running programs
+// write for themselves: logs, pid files, and databases' journals.
+func IsScratch(name string) bool {
+	suffixes := [...]string{".log", ".pid", ".sock", ".pyc", "-wal", "-shm", "-journal", "nohup.out"}
+	return slices.ContainsFunc(suffixes[:], func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+}

@@ -28,7 +28,7 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{"one", oneTask}, {"layers", layers}, {"fresh", nothingToDo},
-	{"chain", chain}, {"many", manyServices}, {"loud", loudService}, {"tail", tail},
+	{"live", liveStack}, {"chain", chain}, {"many", manyServices}, {"loud", loudService}, {"tail", tail},
 	{"instance", instance}, {"watch", watch}, {"idle", idle},
 	{"proxy", program("./bench/proxy")}, {"container", program("./bench/container")},
 }

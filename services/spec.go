@@ -156,4 +156,5 @@ const (
 	SourcesPart = "sources"
 	ImagePart   = "its image"
 	FolderPart  = "its folder"
+	UnsetPart   = "env." // begins the name of one for each of Unset
 )

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"devctl/internal/plan/resolve"
@@ -75,6 +76,9 @@ func (s *serviceVisitor) compare(ctx context.Context, commands int64, launch cli
 	if holdsData {
 		add(fresh.Unknown(services.FolderPart))
 	}
+	for _, name := range s.stillUnset(ctx, launch, holdsData) {
+		add(fresh.Unknown(name))
+	}
 
 	// A spawn looks at the rest anyway.
 	look := c.running || v.walk.dry
@@ -109,6 +113,22 @@ func (s *serviceVisitor) compare(ctx context.Context, commands int64, launch cli
 		c.changes, c.guessed = slices.Replace(c.changes, i, i+1, edited...), c.sources.Inferred
 	}
 	return c, nil
+}
+
+// stillUnset names the launch's parts for shared variables that it had to do
+// without, where that is no reason to restart it.
+func (s *serviceVisitor) stillUnset(ctx context.Context, launch client.Service, holdsData bool) (names []string) {
+	unset := sync.OnceValues(func() (map[string]string, error) {
+		return s.visitors.resolver.Unset(ctx, s.Name)
+	})
+	for _, part := range launch.Fingerprint.Sources {
+		if variable, ok := strings.CutPrefix(part.Path, services.UnsetPart); ok {
+			if now, err := unset(); holdsData || err != nil || now[variable] != "" {
+				names = append(names, part.Path)
+			}
+		}
+	}
+	return names
 }
 
 // sumUp gives the part that stands for the service's files, and names those that

@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 
-	"devctl/internal/config"
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
@@ -204,31 +202,11 @@ func (s *serviceVisitor) ensure(ctx context.Context, turn runner.Turn, stage ser
 	})
 	if !s.ensured {
 		s.ensured, s.arrival = true, arrival
-		s.warnOfUnset()
 	}
 	if err == nil {
 		s.reached.Store(int32(stage))
 	}
 	return err
-}
-
-// warnOfUnset is for a reused service that lacks a shared variable which it would
-// get today. That doesn't make it stale, or a test would restart the database for
-// a variable that only others read.
-func (s *serviceVisitor) warnOfUnset() {
-	w := s.visitors.walk
-	var variables, late []string
-	for _, variable := range config.Keys(s.arrival.Unset) {
-		service := s.arrival.Unset[variable]
-		if s.spec.Unset[variable] == "" && !slices.Contains(w.config.Graph.Reach([]string{service}, nil), s.Name) {
-			variables, late = append(variables, variable), append(late, service)
-		}
-	}
-	if len(variables) > 0 {
-		late = slices.Compact(slices.Sorted(slices.Values(late)))
-		w.console.warn(fmt.Sprintf("%s runs without %s, as it started before %s; to mend that: `devctl up %s`, then `devctl restart %[1]s`",
-			s.Name, strings.Join(variables, ", "), strings.Join(late, ", "), strings.Join(late, " ")))
-	}
 }
 
 // followsBuild reports whether a task comes after one that always runs and has

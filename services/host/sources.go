@@ -32,6 +32,9 @@ func (h *Host) completeFingerprint(spec *services.Spec) (_ *services.Spec, chang
 		add(fresh.NewPart(services.ImagePart, spec.Container.ImageID))
 	}
 	add(FolderPart(spec.Dir))
+	for variable := range spec.Unset {
+		add(fresh.NewPart(services.UnsetPart+variable, ""))
+	}
 	if spec.Sources != nil {
 		files, err := SourceStore(h.site.Stack).Survey(*spec.Sources)
 		if err != nil {

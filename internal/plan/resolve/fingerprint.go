@@ -127,3 +127,10 @@ func (d *description) addPlugin(name string) {
 	}
 	d.settings["plugins."+name] = text
 }
+
+// Unset gives the shared variables that a service would be launched without, each
+// with the absent service that it refers to.
+func (r *Resolver) Unset(ctx context.Context, service string) (map[string]string, error) {
+	environment, err := r.HostEnvironment(ctx, service)
+	return environment.unset, err
+}

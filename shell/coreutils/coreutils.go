@@ -75,7 +75,7 @@ var tools = [...]tool{
 	{"mkdir", mkdir, 1, "p,parents m,mode= v,verbose"},
 	{"mktemp", mktemp, 1, "d,directory p= tmpdir? t suffix= u,dry-run"},
 	{"mv", mv, 1, "f,force n,no-clobber u,update t,target-directory= T,no-target-directory v,verbose"},
-	{"nproc", nproc, 1, ""},
+	{"nproc", nproc, 1, "all"},
 	{"readlink", readlink, 1, "f,canonicalize e,canonicalize-existing m,canonicalize-missing n,no-newline"},
 	{"realpath", realpath, 1, "e,canonicalize-existing m,canonicalize-missing s,no-symlinks q,quiet relative-to="},
 	{"rm", rm, 1, "r,R,recursive f,force d,dir v,verbose"},

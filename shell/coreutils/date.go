@@ -117,7 +117,7 @@ func timeField(name string, t time.Time) (text string, width int, pad string) {
 		"G": {isoYear, 4}, "g": {isoYear % 100, 2}, "V": {isoWeek, 2},
 		"U": {(t.YearDay() + 6 - weekday) / 7, 2}, "W": {(t.YearDay() + 6 - (weekday+6)%7) / 7, 2},
 	}[name]; ok {
-		if strings.Contains("ekl", name) {
+		if name == "e" || name == "k" || name == "l" {
 			return strconv.Itoa(field[0]), field[1], " "
 		}
 		return strconv.Itoa(field[0]), field[1], "0"

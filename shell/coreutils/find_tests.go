@@ -71,7 +71,7 @@ func (file *found) kind() string {
 
 func typeTest(kinds string) (predicate, error) {
 	for kind := range strings.SplitSeq(kinds, ",") {
-		if len(kind) != 1 || !strings.Contains("fdlpscb", kind) {
+		if len(kind) != 1 || !strings.ContainsAny(kind, "fdlpscb") {
 			return nil, errors.New("the types are f, d, l, p, s, c and b")
 		}
 	}

@@ -42,3 +42,7 @@ func TestMktempReadsTheCallsTemp(t *testing.T) {
 		t.Errorf("printed %q, and made %q", &output, tree(t, dir))
 	}
 }
+
+func TestXargsTakesWindowsLines(t *testing.T) {
+	checkExamples(t, []example{{run: "xargs rm", in: "a\r\nb\r\n", files: "-a -b"}})
+}

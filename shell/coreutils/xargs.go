@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"strings"
 	"sync"
 )
@@ -109,6 +110,9 @@ func (inv *invocation) xargsDelimiter() (end byte, literal bool) {
 func (l *launcher) take(line []byte, literal bool) (err error) {
 	args := []string{string(line)}
 	if !literal {
+		if runtime.GOOS == "windows" { // where programs end their lines so
+			line = bytes.TrimSuffix(line, []byte("\r"))
+		}
 		if args, err = splitArguments(line, l.placeholder == ""); err != nil {
 			return err
 		}

@@ -62,6 +62,20 @@ func TestRecipes(t *testing.T) {
 	}
 }
 
+func TestPathsHaveOneForm(t *testing.T) {
+	p := newProject(t, `
+[tasks]
+strip = '''
+mkdir -p "${instance.data_dir}/out"
+touch "$DEVCTL_DATA_DIR/out/a.txt"
+for f in "${instance.data_dir}"/out/*; do echo "${f#"${instance.data_dir}"/}" "${f#"$DEVCTL_DATA_DIR"/}"; done
+for f in "$PWD"/*.toml; do echo "${f#"$DEVCTL_ROOT"/}"; done
+f=$(realpath devctl.toml); echo "${f#"$DEVCTL_ROOT"/}"
+'''
+`)
+	p.prints(0, "out/a.txt out/a.txt\ndevctl.toml\ndevctl.toml\n", "run", "strip")
+}
+
 func TestSh(t *testing.T) {
 	p := newProject(t, "")
 	p.prints(4, "name a b\n", "sh", "-c", `echo "$0" "$@"; exit 4`, "name", "a b")

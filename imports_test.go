@@ -28,10 +28,9 @@ var allowedImports = map[string]string{
 	"internal/plan":               "sys graph shell slots containers runner services internal/config internal/credentials internal/plan",
 	"internal/supervisor":         "sys graph shell slots containers runner/fresh runner/runs services internal/config internal/credentials internal/plan/resolve internal/supervisor",
 	"internal/supervisor/machine": "sys graph runner/fresh services internal/supervisor/client",
-	"internal/advice":             "sys shell internal/config internal/plan",
-	"internal/doctor":             "sys shell internal/config",
-	"internal/stack":              "sys graph shell slots containers runner services internal/config internal/credentials internal/plan internal/supervisor/client internal/stack internal/advice internal/doctor",
-	"internal/ui":                 "sys graph shell slots containers runner services internal/config internal/plan/resolve internal/supervisor internal/stack internal/doctor internal/ui",
+	"internal/stack":              "sys graph shell slots containers runner services internal/config internal/credentials internal/plan internal/supervisor/client internal/stack",
+	"internal/check":              "sys shell slots containers/mounts services internal/config internal/credentials internal/plan/resolve internal/stack",
+	"internal/ui":                 "sys graph shell slots containers runner services internal/config internal/plan/resolve internal/supervisor internal/stack internal/check internal/ui",
 	".":                           "sys services/keeper internal/supervisor internal/stack internal/ui/cli",
 
 	// What only tests, benchmarks and releases use.

@@ -16,6 +16,7 @@ import (
 
 	"devctl/containers/internal/registry"
 	"devctl/sys/env"
+	"devctl/sys/fault"
 )
 
 // SocketsVariable names a folder whose podman.sock and docker.sock stand in for
@@ -40,7 +41,7 @@ func Connect(ctx context.Context, want string, environ []string, runDir string) 
 			return nil, ctx.Err()
 		}
 		if c.binding {
-			return nil, fmt.Errorf("no container engine answers at %s: %w; start it, or unset %s", c, err, c.variable)
+			return nil, fault.New("start it, or unset "+c.variable, "no container engine answers at %s: %w", c, err)
 		}
 		s.note(c.String(), err)
 	}
@@ -54,8 +55,8 @@ func Connect(ctx context.Context, want string, environ []string, runDir string) 
 		}
 		s.note("podman system service", err)
 	}
-	return nil, fmt.Errorf("%s is needed, and none answers; install or start %s, or set CONTAINER_HOST or DOCKER_HOST. Tried:\n  %s",
-		cmp.Or(want, "a container engine"), cmp.Or(want, "Podman or Docker"), strings.Join(s.tried, "\n  "))
+	fix := fmt.Sprintf("install or start %s, or set CONTAINER_HOST or DOCKER_HOST. Tried:\n  %s", cmp.Or(want, "Podman or Docker"), strings.Join(s.tried, "\n  "))
+	return nil, fault.New(fix, "%s is needed, and none answers", cmp.Or(want, "a container engine"))
 }
 
 // A candidate is a place where an engine may be.

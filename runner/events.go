@@ -26,6 +26,8 @@ type Event struct {
 	Kind   Kind      `json:"kind"`
 	State  State     `json:"state"`
 	Detail string    `json:"detail,omitempty"`
+	// Waiting is set if a Running node is held up, and Detail says by what.
+	Waiting bool `json:"-"`
 }
 
 // An Observer is shown a run. Its methods are called concurrently.
@@ -39,5 +41,5 @@ type Observer interface {
 }
 
 func (r *run) emit(name string, kind Kind, state State, detail string) {
-	r.Observer.Event(Event{time.Now(), name, kind, state, detail})
+	r.Observer.Event(Event{Time: time.Now(), Node: name, Kind: kind, State: state, Detail: detail})
 }

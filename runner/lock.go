@@ -34,7 +34,7 @@ func (u *unit) lockPath() string {
 // running, which might otherwise still be writing the outputs.
 func (u *unit) lock(ctx context.Context) (heldLock, error) {
 	path := u.lockPath()
-	unlock, err := statefile.Lock(ctx, path+".lock", func() { u.turn.Progress("waiting for another run of it") })
+	unlock, err := statefile.Lock(ctx, path+".lock", func() { u.turn.Waiting("waiting for another run of it") })
 	if err != nil {
 		return heldLock{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"iter"
+	"time"
 
 	"devctl/graph"
 	"devctl/runner/fresh"
@@ -86,6 +87,11 @@ type Turn struct {
 
 // Progress reports that the node is at work. It may be repeated.
 func (t Turn) Progress(detail string) { t.run.emit(t.name, t.kind, Running, detail) }
+
+// Waiting is Progress for a node that is held up, as in "waiting for a lock".
+func (t Turn) Waiting(detail string) {
+	t.run.Observer.Event(Event{Time: time.Now(), Node: t.name, Kind: t.kind, State: Running, Detail: detail, Waiting: true})
+}
 
 // Warn shows a warning about the node.
 func (t Turn) Warn(format string, args ...any) {

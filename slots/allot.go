@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"devctl/slots/ports"
+	"devctl/sys/fault"
 )
 
 const (
@@ -88,7 +89,7 @@ func (a *allotment) chooseSlot(previous *int) (slot int, reason string, err erro
 		}
 	}
 	reasons = append(reasons, fmt.Sprintf("slot %d would move a port past %d", slot, highestPort))
-	return 0, "", fmt.Errorf("no slot is free: %s; declare lower ports, or stop a stack that `devctl instances` lists", strings.Join(reasons, "; "))
+	return 0, "", fault.New("declare lower ports, or stop a stack that `devctl instances` lists", "no slot is free: %s", strings.Join(reasons, "; "))
 }
 
 func (a *allotment) inRange(slot int) bool {
@@ -164,7 +165,8 @@ func (a *allotment) assign(old holding) ([]assignment, error) {
 		}
 		next := assignment{Service: port.Service, Name: port.Name, Auto: port.Number == 0}
 		if !next.Auto {
-			next.Number, next.Conflict = port.in(old.Slot), a.conflict(port, old.Slot, users)
+			next.Number = port.in(old.Slot)
+			next.Conflict, next.Fix = a.conflict(port, old.Slot, users)
 			assigned, users[next.Number] = append(assigned, next), port.Service
 		} else if slices.Contains(a.want.Services, port.Service) {
 			autos, seeds = append(autos, next), append(seeds, a.stack.Dir()+"\x00"+port.Service+"\x00"+port.Name)
@@ -181,19 +183,19 @@ func (a *allotment) assign(old holding) ([]assignment, error) {
 	return assigned, err
 }
 
-// conflict says why the stack can't add a fixed port, or "" if it can.
-func (a *allotment) conflict(port Port, slot int, users map[int]string) string {
+// conflict says why the stack can't add a fixed port, and what to do, or "" if it can.
+func (a *allotment) conflict(port Port, slot int, users map[int]string) (reason, fix string) {
 	const anotherSlot = "run `devctl down` and `devctl up` to get other ports"
 	number := port.in(slot)
 	switch other := a.ports[number]; {
 	case other != nil && !port.Shift:
-		return fmt.Sprintf("port %d has shift = false and is held by %s; run `devctl down` there first", number, other)
+		return fmt.Sprintf("port %d has shift = false and is held by %s", number, other), "run `devctl down` there first"
 	case other != nil:
-		return fmt.Sprintf("port %d is held by %s; %s", number, other, anotherSlot)
+		return fmt.Sprintf("port %d is held by %s", number, other), anotherSlot
 	case users[number] != "":
-		return fmt.Sprintf("port %d is held by this stack's %s; %s", number, users[number], anotherSlot)
+		return fmt.Sprintf("port %d is held by this stack's %s", number, users[number]), anotherSlot
 	case number > highestPort:
-		return fmt.Sprintf("slot %d moves port %d past %d; declare a lower one", slot, port.Number, highestPort)
+		return fmt.Sprintf("slot %d moves port %d past %d", slot, port.Number, highestPort), "declare a lower one"
 	}
-	return ""
+	return "", ""
 }

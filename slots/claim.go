@@ -3,6 +3,8 @@ package slots
 import (
 	"fmt"
 	"slices"
+
+	"devctl/sys/fault"
 )
 
 // A Port is one that the config declares.
@@ -31,8 +33,9 @@ type Claim struct {
 
 // A Conflict is a port that the stack can't have. It blocks only its service.
 type Conflict struct {
-	Service string
-	Reason  string
+	Service    string
+	Reason     string // Cause and Fix together
+	Cause, Fix string
 }
 
 // A holding is a Claim as it is stored.
@@ -49,6 +52,7 @@ type assignment struct {
 	Auto     bool   `json:"auto,omitempty"`
 	Retired  bool   `json:"retired,omitempty"`  // an auto port no longer declared so, which may still be in use
 	Conflict string `json:"conflict,omitempty"` // why the port isn't held
+	Fix      string `json:"fix,omitempty"`      // for the Conflict
 }
 
 func (h holding) equal(other holding) bool {
@@ -66,7 +70,8 @@ func (h holding) claim() Claim {
 		}
 		claim.Ports[port.Service][port.Name] = port.Number
 		if port.Conflict != "" {
-			claim.Conflicts = append(claim.Conflicts, Conflict{port.Service, port.Conflict})
+			reason := fault.New(port.Fix, "%s", port.Conflict).Error()
+			claim.Conflicts = append(claim.Conflicts, Conflict{port.Service, reason, port.Conflict, port.Fix})
 		}
 	}
 	return claim

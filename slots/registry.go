@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"devctl/sys/fault"
 	"devctl/sys/statefile"
 )
 
@@ -47,7 +48,7 @@ func lockRegistry(home string) (unlock func(), err error) {
 	path := filepath.Join(home, "instances.lock")
 	unlock, err = statefile.Lock(ctx, path, nil)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("another devctl has held %s for a minute; resume or end it if it is suspended", path)
+		err = fault.New("resume or end it if it is suspended", "another devctl has held %s for a minute", path)
 	}
 	return unlock, err
 }

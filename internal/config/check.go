@@ -38,21 +38,21 @@ func (l *loader) check() {
 // a mistake that has been reported already.
 func (l *loader) require(at Place, key string, present bool, problem string) {
 	if !present && !l.isRejected(at.Key(key)) {
-		l.failKey(at, at.String()+" "+problem)
+		l.failKey(at, at.String()+" "+problem, "")
 	}
 }
 
 func (l *loader) checkEnvFiles(owner Place, files []string) {
 	for i, name := range files {
 		if info, err := os.Stat(owner.Scope.Abs(name)); err != nil || info.IsDir() {
-			l.fail(owner.Key("env_files").Index(i), fmt.Sprintf("the env file %q doesn't exist; create it, or take it out of env_files", name))
+			l.fail(owner.Key("env_files").Index(i), fmt.Sprintf("the env file %q doesn't exist", name), "create it, or take it out of env_files")
 		}
 	}
 }
 
 func (l *loader) checkGlob(at Place, pattern string) {
 	if err := glob.Check(pattern); err != nil {
-		l.fail(at, fmt.Sprintf("%s: %v", at, err))
+		l.fail(at, fmt.Sprintf("%s: %v", at, err), "")
 	}
 }
 
@@ -78,7 +78,7 @@ func (l *loader) checkTask(task *Task) {
 			expands = expands || strings.Contains(task.Each, "$"+param)
 		}
 		if expands {
-			l.fail(at.Key("each"), at.String()+" has a variable in `each`, which is a plain glob; give each set of files a task of its own")
+			l.fail(at.Key("each"), at.String()+" has a variable in `each`, which is a plain glob", "give each set of files a task of its own")
 		}
 		l.require(at, "command", !task.Command.IsZero(), "has `each` but no command to run for each file")
 	}
@@ -88,7 +88,7 @@ func (l *loader) checkTask(task *Task) {
 	}
 	for name := range task.Params {
 		if name == "" || nameLength(name) != len(name) {
-			l.failKey(at.Key("params", name), fmt.Sprintf("the param %q is seen as a variable, so its name must be letters, digits and _", name))
+			l.failKey(at.Key("params", name), fmt.Sprintf("the param %q is seen as a variable, so its name must be letters, digits and _", name), "")
 		}
 	}
 }
@@ -97,26 +97,26 @@ func (l *loader) checkRecipe(recipe *Recipe) {
 	at, byRequest := recipe.Place, recipe.URL.Raw != ""
 	l.require(at, "url", byRequest || !recipe.Command.IsZero(), "needs a url or a command")
 	if !recipe.Command.IsZero() && (byRequest || recipe.Method != "" || recipe.Body.Raw != "" || len(recipe.Headers)+len(recipe.Form) > 0) {
-		l.fail(at.Key("command"), fmt.Sprintf("%s has both a command and a request's keys; keep one", at))
+		l.fail(at.Key("command"), fmt.Sprintf("%s has both a command and a request's keys", at), "keep one")
 	}
 	if recipe.Body.Raw != "" && len(recipe.Form) > 0 {
-		l.fail(at.Key("form"), fmt.Sprintf("%s has both a body and a form; keep one", at))
+		l.fail(at.Key("form"), fmt.Sprintf("%s has both a body and a form", at), "keep one")
 	}
 	if byRequest {
 		l.checkURL(recipe.URL.Text)
 	}
 	cache := recipe.Cache
 	if len(given(map[string]bool{"expires_in": cache.ExpiresIn != "", "jwt": cache.JWT != "", "seconds": cache.For > 0})) > 1 {
-		l.fail(at.Key("cache"), fmt.Sprintf("%s.cache takes one of expires_in, jwt and seconds", at))
+		l.fail(at.Key("cache"), fmt.Sprintf("%s.cache takes one of expires_in, jwt and seconds", at), "")
 	}
 	if _, ok := recipe.Outputs[cache.JWT]; !ok && cache.JWT != "" && cache.JWT != "body" {
-		l.fail(at.Key("cache", "jwt"), fmt.Sprintf("%s.cache.jwt must name an output: %s", at, joinOr(append(Keys(recipe.Outputs), "body"))))
+		l.fail(at.Key("cache", "jwt"), fmt.Sprintf("%s.cache.jwt must name an output: %s", at, joinOr(append(Keys(recipe.Outputs), "body"))), "")
 	}
 }
 
 func (l *loader) checkURL(url Text) {
 	if !strings.HasPrefix(url.Raw, "$") && !strings.HasPrefix(url.Raw, "http://") && !strings.HasPrefix(url.Raw, "https://") {
-		l.fail(url.Place, fmt.Sprintf("%s must start with http:// or https://", url.Place))
+		l.fail(url.Place, fmt.Sprintf("%s must start with http:// or https://", url.Place), "")
 	}
 }
 
@@ -140,11 +140,11 @@ func (l *loader) checkProxy() {
 		at := at.Key("routes").Index(i)
 		l.require(at, "service", (route.Service == "") != (route.URL.Raw == ""), "needs a service or a url, and not both")
 		if route.Path != "" && route.Path[0] != '/' {
-			l.fail(at.Key("path"), fmt.Sprintf("%s.path must start with /", at))
+			l.fail(at.Key("path"), fmt.Sprintf("%s.path must start with /", at), "")
 		}
 		match := [2]string{strings.ToLower(route.Host.Raw), strings.TrimRight(route.Path, "/")}
 		if seen[match] {
-			l.fail(at, fmt.Sprintf("%s has the same host and path as an earlier route", at))
+			l.fail(at, fmt.Sprintf("%s has the same host and path as an earlier route", at), "")
 		}
 		seen[match] = true
 		if route.URL.Raw != "" {
@@ -154,8 +154,8 @@ func (l *loader) checkProxy() {
 			continue
 		}
 		if service := l.resolveService(at.Key("service"), &route.Service); service != nil {
-			if problem := service.choosePort(&route.Port); problem != "" {
-				l.fail(at.Key("port"), at.String()+problem)
+			if problem, fix := service.choosePort(&route.Port); problem != "" {
+				l.fail(at.Key("port"), at.String()+problem, fix)
 			}
 		}
 	}
@@ -167,7 +167,7 @@ func (l *loader) checkHostNames() {
 	for _, name := range Keys(l.Services) {
 		label := HostLabel(name)
 		if first, taken := owners[label]; taken {
-			l.failKey(l.Services[name].Place, fmt.Sprintf("the proxy would serve both %s and %s as %s.localhost; rename one", first, name, label))
+			l.failKey(l.Services[name].Place, fmt.Sprintf("the proxy would serve both %s and %s as %s.localhost", first, name, label), "rename one")
 		} else {
 			owners[label] = name
 		}
@@ -205,7 +205,7 @@ func (l *loader) checkPortsDiffer() {
 		if first, taken := users[port.Number]; !taken {
 			users[port.Number] = port.Place
 		} else if !l.full() {
-			l.fail(port.Place, fmt.Sprintf(`port %d is used twice, by %s and by %s (%s); change one, or make it "auto"`, port.Number, port.Place, first, first.Position()))
+			l.fail(port.Place, fmt.Sprintf(`port %d is used twice, by %s and by %s (%s)`, port.Number, port.Place, first, first.Position()), `change one, or make it "auto"`)
 		}
 	}
 }

@@ -20,7 +20,7 @@ func (l *loader) checkService(s *Service) {
 	for _, name := range Keys(s.Ports) {
 		l.checkName(at.Key("ports", name), name, "_-")
 		if other, taken := variables[portVariable(name)]; taken {
-			l.failKey(at.Key("ports", name), fmt.Sprintf("the ports %s and %s would both be $%s; rename one", other, name, portVariable(name)))
+			l.failKey(at.Key("ports", name), fmt.Sprintf("the ports %s and %s would both be $%s", other, name, portVariable(name)), "rename one")
 		}
 		variables[portVariable(name)] = name
 	}
@@ -29,7 +29,7 @@ func (l *loader) checkService(s *Service) {
 	}
 	if s.Shutdown.Signal != "" {
 		if _, err := shell.ParseSignal(s.Shutdown.Signal); err != nil {
-			l.fail(at.Key("shutdown", "signal"), fmt.Sprintf("%s.shutdown.signal: %v", at, err))
+			l.fail(at.Key("shutdown", "signal"), fmt.Sprintf("%s.shutdown.signal: %v", at, err), "")
 		}
 	}
 	l.checkHealth(s)
@@ -43,7 +43,7 @@ func (l *loader) checkService(s *Service) {
 	}
 	for variable, port := range s.PortVariables() {
 		if value := s.Env[variable]; value != nil && isNumber(value.Raw) {
-			l.fail(value.Place, fmt.Sprintf("%s would hide the port that devctl assigns; remove it, and set ports = { %s = %s }", value.Place, port, value.Raw))
+			l.fail(value.Place, fmt.Sprintf("%s would hide the port that devctl assigns", value.Place), fmt.Sprintf("remove it, and set ports = { %s = %s }", port, value.Raw))
 		}
 	}
 }
@@ -58,7 +58,7 @@ func (l *loader) checkRegexp(at Place, pattern string) {
 		return
 	}
 	if _, err := regexp.Compile(pattern); err != nil {
-		l.fail(at, fmt.Sprintf("%s: %v", at, err))
+		l.fail(at, fmt.Sprintf("%s: %v", at, err), "")
 	}
 }
 
@@ -72,19 +72,19 @@ func (h Health) kinds() []string {
 func (l *loader) checkHealth(s *Service) {
 	at, health := s.Place.Key("health"), s.Health
 	if kinds := health.kinds(); len(kinds) > 1 {
-		l.fail(at.Key(kinds[1]), fmt.Sprintf(`%s has %s; keep one (to drop one that another file sets, set it to "")`, at, strings.Join(kinds, " and ")))
+		l.fail(at.Key(kinds[1]), fmt.Sprintf(`%s has %s`, at, strings.Join(kinds, " and ")), `keep one (to drop one that another file sets, set it to "")`)
 	}
 	l.checkRegexp(at.Key("log"), health.Log)
 	if strings.HasPrefix(health.HTTP.Raw, "/") {
-		if problem := s.choosePort(new("")); problem != "" {
-			l.fail(at.Key("http"), fmt.Sprintf("%s.http is a path on the main port%s", at, problem))
+		if problem, fix := s.choosePort(new("")); problem != "" {
+			l.fail(at.Key("http"), fmt.Sprintf("%s.http is a path on the main port%s", at, problem), fix)
 		}
 	} else if health.HTTP.Raw != "" && !strings.HasPrefix(health.HTTP.Raw, "${") && !strings.Contains(health.HTTP.Raw, "://") {
-		l.fail(at.Key("http"), fmt.Sprintf("%s.http must be a path that starts with /, or a URL", at))
+		l.fail(at.Key("http"), fmt.Sprintf("%s.http must be a path that starts with /, or a URL", at), "")
 	}
 	if target := health.TCP.fill(func(*Ref) string { return "1" }); target != "" && s.Ports[target] == nil && !isNumber(target) {
 		if _, port, err := net.SplitHostPort(target); err != nil || !isNumber(port) {
-			l.fail(at.Key("tcp"), fmt.Sprintf("%s.tcp must be the name of one of its ports, or host:port%s", at, prose.Hint(target, maps.Keys(s.Ports))))
+			l.fail(at.Key("tcp"), fmt.Sprintf("%s.tcp must be the name of one of its ports, or host:port", at), prose.Suggest(target, maps.Keys(s.Ports)))
 		}
 	}
 }
@@ -93,32 +93,32 @@ func (l *loader) checkContainer(s *Service) {
 	at, container := s.Place.Key("container"), s.Container
 	l.require(at, "image", container.Image != "", "has no image")
 	if strings.Contains(container.Image, "$") {
-		l.fail(at.Key("image"), at.String()+".image can't have a variable; to use another image on this machine, set it in devctl.local.toml")
+		l.fail(at.Key("image"), at.String()+".image can't have a variable", "to use another image on this machine, set it in devctl.local.toml")
 	}
 	for _, command := range []Command{s.Command, s.Health.Command, container.Entrypoint} {
 		if shape := command.Shape(); !command.IsZero() && shape.Check() == nil {
 			if _, err := shape.Expand(nil); err != nil {
-				l.fail(command.Place, fmt.Sprintf("%s runs inside the container: %v", command.Place, err))
+				l.fail(command.Place, fmt.Sprintf("%s runs inside the container: %v", command.Place, err), "")
 			}
 		}
 	}
 	for name, inner := range container.Ports {
-		if problem := s.choosePort(&name); problem != "" {
-			l.fail(at.Key("ports", name), at.String()+".ports"+problem)
+		if problem, fix := s.choosePort(&name); problem != "" {
+			l.fail(at.Key("ports", name), at.String()+".ports"+problem, fix)
 		} else if inner > maxPort {
-			l.fail(at.Key("ports", name), fmt.Sprintf("%s.ports.%s must be at most %d", at, name, maxPort))
+			l.fail(at.Key("ports", name), fmt.Sprintf("%s.ports.%s must be at most %d", at, name, maxPort), "")
 		}
 	}
 	if container.Memory != "" {
 		if _, err := ParseMemory(string(container.Memory)); err != nil {
-			l.fail(at.Key("memory"), fmt.Sprintf("%s.memory: %v", at, err))
+			l.fail(at.Key("memory"), fmt.Sprintf("%s.memory: %v", at, err), "")
 		}
 	}
 	l.checkMounts(container.SharedVolumes, true)
 	own := l.checkMounts(container.Volumes, false)
 	for volume := range container.Seed {
 		if !own[volume] {
-			l.failKey(at.Key("seed", volume), fmt.Sprintf("%s.seed names %q, which is not in its volumes%s", at, volume, prose.Hint(volume, maps.Keys(own))))
+			l.failKey(at.Key("seed", volume), fmt.Sprintf("%s.seed names %q, which is not in its volumes", at, volume), prose.Suggest(volume, maps.Keys(own)))
 		}
 	}
 }
@@ -138,7 +138,7 @@ func (l *loader) checkMounts(declared []Text, shared bool) map[string]bool {
 		})
 		mount, err := mounts.Parse(filled, l.Root, shared)
 		if err != nil {
-			l.fail(text.Place, fmt.Sprintf("%s: %v", text.Place, err))
+			l.fail(text.Place, fmt.Sprintf("%s: %v", text.Place, err), "")
 		} else if mount.Kind == mounts.Volume {
 			own[mount.Source] = true
 		}

@@ -34,7 +34,7 @@ func (l *loader) decode(at Place, raw any, v reflect.Value, f field) {
 	case reflect.Struct:
 		l.decodeTable(at, raw, v, f)
 	case reflect.Map:
-		table, ok := expect[map[string]any](l, at, raw, f.table())
+		table, ok := expect[map[string]any](l, at, raw, f.describeTable())
 		if !ok {
 			return
 		}
@@ -62,7 +62,7 @@ func (l *loader) decode(at Place, raw any, v reflect.Value, f field) {
 	case reflect.String:
 		text, ok := l.text(at, raw)
 		if allowed := f.enum(); ok && allowed != nil && !slices.Contains(allowed, text) {
-			l.reject(at, fmt.Sprintf("%s must be %s, not %q%s", at, joinOr(allowed), text, prose.Hint(text, slices.Values(allowed))))
+			l.reject(at, fmt.Sprintf("%s must be %s, not %q", at, joinOr(allowed), text), prose.Suggest(text, slices.Values(allowed)))
 		} else if ok {
 			v.SetString(text)
 		}
@@ -78,14 +78,14 @@ func (l *loader) decodeTable(at Place, raw any, v reflect.Value, f field) {
 	if !isTable && shape.alone != nil {
 		l.decode(at, raw, v.FieldByIndex(shape.alone.index), *shape.alone)
 	} else if !isTable {
-		l.mismatch(at, raw, f.table())
+		l.mismatch(at, raw, f.describeTable())
 	}
 	for key, value := range table {
 		if f := shape.field(key); f != nil {
 			l.decode(at.Key(key), value, v.FieldByIndex(f.index), *f)
 		} else if !l.full() {
 			meant, hint := l.guessKey(key, v.Type())
-			l.failKey(at.Key(key), fmt.Sprintf("unknown key %q in %s%s", key, at, hint))
+			l.failKey(at.Key(key), fmt.Sprintf("unknown key %q in %s", key, at), hint)
 			if _, given := table[meant]; !given {
 				l.markRejected(at.Key(meant))
 			}
@@ -105,22 +105,22 @@ func (l *loader) guessKey(key string, table reflect.Type) (meant, hint string) {
 	shape, task, service := l.layouts.of(table), l.layouts.of(reflect.TypeFor[Task]()), l.layouts.of(reflect.TypeFor[Service]())
 	switch {
 	case shape == task && service.field(key) != nil:
-		return "", "; it is for services, not tasks"
+		return "", "it is for services, not tasks"
 	case shape == service && key == "timeout_seconds":
-		return "", `; did you mean "startup.timeout_seconds"?`
+		return "", `did you mean "startup.timeout_seconds"?`
 	case shape == service && task.field(key) != nil:
-		return "", "; it is for tasks, not services"
+		return "", "it is for tasks, not services"
 	case shape == service && l.layouts.of(reflect.TypeFor[Container]()).field(key) != nil:
-		return "container", fmt.Sprintf("; did you mean %q?", "container."+key)
+		return "container", fmt.Sprintf("did you mean %q?", "container."+key)
 	}
 	meant = elsewhere[key]
 	if shape.field(meant) == nil {
 		meant = prose.Nearest(key, slices.Values(shape.keys()))
 	}
 	if meant == "" {
-		return "", "; the keys here are " + strings.Join(shape.keys(), ", ")
+		return "", "the keys here are " + strings.Join(shape.keys(), ", ")
 	}
-	return meant, fmt.Sprintf("; did you mean %q?", meant)
+	return meant, fmt.Sprintf("did you mean %q?", meant)
 }
 
 func (l *loader) decodeNumber(at Place, raw any, v reflect.Value, f field) {
@@ -142,11 +142,11 @@ func (l *loader) decodeNumber(at Place, raw any, v reflect.Value, f field) {
 	}
 	switch least, bounded := f.minimum(); {
 	case bounded && number < least:
-		l.reject(at, fmt.Sprintf("%s must be at least %v", at, least))
+		l.reject(at, fmt.Sprintf("%s must be at least %v", at, least), "")
 	case !bounded && number <= 0:
-		l.reject(at, fmt.Sprintf("%s must be more than 0", at))
+		l.reject(at, fmt.Sprintf("%s must be more than 0", at), "")
 	case number > most || math.IsNaN(number):
-		l.reject(at, fmt.Sprintf("%s must be at most %.0f", at, most))
+		l.reject(at, fmt.Sprintf("%s must be at most %.0f", at, most), "")
 	case v.Kind() == reflect.Float64:
 		v.SetFloat(number)
 	case v.Kind() == reflect.Int64:
@@ -161,9 +161,9 @@ func (l *loader) text(at Place, raw any) (string, bool) {
 	text, ok := expect[string](l, at, raw, "a string")
 	switch {
 	case strings.ContainsRune(text, 0):
-		l.reject(at, fmt.Sprintf("%s holds a NUL character, which no program can be given", at))
+		l.reject(at, fmt.Sprintf("%s holds a NUL character, which no program can be given", at), "")
 	case mangledWindowsPath(text):
-		l.reject(at, fmt.Sprintf(`%s looks like a Windows path whose \t or \n became a control character; put it in 'single quotes', or use /`, at))
+		l.reject(at, fmt.Sprintf(`%s looks like a Windows path whose \t or \n became a control character`, at), "put it in 'single quotes', or use /")
 	default:
 		return text, ok
 	}
@@ -201,11 +201,11 @@ func (l *loader) mismatch(at Place, raw any, want string) {
 		got = "a string"
 		switch {
 		case want == "an array":
-			hint = fmt.Sprintf("; write [%q]", raw)
+			hint = fmt.Sprintf("write [%q]", raw)
 		case strings.Contains(want, "number") && strings.ContainsAny(raw, "0123456789"):
-			hint = "; write just the number, with no quotes"
+			hint = "write just the number, with no quotes"
 		case want == "true or false":
-			hint = "; write it with no quotes"
+			hint = "write it with no quotes"
 		}
 	case int64:
 		got = "a number"
@@ -219,9 +219,9 @@ func (l *loader) mismatch(at Place, raw any, want string) {
 		got = "a table"
 	}
 	if want == "a string" && got != "an array" && got != "a table" {
-		hint = "; put it in quotes"
+		hint = "put it in quotes"
 	}
-	l.reject(at, fmt.Sprintf("%s must be %s, not %s%s", at, want, got, hint))
+	l.reject(at, fmt.Sprintf("%s must be %s, not %s", at, want, got), hint)
 }
 
 // joinOr formats a choice, as in "a, b or c".

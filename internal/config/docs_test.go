@@ -45,7 +45,7 @@ func leftOut(p Problem) bool {
 	return slices.ContainsFunc([]string{
 		"which is not defined", "has no command", "has no image", "has no ports", "needs a port",
 		"which has no " + FileName, "doesn't exist; create it",
-	}, func(problem string) bool { return strings.Contains(p.Message, problem) })
+	}, func(problem string) bool { return strings.Contains(p.Text(), problem) })
 }
 
 // Each ```toml block of the manual is a whole, valid config. One that opens with
@@ -61,9 +61,9 @@ func TestTheManualsSnippetsAreValid(t *testing.T) {
 		problems, _ := err.(Problems) //nolint:errorlint // Load wraps nothing
 		for _, p := range problems {
 			if !leftOut(p) {
-				t.Errorf("%s:%d:%d: in the block that opens on line %d: %s", s.page, s.line+p.Line, p.Column, s.line, p.Message)
+				t.Errorf("%s:%d:%d: in the block that opens on line %d: %s", s.page, s.line+p.Line, p.Column, s.line, p.Text())
 			} else if !s.fragment {
-				t.Errorf("%s:%d:%d: in the block that opens on line %d: %s\nIf it leaves that out on purpose, open it with ```toml fragment", s.page, s.line+p.Line, p.Column, s.line, p.Message)
+				t.Errorf("%s:%d:%d: in the block that opens on line %d: %s\nIf it leaves that out on purpose, open it with ```toml fragment", s.page, s.line+p.Line, p.Column, s.line, p.Text())
 			}
 		}
 	}

@@ -70,10 +70,10 @@ func (c *Config) readDotenv(path string) (Dotenv, error) {
 		return Dotenv{}, unreadable(name, err)
 	}
 	if at := firstNonText(text); at >= 0 {
-		return Dotenv{}, newFile(name, text).problem(at, notUTF8)
+		return Dotenv{}, newFile(name, text).problem(at, notUTF8).WithFix(useUTF8)
 	}
 	if at := firstLoneReturn(text); at >= 0 {
-		return Dotenv{}, newFile(name, text).problem(at, loneCarriageReturn)
+		return Dotenv{}, newFile(name, text).problem(at, loneCarriageReturn).WithFix(useLineFeeds)
 	}
 	file := Dotenv{name, text}
 	if err := file.checkGrowth(); err != nil {
@@ -103,9 +103,9 @@ func (d Dotenv) Values(lookup func(name string) (string, bool)) (map[string]stri
 	}
 	logrus.SetOutput(io.Discard) // where the parser mentions each unset variable
 	values, err := dotenv.ParseWithLookup(io.MultiReader(bytes.NewReader(d.text), strings.NewReader("\n")), lookup)
-	problem := Problem{File: d.Name, Column: 1, Message: "this line is not NAME=value"}
+	problem := Problem{File: d.Name, Column: 1, Cause: "this line is not NAME=value"}
 	if _, nameless := values[""]; err == nil && nameless {
-		return nil, d.Problem("", problem.Message)
+		return nil, d.Problem("", problem.Cause)
 	} else if err == nil {
 		return values, nil
 	}
@@ -114,14 +114,16 @@ func (d Dotenv) Values(lookup func(name string) (string, bool)) (map[string]stri
 	switch reference := d.lineMatching(`\$\{(services|instance|recipes)\.`); {
 	case isMissing:
 		problem.Line = d.lineMatching(`\$\{` + regexp.QuoteMeta(missing.Variable) + `:?\?`)
-		problem.Message = fmt.Sprintf("it requires the variable %s, which is not set", missing.Variable)
+		problem.Cause = fmt.Sprintf("it requires the variable %s, which is not set", missing.Variable)
 	case problem.Line == 0 && reference > 0:
-		problem.Line, problem.Message = reference, "references don't work in a dotenv file; set this variable under env in "+FileName
+		problem.Line, problem.Cause = reference, "references don't work in a dotenv file"
+		problem.Fix = "set this variable under env in " + FileName
 	case problem.Line == 0:
 		problem.Line = d.lineMatching(`\$\{([^A-Za-z_]|\w*([^\w}:?+-]|$)|[^}]*$)`)
-		problem.Message = "a value has a ${ that is not ${NAME} or ${NAME:-default}; put it in 'single quotes', or write $$ for a dollar sign"
+		problem.Cause = "a value has a ${ that is not ${NAME} or ${NAME:-default}"
+		problem.Fix = "put it in 'single quotes', or write $$ for a dollar sign"
 	case strings.Contains(err.Error(), "unterminated quoted value"):
-		problem.Line, problem.Message = d.lastOpenQuote(), "this quote is never closed"
+		problem.Line, problem.Cause = d.lastOpenQuote(), "this quote is never closed"
 	default:
 		problem = d.withCause(problem)
 	}
@@ -136,8 +138,8 @@ func (d Dotenv) withCause(problem Problem) Problem {
 	}
 	name, _, _ := strings.Cut(lines[problem.Line-1], "=")
 	at := max(0, strings.IndexAny(name, invisibleSpaces))
-	if cause := explainStray(name[:at], name[at:]); cause != "" {
-		problem.Column, problem.Message = utf8.RuneCountInString(name[:at])+1, cause
+	if cause, fix := explainStray(name[:at], name[at:]); cause != "" {
+		problem.Column, problem.Cause, problem.Fix = utf8.RuneCountInString(name[:at])+1, cause, fix
 	}
 	return problem
 }
@@ -178,7 +180,7 @@ func (d Dotenv) Own() map[string]string {
 
 // Problem reports something about a variable, on the last line that sets it.
 func (d Dotenv) Problem(name, message string) Problem {
-	problem := Problem{File: d.Name, Message: message}
+	problem := Problem{File: d.Name, Cause: message}
 	for i, line := range strings.Split(string(d.text), "\n") {
 		if end := strings.IndexAny(line, "=:"); end >= 0 && strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line[:end]), "export ")) == name {
 			problem.Line, problem.Column = i+1, strings.LastIndex(line[:end], name)+1
@@ -200,19 +202,19 @@ func (d Dotenv) Doubts(isSet func(name string) bool) (doubts Problems) {
 		return mark + name + mark, true
 	})
 	for name, value := range values {
-		doubt := ""
+		doubt, fix := "", ""
 		for i, unset := range strings.Split(value, mark) {
 			if i%2 == 1 && d.lineMatching(`\b`+regexp.QuoteMeta(name)+`\s*=.*\$(`+regexp.QuoteMeta(unset)+`\b|\{`+regexp.QuoteMeta(unset)+`\})`) > 0 {
-				doubt = "loses a part that starts with $, since no such variable is set; if it is a dollar sign, put the value in 'single quotes'"
+				doubt, fix = "loses a part that starts with $, since no such variable is set", "if it is a dollar sign, put the value in 'single quotes'"
 			}
 		}
 		if strings.IndexAny(value, "“”‘’") == 0 {
-			doubt = "starts with a curly quote, which becomes part of the value; replace it with a straight one"
+			doubt, fix = "starts with a curly quote, which becomes part of the value", "replace it with a straight one"
 		} else if mangledWindowsPath(value) {
-			doubt = `looks like a Windows path whose \t or \n became a control character; put it in 'single quotes', or use /`
+			doubt, fix = `looks like a Windows path whose \t or \n became a control character`, `put it in 'single quotes', or use /`
 		}
 		if doubt != "" {
-			doubts = append(doubts, d.Problem(name, name+" "+doubt))
+			doubts = append(doubts, d.Problem(name, name+" "+doubt).WithFix(fix))
 		}
 	}
 	return doubts

@@ -28,7 +28,7 @@ func (d Dotenv) checkGrowth() error {
 		}
 		sizes[name], total = sizes[name]+size, total+size
 		if total > 2*maxFileSize {
-			return Problem{d.Name, i + 1, 1, fmt.Sprintf("by this line its variables expand past the limit of %d MiB", 2*maxFileSize>>20)}
+			return Problem{File: d.Name, Line: i + 1, Column: 1, Cause: fmt.Sprintf("by this line its variables expand past the limit of %d MiB", 2*maxFileSize>>20)}
 		}
 	}
 	return nil

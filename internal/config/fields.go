@@ -22,7 +22,7 @@ type layout struct {
 	defaults reflect.Value // the struct with no key given
 }
 
-// layouts spares reading the same tags for each of a thousand tasks.
+// layouts caches each type's layout, so that its tags are read once.
 type layouts map[reflect.Type]*layout
 
 func (ls layouts) of(t reflect.Type) *layout {
@@ -84,8 +84,8 @@ func (f field) unit() time.Duration {
 	return time.Second
 }
 
-// table words what is wanted where the field's table belongs.
-func (f field) table() string {
+// describeTable says, for an error, what the field's table should look like.
+func (f field) describeTable() string {
 	if example := f.tag.Get("example"); example != "" {
 		return "a table, such as " + example
 	}

@@ -35,36 +35,38 @@ func newFile(name string, text []byte) *file {
 // match keys in any letter case, and put Go's type names in the errors.
 func (f *file) parse() (map[string]any, *Problem) {
 	if at := firstNonText(f.text); at >= 0 {
-		return nil, new(f.problem(at, notUTF8))
+		return nil, new(f.problem(at, notUTF8).WithFix(useUTF8))
 	}
 	table, bad := parseTOML(f.text)
 	if bad != nil {
-		return nil, new(f.problem(bad.offset, bad.message))
+		return nil, new(f.problem(bad.offset, bad.cause).WithFix(bad.fix))
 	}
 	return table, nil
 }
 
 const (
-	notUTF8            = "this is not UTF-8 text; save the file as UTF-8"
-	loneCarriageReturn = "a line ends with a lone carriage return; save the file with LF or CRLF line ends"
+	notUTF8            = "this is not UTF-8 text"
+	useUTF8            = "save the file as UTF-8"
+	loneCarriageReturn = "a line ends with a lone carriage return"
+	useLineFeeds       = "save the file with LF or CRLF line ends"
 )
 
 const invisibleSpaces = "\u00a0\u202f\u200b\u3000\ufeff"
 
 // explainStray names what pasting or merging has left in a line, between the
 // parts before and after, or returns "".
-func explainStray(before, after string) string {
+func explainStray(before, after string) (cause, fix string) {
 	switch {
 	case before == "" && strings.HasPrefix(after, "<<<<<<<"):
-		return "the file has an unresolved merge conflict"
+		return "the file has an unresolved merge conflict", ""
 	case before == "" && strings.HasPrefix(after, "```"):
-		return "this is a Markdown fence, copied with the text; remove the line"
+		return "this is a Markdown fence, copied with the text", "remove the line"
 	case strings.IndexAny(after, "“”‘’") == 0:
-		return "this is a curly quote; replace it with a straight one"
+		return "this is a curly quote", "replace it with a straight one"
 	case strings.IndexAny(after, invisibleSpaces) == 0:
-		return "this is a non-breaking or invisible space; replace it with a plain one"
+		return "this is a non-breaking or invisible space", "replace it with a plain one"
 	}
-	return ""
+	return "", ""
 }
 
 func firstNonText(text []byte) int {
@@ -82,5 +84,5 @@ func firstNonText(text []byte) int {
 
 func (f *file) problem(offset int, message string) Problem {
 	line, _ := slices.BinarySearch(f.lines(), offset+1)
-	return Problem{f.name, line, utf8.RuneCount(f.text[f.lines()[line-1]:offset]) + 1, message}
+	return Problem{File: f.name, Line: line, Column: utf8.RuneCount(f.text[f.lines()[line-1]:offset]) + 1, Cause: message}
 }

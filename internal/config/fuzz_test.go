@@ -118,7 +118,7 @@ func FuzzTOML(f *testing.F) {
 		err := toml.Unmarshal([]byte(text), &want)
 		switch got, bad := parseTOML([]byte(text)); {
 		case err == nil && bad != nil:
-			t.Errorf("it is valid, yet: %s", bad.message)
+			t.Errorf("it is valid, yet: %s", bad.cause)
 		case err == nil && spelled(got) != spelled(want):
 			t.Errorf("got %s, want %s", spelled(got), spelled(want))
 		case err != nil && bad == nil && !strings.Contains(spelled(got), "date") && !strings.Contains(spelled(got), "float"):
@@ -140,9 +140,9 @@ func FuzzReferences(f *testing.F) {
 	f.Fuzz(func(t *testing.T, raw string, variables bool) {
 		s := &scanner{text: raw, variables: variables}
 		text := Text{Raw: raw, Parts: s.parts(0)}
-		for _, fault := range s.faults {
+		for _, fault := range s.flaws {
 			if !strings.HasPrefix(raw[fault.offset:], "${") {
-				t.Errorf("%q is reported at %d", fault.message, fault.offset)
+				t.Errorf("%q is reported at %d", fault.cause, fault.offset)
 			}
 		}
 		for ref := range text.Refs() {

@@ -17,12 +17,12 @@ const maxNameLength = 128
 func (l *loader) checkName(at Place, name, punctuation string) {
 	for i, r := range name {
 		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && (i == 0 || !strings.ContainsRune(punctuation, r)) {
-			l.failKey(at, fmt.Sprintf("the name %q can't have %q there; use letters, digits and %s", name, r, strings.Join(strings.Split(punctuation, ""), " ")))
+			l.failKey(at, fmt.Sprintf("the name %q can't have %q there", name, r), fmt.Sprintf("use letters, digits and %s", strings.Join(strings.Split(punctuation, ""), " ")))
 			return
 		}
 	}
 	if name == "" || len(name) > maxNameLength {
-		l.failKey(at, fmt.Sprintf("a name must have from 1 to %d characters", maxNameLength))
+		l.failKey(at, fmt.Sprintf("a name must have from 1 to %d characters", maxNameLength), "")
 	}
 }
 
@@ -56,7 +56,7 @@ func (l *loader) link() {
 	}
 	l.linkProfiles()
 	for _, cycle := range l.Graph.Cycles() {
-		l.fail(l.edgePlace(cycle[0], cycle[1]), "dependency cycle: "+strings.Join(cycle, " -> ")+"; remove one of these edges")
+		l.fail(l.edgePlace(cycle[0], cycle[1]), "dependency cycle: "+strings.Join(cycle, " -> "), "remove one of these edges")
 	}
 }
 
@@ -66,7 +66,7 @@ func (l *loader) linkAliases(node *Node) {
 		l.checkName(at, alias, "_-.:/")
 		full := at.Scope.Prefix + alias
 		if owner, taken := l.find(l.Top, full); taken {
-			l.fail(at, fmt.Sprintf("the alias %q already means %s", alias, owner))
+			l.fail(at, fmt.Sprintf("the alias %q already means %s", alias, owner), "")
 			continue
 		}
 		l.aliases[full] = node.Name
@@ -81,16 +81,16 @@ func (l *loader) resolve(at Place, subject func() string, name *string) bool {
 	if ok {
 		*name = full
 	} else if !l.full() {
-		l.fail(at, fmt.Sprintf("%s %q, which is not defined%s", subject(), *name, l.nameHint(at.Scope, *name)))
+		l.fail(at, fmt.Sprintf("%s %q, which is not defined", subject(), *name), l.nameHint(at.Scope, *name))
 	}
 	return ok
 }
 
 func (l *loader) nameHint(scope *Scope, name string) string {
 	if _, ok := l.find(l.Top, name); ok {
-		return fmt.Sprintf("; did you mean %q, the checkout's own?", ":"+name)
+		return fmt.Sprintf("did you mean %q, the checkout's own?", ":"+name)
 	}
-	return prose.Hint(name, l.namesFrom(scope))
+	return prose.Suggest(name, l.namesFrom(scope))
 }
 
 func (l *loader) resolveService(at Place, name *string) *Service {
@@ -98,7 +98,7 @@ func (l *loader) resolveService(at Place, name *string) *Service {
 		return nil
 	}
 	if l.Services[*name] == nil {
-		l.fail(at, fmt.Sprintf("%s names %q, which is not a service", at, *name))
+		l.fail(at, fmt.Sprintf("%s names %q, which is not a service", at, *name), "")
 	}
 	return l.Services[*name]
 }
@@ -133,9 +133,9 @@ func (l *loader) checkDependency(at Place, dependency *Dependency) {
 	service := l.Services[dependency.Name]
 	switch {
 	case dependency.Condition != "" && service == nil:
-		l.fail(at.Key("condition"), fmt.Sprintf("a condition is for a service, and %s is not one; remove it", dependency.Name))
+		l.fail(at.Key("condition"), fmt.Sprintf("a condition is for a service, and %s is not one", dependency.Name), "remove it")
 	case dependency.Condition == ServiceHealthy && len(service.Health.kinds()) == 0 && (bool(service.Health.Off) || service.MainPort() == ""):
-		l.fail(at.Key("condition"), fmt.Sprintf("%s has no health check to wait for; give it one, or remove the condition", dependency.Name))
+		l.fail(at.Key("condition"), fmt.Sprintf("%s has no health check to wait for", dependency.Name), "give it one, or remove the condition")
 	}
 	var declared map[string]Scalar
 	if task := l.Tasks[dependency.Name]; task != nil {
@@ -143,7 +143,7 @@ func (l *loader) checkDependency(at Place, dependency *Dependency) {
 	}
 	for name := range dependency.Params {
 		if _, ok := declared[name]; !ok {
-			l.failKey(at.Key("params", name), fmt.Sprintf("%s has no param %q%s", dependency.Name, name, prose.Hint(name, maps.Keys(declared))))
+			l.failKey(at.Key("params", name), fmt.Sprintf("%s has no param %q", dependency.Name, name), prose.Suggest(name, maps.Keys(declared)))
 		}
 	}
 }
@@ -155,7 +155,7 @@ func (l *loader) linkPlugin(at Place, name *string) {
 			return
 		}
 	}
-	l.fail(at, fmt.Sprintf("%s names the plugin %q, which is not defined%s", at, *name, prose.Hint(*name, maps.Keys(l.Plugins))))
+	l.fail(at, fmt.Sprintf("%s names the plugin %q, which is not defined", at, *name), prose.Suggest(*name, maps.Keys(l.Plugins)))
 }
 
 func (l *loader) linkRef(ref *Ref) {
@@ -164,7 +164,7 @@ func (l *loader) linkRef(ref *Ref) {
 	if l.full() || scope != l.Top && (table == "profiles" || table == "proxy") {
 		return
 	}
-	problem := ""
+	var problem, fix string
 	switch ref.Kind {
 	case InstanceRef:
 	case EachRef:
@@ -172,73 +172,73 @@ func (l *loader) linkRef(ref *Ref) {
 			problem = " works only in a task that has `each`"
 		}
 	case ServiceRef:
-		problem = l.linkServiceRef(ref)
+		problem, fix = l.linkServiceRef(ref)
 		if problem == "" && table == "recipes" {
 			l.Graph.Add(owner, graph.Edge{To: ref.Name})
 		}
 	case RecipeRef:
-		problem = l.linkRecipeRef(ref, path)
+		problem, fix = l.linkRecipeRef(ref, path)
 		if problem == "" && (table == "tasks" || table == "services" || table == "recipes") {
 			l.Graph.Add(owner, graph.Edge{To: ref.Name})
 		}
 	}
 	if problem != "" {
-		l.add(ref.Problem(ref.Text + problem))
+		l.add(ref.Problem(ref.Text + problem).WithFix(fix))
 	}
 }
 
-func (l *loader) linkServiceRef(ref *Ref) (problem string) {
+func (l *loader) linkServiceRef(ref *Ref) (problem, fix string) {
 	full, _ := l.find(ref.place.Scope, ref.Name)
 	service := l.Services[full]
 	if service == nil && full != "" {
-		return fmt.Sprintf(" names %q, which is not a service", ref.Name)
+		return fmt.Sprintf(" names %q, which is not a service", ref.Name), ""
 	} else if service == nil {
-		return fmt.Sprintf(" names %q, which is not defined%s", ref.Name, l.nameHint(ref.place.Scope, ref.Name))
+		return fmt.Sprintf(" names %q, which is not defined", ref.Name), l.nameHint(ref.place.Scope, ref.Name)
 	}
 	ref.Name = full
 	if ref.Field == "host" {
-		return ""
+		return "", ""
 	}
 	return service.choosePort(&ref.Port)
 }
 
 // choosePort checks the name of a port, and takes "" for the main one.
-func (s *Service) choosePort(name *string) (problem string) {
+func (s *Service) choosePort(name *string) (problem, fix string) {
 	switch {
 	case len(s.Ports) == 0:
-		return fmt.Sprintf(": %s has no ports; give it one, as in ports = { http = \"auto\" }", s.Name)
+		return fmt.Sprintf(": %s has no ports", s.Name), `give it one, as in ports = { http = "auto" }`
 	case *name == "" && s.MainPort() == "":
-		return fmt.Sprintf(": %s has several ports and none is called http; name one of %s", s.Name, strings.Join(Keys(s.Ports), ", "))
+		return fmt.Sprintf(": %s has several ports and none is called http", s.Name), "name one of " + strings.Join(Keys(s.Ports), ", ")
 	case *name == "":
 		*name = s.MainPort()
 	case s.Ports[*name] == nil:
-		return fmt.Sprintf(": %s has no port %q, only %s%s", s.Name, *name, strings.Join(Keys(s.Ports), ", "), prose.Hint(*name, maps.Keys(s.Ports)))
+		return fmt.Sprintf(": %s has no port %q, only %s", s.Name, *name, strings.Join(Keys(s.Ports), ", ")), prose.Suggest(*name, maps.Keys(s.Ports))
 	}
-	return ""
+	return "", ""
 }
 
-func (l *loader) linkRecipeRef(ref *Ref, path []string) (problem string) {
+func (l *loader) linkRecipeRef(ref *Ref, path []string) (problem, fix string) {
 	full, _ := l.find(ref.place.Scope, ref.Name)
 	recipe := l.Recipes[full]
 	if recipe == nil {
-		return fmt.Sprintf(" names the recipe %q, which is not defined%s", ref.Name, prose.Hint(ref.Name, maps.Keys(l.Recipes)))
+		return fmt.Sprintf(" names the recipe %q, which is not defined", ref.Name), prose.Suggest(ref.Name, maps.Keys(l.Recipes))
 	}
 	ref.Name = full
 	if _, ok := recipe.Outputs[ref.Field]; !ok && ref.Field != "body" {
 		outputs := append(Keys(recipe.Outputs), "body")
-		return fmt.Sprintf(": the output must be %s%s", joinOr(outputs), prose.Hint(ref.Field, slices.Values(outputs)))
+		return fmt.Sprintf(": the output must be %s", joinOr(outputs)), prose.Suggest(ref.Field, slices.Values(outputs))
 	}
 	inFiles := path[0] == "tasks" && len(path) > 2 && (path[2] == "sources" || path[2] == "outputs")
 	if inFiles || path[0] == "plugins" || path[0] == "proxy" && path[3] != "headers" && path[3] != "url" {
-		return " can't be used in " + ref.place.String()
+		return " can't be used in " + ref.place.String(), ""
 	}
-	return ""
+	return "", ""
 }
 
 func (l *loader) linkProfiles() {
 	top := Place{Scope: l.Top}
 	if l.DefaultProfile != "" && l.Profiles[l.DefaultProfile] == nil {
-		l.fail(top.Key("default_profile"), fmt.Sprintf("default_profile names %q, which is not defined%s", l.DefaultProfile, prose.Hint(l.DefaultProfile, maps.Keys(l.Profiles))))
+		l.fail(top.Key("default_profile"), fmt.Sprintf("default_profile names %q, which is not defined", l.DefaultProfile), prose.Suggest(l.DefaultProfile, maps.Keys(l.Profiles)))
 	}
 	for name, profile := range l.Profiles {
 		at := top.Key("profiles", name)

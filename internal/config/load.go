@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+
+	"devctl/sys/fault"
 )
 
 // The files of a checkout or included folder, in the order that they merge.
@@ -33,7 +35,7 @@ func Find(dir string) (string, error) {
 			return at, nil
 		}
 		if at == filepath.Dir(at) {
-			return "", fmt.Errorf("%w in %s or any folder above it; `devctl init` writes one", ErrNotFound, dir)
+			return "", fault.New("`devctl init` writes one", "%w in %s or any folder above it", ErrNotFound, dir)
 		}
 	}
 }
@@ -99,7 +101,7 @@ func newLoader(root string) *loader {
 
 func (l *loader) finish() (*Config, error) {
 	if count := len(l.Tasks) + len(l.Services) + len(l.Recipes); count > maxNodes {
-		return nil, Problems{{File: FileName, Message: fmt.Sprintf("it defines %d tasks, services and recipes; the limit is %d", count, maxNodes)}}
+		return nil, Problems{{File: FileName, Cause: fmt.Sprintf("it defines %d tasks, services and recipes; the limit is %d", count, maxNodes)}}
 	}
 	if !l.unparsed {
 		l.link()
@@ -110,7 +112,7 @@ func (l *loader) finish() (*Config, error) {
 	}
 	problems := l.problems.Sorted()
 	if l.full() {
-		problems = append(problems, Problem{File: FileName, Message: fmt.Sprintf("stopped after %d problems", maxProblems)})
+		problems = append(problems, Problem{File: FileName, Cause: fmt.Sprintf("stopped after %d problems", maxProblems)})
 	}
 	return nil, problems
 }
@@ -123,24 +125,24 @@ func (l *loader) add(p Problem) {
 	}
 }
 
-// fail reports the value at a place, unless it has been rejected already.
-func (l *loader) fail(at Place, message string) {
+// fail reports the value at a place, unless it has been rejected already. fix may be "".
+func (l *loader) fail(at Place, cause, fix string) {
 	if !l.full() && !l.isRejected(at) {
-		l.add(at.Problem(message))
+		l.add(at.Problem(cause).WithFix(fix))
 	}
 }
 
 // failKey is fail for the key of the value.
-func (l *loader) failKey(at Place, message string) {
+func (l *loader) failKey(at Place, cause, fix string) {
 	if !l.full() && !l.isRejected(at) {
-		l.add(at.keyProblem(message))
+		l.add(at.keyProblem(cause).WithFix(fix))
 	}
 }
 
 // reject reports a value that can't be used, and keeps its absence from being reported
 // too.
-func (l *loader) reject(at Place, message string) {
-	l.fail(at, message)
+func (l *loader) reject(at Place, cause, fix string) {
+	l.fail(at, cause, fix)
 	l.markRejected(at)
 }
 
@@ -223,7 +225,7 @@ func (l *loader) register(scope *Scope, doc *document) {
 		at := table.Key(name)
 		l.checkName(at, name, punctuation)
 		if table != plugins && l.defines(scope.Prefix+name) {
-			l.failKey(at, fmt.Sprintf("%q is defined twice; tasks, services and recipes share one namespace", scope.Prefix+name))
+			l.failKey(at, fmt.Sprintf("%q is defined twice", scope.Prefix+name), "tasks, services and recipes share one namespace")
 		}
 		return scope.Prefix + name, at
 	}
@@ -255,11 +257,11 @@ func (l *loader) include(parent *Scope, namespace, folder string) {
 	scope := l.scopes[dir]
 	switch {
 	case err != nil:
-		l.fail(at, fmt.Sprintf("%s names %q, which has no %s", at, folder, FileName))
+		l.fail(at, fmt.Sprintf("%s names %q, which has no %s", at, folder, FileName), "")
 		l.unparsed = true
 		return
 	case scope == nil && parent.depth == maxIncludeDepth:
-		l.fail(at, fmt.Sprintf("includes are nested more than %d deep", maxIncludeDepth))
+		l.fail(at, fmt.Sprintf("includes are nested more than %d deep", maxIncludeDepth), "")
 		l.unparsed = true
 		return
 	case scope == nil:

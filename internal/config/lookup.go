@@ -76,7 +76,8 @@ func (c *Config) qualify(scope *Scope, name string) []string {
 	names := []string{scope.Prefix + name}
 	for {
 		namespace, rest, found := strings.Cut(name, ":")
-		if scope, name = scope.includes[namespace], rest; !found || scope == nil {
+		scope, name = scope.includes[namespace], rest
+		if !found || scope == nil {
 			return names
 		}
 		names = append(names, scope.Prefix+name)
@@ -168,7 +169,7 @@ func (h Hooks) All() iter.Seq2[string, *Hook] {
 	}
 }
 
-// Effective is the policy once `enabled` has had its say.
+// Effective is the policy with `enabled` applied.
 func (r Restart) Effective() string {
 	switch {
 	case r.Enabled == nil:

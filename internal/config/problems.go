@@ -1,13 +1,17 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"devctl/sys/fault"
 )
 
 // maxProblems bounds a report. A file with more is probably not a config at all.
@@ -15,17 +19,44 @@ const maxProblems = 200
 
 // A Problem is something wrong, or doubtful, at a place in a file.
 type Problem struct {
-	File    string `json:"file"` // relative to the checkout
-	Line    int    `json:"line"` // 0 if it is about the whole file
-	Column  int    `json:"column"`
-	Message string `json:"message"`
+	File   string // relative to the checkout
+	Line   int    // 0 if it is about the whole file
+	Column int
+	Cause  string
+	Fix    string // may be ""
 }
 
-func (p Problem) Error() string {
+// WithFix returns the problem with what to do about it.
+func (p Problem) WithFix(fix string) Problem {
+	p.Fix = fix
+	return p
+}
+
+// Position gives the place, as in devctl.toml:14:3.
+func (p Problem) Position() string {
 	if p.Line == 0 {
-		return p.File + ": " + p.Message
+		return p.File
 	}
-	return fmt.Sprintf("%s:%d:%d: %s", p.File, p.Line, p.Column, p.Message)
+	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
+}
+
+// Text gives the cause and the fix, without the place.
+func (p Problem) Text() string { return fault.New(p.Fix, "%s", p.Cause).Error() }
+
+func (p Problem) Error() string { return p.Position() + ": " + p.Text() }
+
+// MarshalJSON gives the problem as `validate --json` shows it.
+func (p Problem) MarshalJSON() ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(struct {
+		File    string `json:"file"`
+		Line    int    `json:"line"`
+		Column  int    `json:"column"`
+		Message string `json:"message"`
+	}{p.File, p.Line, p.Column, p.Text()})
+	return text.Bytes(), err
 }
 
 // Problems is everything wrong with a config, as one error.
@@ -42,7 +73,7 @@ func (ps Problems) Error() string {
 // Sorted returns the problems in reading order, each once.
 func (ps Problems) Sorted() Problems {
 	slices.SortFunc(ps, func(a, b Problem) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column, cmp.Compare(a.Message, b.Message))
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column, cmp.Compare(a.Text(), b.Text()))
 	})
 	return slices.Compact(ps)
 }

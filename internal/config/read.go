@@ -118,5 +118,5 @@ func unreadable(name string, err error) Problem {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return Problem{File: name, Message: "cannot read it: " + err.Error()}
+	return Problem{File: name, Cause: "cannot read it: " + err.Error()}
 }

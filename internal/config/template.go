@@ -124,16 +124,16 @@ func (*Template) schema() *Schema { return (*Scalar).schema(nil) }
 
 func (t *Text) scan(l *loader, at Place, s *scanner) bool {
 	*t = Text{Place: at, Raw: s.text, Parts: s.parts(0)}
-	for _, fault := range s.faults {
+	for _, bad := range s.flaws {
 		if !l.full() {
-			l.add(at.ProblemAt(fault.offset, fault.message))
+			l.add(at.ProblemAt(bad.offset, bad.cause).WithFix(bad.fix))
 		}
 	}
 	for ref := range t.Refs() {
 		ref.place = at
 		l.refs = append(l.refs, ref)
 	}
-	return len(s.faults) == 0
+	return len(s.flaws) == 0
 }
 
 // A scanner splits a string into parts.
@@ -141,17 +141,17 @@ type scanner struct {
 	text      string
 	variables bool
 	at        int
-	faults    []fault
+	flaws     []flaw
 }
 
-// A fault is a mistake at a byte offset into some text.
-type fault struct {
-	offset  int
-	message string
+// A flaw is a mistake at a byte offset into some text.
+type flaw struct {
+	offset     int
+	cause, fix string
 }
 
-func (s *scanner) fail(offset int, message string) {
-	s.faults = append(s.faults, fault{offset, message})
+func (s *scanner) fail(offset int, cause, fix string) {
+	s.flaws = append(s.flaws, flaw{offset, cause, fix})
 }
 
 // parts scans to the end of the text or, inside a default, to its closing brace.
@@ -203,19 +203,19 @@ func (s *scanner) dollar(rest string, depth int) Part {
 		s.at += len("${}") + len(word)
 		return Part{Variable: word, Offset: start}
 	case word != "" && strings.HasPrefix(after, ":-") && depth == maxNesting:
-		s.fail(start, fmt.Sprintf("defaults are nested more than %d deep", maxNesting))
+		s.fail(start, fmt.Sprintf("defaults are nested more than %d deep", maxNesting), "")
 		return s.literal(len(rest), rest)
 	case word != "" && strings.HasPrefix(after, ":-"):
 		s.at += len("${:-") + len(word)
 		part := Part{Variable: word, Default: s.parts(depth + 1), Offset: start}
 		if s.at < len(s.text) {
 			s.at++
-		} else if len(s.faults) == 0 {
-			s.fail(start, "this ${ is never closed; write $$ for a dollar sign")
+		} else if len(s.flaws) == 0 {
+			s.fail(start, "this ${ is never closed", "write $$ for a dollar sign")
 		}
 		return part
 	}
-	s.fail(start, "after ${ must come NAME}, NAME:-default} or a reference; write $$ for a dollar sign")
+	s.fail(start, "after ${ must come NAME}, NAME:-default} or a reference", "write $$ for a dollar sign")
 	return s.literal(len(rest), rest)
 }
 
@@ -243,12 +243,12 @@ func (s *scanner) reference(rest string) Part {
 	start := s.at
 	end := strings.IndexByte(rest, '}')
 	if end < 0 {
-		s.fail(start, "this reference is never closed; add a }")
+		s.fail(start, "this reference is never closed", "add a }")
 		return s.literal(len(rest), rest)
 	}
 	ref := &Ref{Text: rest[:end+1], offset: start}
 	if problem := ref.split(strings.Split(rest[2:end], ".")); problem != "" {
-		s.fail(start, "bad reference "+ref.Text+": "+problem)
+		s.fail(start, "bad reference "+ref.Text+": "+problem, "")
 		return s.literal(end+1, ref.Text)
 	}
 	s.at += end + 1

@@ -35,11 +35,11 @@ type tableBuilder struct {
 // parseTOML decodes a text to plain maps. It replaces toml.Unmarshal, whose search
 // for repeated keys takes quadratic time and gives no typed error to explain. With
 // 10,000 tasks, running one takes 0.1 s against 0.4 s, and running all 6% less time.
-func parseTOML(text []byte) (map[string]any, *fault) {
+func parseTOML(text []byte) (map[string]any, *flaw) {
 	var parser unstable.Parser
 	parser.Reset(text)
 	root := &tableBuilder{values: map[string]any{}}
-	var bad *fault
+	var bad *flaw
 	for current := root; bad == nil && parser.NextExpression(); {
 		switch node := parser.Expression(); node.Kind {
 		case unstable.KeyValue:
@@ -55,7 +55,8 @@ func parseTOML(text []byte) (map[string]any, *fault) {
 		if len(err.Highlight) > 0 {
 			offset = int(parser.Range(err.Highlight).Offset)
 		}
-		bad = &fault{offset, explainSyntax(text, offset, err.Message)}
+		cause, fix := explainSyntax(text, offset, err.Message)
+		bad = &flaw{offset, cause, fix}
 	}
 	return root.values, bad
 }
@@ -76,7 +77,7 @@ func (b *tableBuilder) addTable(key string, how origin) *tableBuilder {
 }
 
 // enter finds or makes the table that a header names.
-func (b *tableBuilder) enter(node *unstable.Node, kind origin) (*tableBuilder, *fault) {
+func (b *tableBuilder) enter(node *unstable.Node, kind origin) (*tableBuilder, *flaw) {
 	for parts := node.Key(); parts.Next(); {
 		key, how := string(parts.Node().Data), implicit
 		if parts.IsLast() {
@@ -98,7 +99,7 @@ func (b *tableBuilder) enter(node *unstable.Node, kind origin) (*tableBuilder, *
 }
 
 // set adds a key = value pair.
-func (b *tableBuilder) set(pair *unstable.Node) (bad *fault) {
+func (b *tableBuilder) set(pair *unstable.Node) (bad *flaw) {
 	for parts := pair.Key(); parts.Next(); {
 		key := string(parts.Node().Data)
 		switch _, taken := b.values[key]; {
@@ -115,15 +116,15 @@ func (b *tableBuilder) set(pair *unstable.Node) (bad *fault) {
 	return bad
 }
 
-func (b *tableBuilder) repeated(key *unstable.Node) *fault {
+func (b *tableBuilder) repeated(key *unstable.Node) *flaw {
 	remedy := "keep one, or join them"
 	if b.open[string(key.Data)] == nil {
 		remedy = "a value can't be set again or added to; keep one, or write it all as one [table]"
 	}
-	return &fault{int(key.Raw.Offset), fmt.Sprintf("%q is already defined above; %s", key.Data, remedy)}
+	return &flaw{int(key.Raw.Offset), fmt.Sprintf("%q is already defined above", key.Data), remedy}
 }
 
-func valueOf(node *unstable.Node) (any, *fault) {
+func valueOf(node *unstable.Node) (any, *flaw) {
 	switch text := string(node.Data); node.Kind {
 	case unstable.String:
 		return text, nil
@@ -159,38 +160,38 @@ func valueOf(node *unstable.Node) (any, *fault) {
 	return date{}, nil
 }
 
-// explainSyntax adds to the parser's message what the usual cause of it is.
-func explainSyntax(text []byte, offset int, message string) string {
+// explainSyntax gives the usual cause of the parser's error, which has no type, and its fix.
+func explainSyntax(text []byte, offset int, message string) (cause, fix string) {
 	start := bytes.LastIndexByte(text[:offset], '\n') + 1
 	before := string(text[start:offset])
 	rest, _, _ := bytes.Cut(text[offset:], []byte("\n"))
 	after := string(rest)
 	_, value, assigns := strings.Cut(before, "=")
 	unquoted := assigns && !strings.ContainsAny(value, `"'`) && strings.TrimSpace(value+after) != ""
-	if cause := explainStray(before, after); cause != "" {
-		return cause
+	if cause, fix := explainStray(before, after); cause != "" {
+		return cause, fix
 	}
 	switch {
 	case strings.HasPrefix(after, "\r") || strings.Contains(message, "carriage return"):
-		return loneCarriageReturn
+		return loneCarriageReturn, useLineFeeds
 	case strings.Contains(message, "escape"):
-		return message + "; a backslash stays as it is inside 'single quotes'"
+		return message, "a backslash stays as it is inside 'single quotes'"
 	case strings.Contains(message, "new lines"):
-		return "this string is not closed on its line; add the quote, or use ''' for several lines"
+		return "this string is not closed on its line", "add the quote, or use ''' for several lines"
 	case strings.Contains(message, "incomplete"):
-		return message + "; close its bracket"
+		return message, "close its bracket"
 	case strings.Contains(message, "table name") && after != "":
-		return message + `; put a name with other than letters, digits, _ and - in quotes, as in [tasks."test:unit"]`
+		return message, `put a name with other than letters, digits, _ and - in quotes, as in [tasks."test:unit"]`
 	case strings.Contains(message, "after key"):
-		return message + `; TOML is key = "value", and a key with other than letters, digits, _ and - goes in quotes`
+		return message, `TOML is key = "value", and a key with other than letters, digits, _ and - goes in quotes`
 	case strings.Contains(message, "expected ','") && !unquoted:
-		return message + "; add the comma, or close the bracket"
+		return message, "add the comma, or close the bracket"
 	case assigns && regexp.MustCompile(`^(True|False|TRUE|FALSE)\b`).MatchString(after):
-		return "write true and false in lower case, and other text in quotes"
+		return "write true and false in lower case, and other text in quotes", ""
 	case unquoted:
-		return "this value is not a number, true or false; put it in quotes"
+		return "this value is not a number, true or false", "put it in quotes"
 	case assigns && strings.HasPrefix(message, "expected newline"):
-		return "the value ends before this; if it holds quotes of its own, put it in the other kind, or in '''"
+		return "the value ends before this", "if it holds quotes of its own, put it in the other kind, or in '''"
 	}
-	return message
+	return message, ""
 }

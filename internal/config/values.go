@@ -46,7 +46,7 @@ func (p *PortNumber) decode(l *loader, at Place, raw any) {
 	case !isNumber:
 		l.mismatch(at, raw, `"auto" or a number`)
 	case number < 1 || number > maxPort:
-		l.reject(at, fmt.Sprintf(`%s must be from 1 to %d, or "auto"`, at, maxPort))
+		l.reject(at, fmt.Sprintf(`%s must be from 1 to %d, or "auto"`, at, maxPort), "")
 	default:
 		*p = PortNumber(number)
 	}
@@ -76,7 +76,7 @@ func (e *Env) decode(l *loader, at Place, raw any) {
 	*e = make(Env, len(table))
 	for name, value := range table {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
-			l.failKey(at.Key(name), fmt.Sprintf("%q can't be the name of a variable", name))
+			l.failKey(at.Key(name), fmt.Sprintf("%q can't be the name of a variable", name), "")
 			continue
 		}
 		(*e)[name] = &Template{}
@@ -145,7 +145,7 @@ func (c *Command) decode(l *loader, at Place, raw any) {
 			c.Argv[i].scan(l, at.Index(i), &scanner{text: string(text)})
 		}
 		if len(raw) > 0 && raw[0] == "" {
-			l.fail(at, fmt.Sprintf("%s must start with the name of a program", at))
+			l.fail(at, fmt.Sprintf("%s must start with the name of a program", at), "")
 		}
 	default:
 		l.mismatch(at, raw, "a script (a string) or argv (an array)")

@@ -108,7 +108,7 @@ func New(resolver *resolve.Resolver, request Request) (*Plan, error) {
 	// The config has none, but a shared variable adds edges to its recipe.
 	if len(cfg.Recipes) > 0 {
 		if cycles := b.Graph.Cycles(); len(cycles) > 0 {
-			return nil, config.Problem{File: config.FileName, Message: "dependency cycle: " + strings.Join(cycles[0], " -> ") + "; move the reference to the recipe out of the shared env"}
+			return nil, config.Problem{File: config.FileName, Cause: "dependency cycle: " + strings.Join(cycles[0], " -> "), Fix: "move the reference to the recipe out of the shared env"}
 		}
 	}
 	if len(sequence) > 1 {

@@ -34,7 +34,7 @@ func (c Console) stopping(p client.Progress) {
 		c.note(p.Text)
 		return
 	}
-	event := runner.Event{Time: time.Now(), Node: p.Service, Kind: StopNode, State: runner.Running, Detail: p.Text}
+	event := runner.Event{Time: time.Now(), Node: p.Service, Kind: StopNode, State: runner.Running, Detail: p.Text, Waiting: !p.Done}
 	if p.Done {
 		event.State, event.Detail = runner.Done, ""
 	}

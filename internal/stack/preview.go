@@ -126,7 +126,7 @@ func (w *walk) previewPorts(resolver *resolve.Resolver, preview *Preview) error 
 			continue
 		}
 		if conflict := host.FindConflict(w.stack.Stack, ports, w.config.Services[name].Singleton); conflict != nil {
-			preview.Blockers = append(preview.Blockers, Blocker{name, conflict.Explain(w.stack.Stack)})
+			preview.Blockers = append(preview.Blockers, Blocker{name, conflict.Error()})
 		}
 	}
 	return err

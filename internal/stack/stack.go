@@ -19,6 +19,7 @@ import (
 	"devctl/runner"
 	"devctl/slots"
 	"devctl/sys/env"
+	"devctl/sys/fault"
 )
 
 // Options say which stack is meant, and by whom.
@@ -152,7 +153,7 @@ func withAnyPorts(resolver *resolve.Resolver) *resolve.Resolver {
 // that may be what keeps it from production. What only looks goes on without it.
 func (s *Stack) checkProfile(cfg *config.Config) error {
 	if kept, started := client.Profile(s.Stack); started && s.profile == nil && kept != "" && cfg.Profiles[kept] == nil {
-		return Usagef("this stack keeps the profile %q, which the config no longer has; choose one with `devctl up --profile NAME` ('' for none), or `devctl down`", kept)
+		return UsageError{fault.New("choose one with `devctl up --profile NAME` ('' for none), or `devctl down`", "this stack keeps the profile %q, which the config no longer has", kept)}
 	}
 	return nil
 }

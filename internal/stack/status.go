@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"devctl/internal/config"
@@ -68,7 +67,8 @@ type ServiceStatus struct {
 	StartedAt       time.Time       `json:"started_at,omitzero"`
 	ReadyAt         time.Time       `json:"ready_at,omitzero"`
 
-	tree proc.ID
+	tree       proc.ID
+	backingOff bool // Waiting gives LastError as the cause
 }
 
 // Usage is the processor time so far, and the memory, of the service's processes.
@@ -91,23 +91,22 @@ func (s ServiceStatus) UpSince() time.Time {
 }
 
 // Remarks is what a user should know of a service, beyond its state and ports.
-func (s *Stack) Remarks(service ServiceStatus) []string {
-	remarks := []string{service.LastError, service.Waiting}
-	if strings.HasPrefix(service.Waiting, service.LastError) { // as in a backoff
+func (s ServiceStatus) Remarks() []string {
+	remarks := []string{s.LastError, s.Waiting}
+	if s.backingOff {
 		remarks = remarks[1:]
 	}
-	if service.Conflict != nil {
-		if text := service.Conflict.Explain(s.Stack); !strings.Contains(service.LastError, text) {
-			remarks = append(remarks, text)
-		}
+	if s.Conflict != nil {
+		remarks = append(remarks, s.Conflict.Error())
 	}
-	if service.RestartRequired {
-		remarks = append(remarks, "restart required, as "+prose.List(service.Changed, 10)+" changed; `devctl up` does it")
+	if s.RestartRequired {
+		remarks = append(remarks, "restart required, as "+prose.List(s.Changed, 10)+" changed; `devctl up` does it")
 	}
-	if service.Orphan {
-		remarks = append(remarks, "an orphan: the config no longer has it; `devctl stop "+service.Name+"` ends it")
+	if s.Orphan {
+		remarks = append(remarks, "an orphan: the config no longer has it; `devctl stop "+s.Name+"` ends it")
 	}
-	return slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" })
+	// The conflict may be the very one that failed its last start.
+	return slices.Compact(slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }))
 }
 
 // Status starts nothing and claims nothing. A broken config is part of the
@@ -247,6 +246,8 @@ func describe(name string, known client.Service, declared *config.Service, claim
 	if known.Deferred != "" {
 		service.Waiting = "a restart waits for " + known.Deferred
 	}
+	service.backingOff = known.State == services.Restarting && known.Replacing && service.PID == 0 &&
+		known.Activity != "" && known.Deferred == "" && known.Problem == ""
 	if service.Container != "" {
 		service.tree, _ = proc.Identify(known.Process.Program.PID)
 	}

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"devctl/graph"
-	"devctl/internal/advice"
 	"devctl/internal/config"
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
@@ -186,11 +185,6 @@ func (w *walk) open(ctx context.Context, resolver *resolve.Resolver, doomed map[
 	}
 	for _, warning := range opened.Warnings {
 		w.console.warn(warning)
-	}
-	if w.up && opened.Claim.Slot > 0 {
-		for _, problem := range advice.LiteralPorts(w.config, resolver.Profile()) {
-			w.console.warn(problem.Error())
-		}
 	}
 	return resolve.New(w.config, w.inputs.WithClaim(opened.Claim)), nil
 }

@@ -25,9 +25,6 @@ type Conflict struct {
 
 func (c *Conflict) Error() string { return c.Cause + "; " + c.Fix }
 
-// Explain is Error.
-func (c *Conflict) Explain(slots.Stack) string { return c.Error() }
-
 // FindConflict looks for a holder of one of the ports, or a match outside the
 // stack for the singleton pattern, of a service that isn't running.
 func FindConflict(stack slots.Stack, numbers map[string]int, singleton string) *Conflict {

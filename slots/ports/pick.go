@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+
+	"devctl/sys/fault"
 )
 
 // Picked ports lie above those that browsers refuse, and below every OS's
@@ -33,7 +35,7 @@ func Pick(seeds []string, skip func(port int) bool) ([]int, error) {
 		sum := sha256.Sum256([]byte(seed))
 		for i := int(binary.BigEndian.Uint32(sum[:]) >> 2); ; i++ {
 			if len(tried) == span {
-				return nil, fmt.Errorf("no port from %d to %d is free; stop a stack that `devctl instances` lists", lowestPick, lowestPick+span-1)
+				return nil, fault.New("stop a stack that `devctl instances` lists", "no port from %d to %d is free", lowestPick, lowestPick+span-1)
 			}
 			port := lowestPick + i%span
 			if tried[port] {

@@ -15,8 +15,16 @@ const longestWord = 128
 // Hint returns `; did you mean "db"?` for the candidate nearest to word, or ""
 // if none is near enough to be a slip.
 func Hint(word string, candidates iter.Seq[string]) string {
+	if question := Suggest(word, candidates); question != "" {
+		return "; " + question
+	}
+	return ""
+}
+
+// Suggest is Hint's question alone, for an error's fix.
+func Suggest(word string, candidates iter.Seq[string]) string {
 	if best := Nearest(word, candidates); best != "" {
-		return fmt.Sprintf("; did you mean %q?", best)
+		return fmt.Sprintf("did you mean %q?", best)
 	}
 	return ""
 }

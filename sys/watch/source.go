@@ -8,6 +8,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"devctl/sys/fault"
 	"devctl/sys/glob"
 )
 
@@ -61,7 +62,7 @@ func openSource(open opener) (*source, error) {
 		}
 	})
 	if errors.Is(err, syscall.EMFILE) && runtime.GOOS == "linux" {
-		return nil, errors.New("cannot watch files: this user has too many inotify instances or open files; raise the limit with `sudo sysctl fs.inotify.max_user_instances=1024`")
+		return nil, fault.New("raise the limit with `sudo sysctl fs.inotify.max_user_instances=1024`", "cannot watch files: this user has too many inotify instances or open files")
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot watch files: %w", err)
 	}
@@ -102,13 +103,13 @@ func explain(path string, err error) error {
 	const advice = "list big folders under `ignore`"
 	switch {
 	case errors.Is(err, syscall.ENOSPC):
-		return fmt.Errorf("cannot watch %s: this user's inotify watches are used up; %s, or raise the limit with `sudo sysctl fs.inotify.max_user_watches=1048576`", path, advice)
+		return fault.New(advice+", or raise the limit with `sudo sysctl fs.inotify.max_user_watches=1048576`", "cannot watch %s: this user's inotify watches are used up", path)
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 		// Go raises its own limit as far as it may, so `ulimit -n` would not help.
 		if runtime.GOOS == "darwin" {
-			return fmt.Errorf("cannot watch %s: macOS needs an open file for each watched one, and allows no more; %s, or raise kern.maxfiles and kern.maxfilesperproc with `sudo sysctl`", path, advice)
+			return fault.New(advice+", or raise kern.maxfiles and kern.maxfilesperproc with `sudo sysctl`", "cannot watch %s: macOS needs an open file for each watched one, and allows no more", path)
 		}
-		return fmt.Errorf("cannot watch %s: the system allows no more open files; %s", path, advice)
+		return fault.New(advice, "cannot watch %s: the system allows no more open files", path)
 	default:
 		return fmt.Errorf("cannot watch %s: %w", path, err)
 	}

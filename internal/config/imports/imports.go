@@ -53,7 +53,7 @@ type origin struct {
 }
 
 func (o origin) problem(format string, args ...any) error {
-	return config.Problem{File: o.file, Line: o.line, Column: 1, Message: fmt.Sprintf(format, args...)}
+	return config.Problem{File: o.file, Line: o.line, Column: 1, Cause: fmt.Sprintf(format, args...)}
 }
 
 // An importer gathers one folder's draft.
@@ -183,17 +183,17 @@ func (im *importer) dropInvalid() error {
 				continue
 			}
 			if owner.entry == nil || owner.entry.key == "command" || owner.entry.key == "container.image" {
-				im.note(owner.node.at, "%s is left out: %s", owner.node.name, problem.Message)
+				im.note(owner.node.at, "%s is left out: %s", owner.node.name, problem.Text())
 				im.remove(owner.node)
 			} else {
-				im.note(owner.node.at, "%s of %s is left out: %s", owner.entry.key, owner.node.name, problem.Message)
+				im.note(owner.node.at, "%s of %s is left out: %s", owner.entry.key, owner.node.name, problem.Text())
 				owner.node.unset(owner.entry.key)
 			}
 		}
 		if len(problems) == 0 {
 			return nil
 		} else if !progress {
-			return fmt.Errorf("cannot make a valid config of these files: %s", problems[0].Message)
+			return fmt.Errorf("cannot make a valid config of these files: %s", problems[0].Text())
 		}
 	}
 }

@@ -55,11 +55,7 @@ func Output(ctx context.Context, job shell.Job, hidden ...string) ([]byte, error
 // lines and, as far as it is JSON, its string values.
 func Redactor(env []string, stdout string, hidden ...string) *redact.Redactor {
 	values := append([]string{stdout}, hidden...)
-	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); redact.LooksSecret(name) {
-			values = append(values, value)
-		}
-	}
+	values = append(values, redact.SecretsIn(env)...)
 	for decoder := json.NewDecoder(strings.NewReader(stdout)); ; {
 		token, err := decoder.Token()
 		if err != nil {

@@ -49,9 +49,9 @@ type Environment struct {
 	unset map[string]string // as in services.Spec
 }
 
-// plainKey stands for the many tasks that add nothing to their scope's environment.
+// A sharedKey names the environment of all the tasks that add nothing to their scope's.
 // They need no recipe or plugin, so Preview and Actual give the same.
-type plainKey struct {
+type sharedKey struct {
 	scope    *config.Scope
 	symbolic bool
 }
@@ -69,9 +69,9 @@ func (r *Resolver) HostEnvironment(ctx context.Context, node string) (*Environme
 	return r.begin(ctx, Preview, Target{Name: node}).environment(nil)
 }
 
-// isPlain reports whether the evaluation's variables would be those of every
+// addsNothing reports whether the evaluation's variables would be those of every
 // other such task in its scope.
-func (e *evaluation) isPlain() bool {
+func (e *evaluation) addsNothing() bool {
 	task := e.config.Tasks[e.target.Name]
 	return task != nil && len(task.Env)+len(task.EnvFiles)+len(task.EnvFrom)+len(task.Path)+len(task.Params) == 0 &&
 		len(e.target.Overrides)+len(e.config.Recipes) == 0 && task.Each == "" && len(task.Sources)+len(task.Outputs) == 0
@@ -80,15 +80,15 @@ func (e *evaluation) isPlain() bool {
 // environment gives the variables, with those of a hook (or nil) on top. If
 // there is an error, they are those that could be resolved.
 func (e *evaluation) environment(hook config.Env) (*Environment, error) {
-	if e.isPlain() {
-		return e.plain.get(plainKey{e.scope, e.mode == symbolic}, func() (*Environment, error) { return e.resolveAll(nil) })
+	if e.addsNothing() {
+		return e.shared.get(sharedKey{e.scope, e.mode == symbolic}, func() (*Environment, error) { return e.resolveAll(nil) })
 	}
 	return e.resolveAll(hook)
 }
 
 func (e *evaluation) resolveAll(hook config.Env) (*Environment, error) {
 	environment := &Environment{unset: map[string]string{}}
-	if err := e.stack(hook); err != nil {
+	if err := e.addLayers(hook); err != nil {
 		return environment, err
 	}
 	if !e.inside {
@@ -101,8 +101,8 @@ func (e *evaluation) resolveAll(hook config.Env) (*Environment, error) {
 	for _, key := range config.Keys(e.definitions) {
 		d := e.winner(e.definitions[key])
 		if d == nil {
-			if missing, ok := errors.AsType[absence](e.definitions[key].err); ok {
-				environment.unset[e.definitions[key].name] = missing.service
+			if missing, ok := errors.AsType[unavailable](e.definitions[key].err); ok && missing.absent != "" {
+				environment.unset[e.definitions[key].name] = missing.absent
 			}
 			continue
 		}
@@ -129,14 +129,14 @@ func (environment *Environment) add(v Variable) {
 	environment.Pairs = append(environment.Pairs, v.Name+"="+v.Value)
 }
 
-// winner settles the definition that gives a variable its value, or returns nil
+// winner returns the definition that gives a variable its value, expanded, or nil
 // if the variable is to be left unset.
 func (e *evaluation) winner(d *definition) *definition {
 	// A container gets nothing of the caller's, nor the host's PATH by way of [env].
 	for e.inside && d != nil && (d.source == fromCaller || d.source == fromShared && env.Fold(d.name) == "PATH") {
 		d = d.below
 	}
-	if d == nil || isUnavailable(e.settle(d)) && d.source == fromShared {
+	if d == nil || isUnavailable(e.evaluate(d)) && d.source == fromShared {
 		return nil
 	}
 	return d
@@ -183,7 +183,7 @@ func (r *Resolver) Check(target Target) error {
 		// First, since a variable that is required is likely to be used as well.
 		environment, _ := e.environment(nil)
 		if len(e.node.EnvFrom) > 0 {
-			needs.Env = nil // until its plugins have spoken
+			needs.Env = nil // its plugins may set them
 		}
 		if err := requires.Needs(needs).Check(e.node.WorkDir(), environment.Pairs); err != nil {
 			return err

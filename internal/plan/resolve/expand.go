@@ -14,6 +14,7 @@ import (
 	"devctl/internal/config"
 	"devctl/shell"
 	"devctl/sys/env"
+	"devctl/sys/fault"
 	"devctl/sys/redact"
 )
 
@@ -22,25 +23,21 @@ import (
 const maxValueSize = 128 << 10
 
 // unavailable is the error for a reference that can't be met from here.
-type unavailable string
-
-func (u unavailable) Error() string { return string(u) }
-
-// An absence is an unavailable that starting a service would end.
-type absence struct {
-	unavailable
-	service string
+type unavailable struct {
+	cause, fix string
+	absent     string // the service, if starting one would mend it
 }
 
-func (a absence) Unwrap() error { return a.unavailable }
+func (u unavailable) Error() string { return u.Unwrap().Error() }
+func (u unavailable) Unwrap() error { return fault.New(u.fix, "%s", u.cause) }
 
 func isUnavailable(err error) bool {
 	_, ok := errors.AsType[unavailable](err)
 	return ok
 }
 
-// settle expands a definition, once.
-func (e *evaluation) settle(d *definition) error {
+// evaluate expands a definition, once.
+func (e *evaluation) evaluate(d *definition) error {
 	if d.template == nil {
 		return d.err
 	}
@@ -49,10 +46,13 @@ func (e *evaluation) settle(d *definition) error {
 	d.value, d.err = e.expand(template.Place, template.Parts, d, nil)
 	d.template, d.expanding, d.secret = nil, false, e.tainted
 	e.tainted = outer
-	if reason, ok := errors.AsType[unavailable](d.err); ok && d.source == fromOwn && e.service != nil && e.in.Profile != "" {
-		d.err = fmt.Errorf("%w, or set %s in [profiles.%s.service_env.%s]", reason, d.name, e.in.Profile, e.service.Name)
-	} else if ok && d.source == fromOwn && e.in.Profile != "" {
-		d.err = fmt.Errorf("%w, or set %s in [profiles.%s.env]", reason, d.name, e.in.Profile)
+	if reason, ok := errors.AsType[unavailable](d.err); ok && d.source == fromOwn && e.in.Profile != "" {
+		table := "env"
+		if e.service != nil {
+			table = "service_env." + e.service.Name
+		}
+		reason.fix += fmt.Sprintf(", or set %s in [profiles.%s.%s]", d.name, e.in.Profile, table)
+		d.err = reason
 	}
 	return d.err
 }
@@ -78,7 +78,8 @@ func (e *evaluation) expand(at config.Place, parts []config.Part, user *definiti
 		if escape != nil && part.Literal == "" {
 			value = escape(value)
 		}
-		if text.WriteString(value); user != nil && text.Len() > maxValueSize {
+		text.WriteString(value)
+		if user != nil && text.Len() > maxValueSize {
 			return "", at.Problem(fmt.Sprintf("%s is longer than the limit of %d KiB", at, maxValueSize>>10))
 		}
 	}
@@ -98,7 +99,7 @@ func (e *evaluation) part(at config.Place, part config.Part, user *definition) (
 	}
 	var err error
 	if d != nil {
-		err = e.settle(d)
+		err = e.evaluate(d)
 		e.tainted = e.tainted || d.secret || redact.LooksSecret(d.name)
 	}
 	switch {
@@ -115,7 +116,8 @@ func (e *evaluation) part(at config.Place, part config.Part, user *definition) (
 	case e.mode == Preview && e.node != nil && len(e.node.EnvFrom) > 0:
 		return "${" + part.Variable + "}", nil // a plugin may set it
 	}
-	return "", at.ProblemAt(part.Offset, fmt.Sprintf("%s uses $%s, which is not set; set it, give it a default as in ${%[2]s:-value}, or write $$ for a dollar sign", at, part.Variable))
+	return "", at.ProblemAt(part.Offset, fmt.Sprintf("%s uses $%s, which is not set", at, part.Variable)).
+		WithFix(fmt.Sprintf("set it, give it a default as in ${%s:-value}, or write $$ for a dollar sign", part.Variable))
 }
 
 func (e *evaluation) reference(ref *config.Ref) (string, error) {
@@ -135,7 +137,7 @@ func (e *evaluation) reference(ref *config.Ref) (string, error) {
 	case e.mode == symbolic:
 		return ref.Text, nil
 	case ref.Field == "data_dir" && e.inside:
-		return "", unavailable(ref.Text + " is a folder on the host, which a container can't see; mount it in container.volumes")
+		return "", unavailable{cause: ref.Text + " is a folder on the host, which a container can't see", fix: "mount it in container.volumes"}
 	case ref.Field == "data_dir":
 		return filepath.ToSlash(e.in.Stack.DataDir()), nil
 	}
@@ -159,11 +161,11 @@ func (e *evaluation) serviceField(ref *config.Ref) (string, error) {
 	case e.mode == symbolic:
 		return fmt.Sprint(ref.Text, service.Ports[ref.Port], service.Container != nil && e.inside, e.innerPort(service, ref.Port)), nil
 	case service != e.service && e.in.Present != nil && !e.in.Present(ref.Name):
-		return "", absence{e.absent(ref), ref.Name}
+		return "", e.absent(ref)
 	case e.inside && service.Container == nil:
-		return "", unavailable(fmt.Sprintf("%s has no address that works from a container, since %s listens on the host's loopback; make it a container too, or run this on the host", ref.Text, ref.Name))
+		return "", unavailable{cause: fmt.Sprintf("%s has no address that works from a container, since %s listens on the host's loopback", ref.Text, ref.Name), fix: "make it a container too, or run this on the host"}
 	case e.inside && !e.sharesEngine(service):
-		return "", unavailable(fmt.Sprintf("%s has no address that works from here, since %s runs on another engine; give both the same container.engine", ref.Text, ref.Name))
+		return "", unavailable{cause: fmt.Sprintf("%s has no address that works from here, since %s runs on another engine", ref.Text, ref.Name), fix: "give both the same container.engine"}
 	}
 	host := "localhost"
 	if e.inside {
@@ -189,14 +191,14 @@ func (e *evaluation) innerPort(service *config.Service, name string) int {
 func (e *evaluation) absent(ref *config.Ref) unavailable {
 	switch members := e.profile().Services; {
 	case !e.config.Services[ref.Name].Enabled:
-		return unavailable(fmt.Sprintf("it uses %s, but %s is disabled; enable it", ref.Text, ref.Name))
+		return unavailable{cause: fmt.Sprintf("it uses %s, but %s is disabled", ref.Text, ref.Name), fix: "enable it", absent: ref.Name}
 	case members != nil && !slices.Contains(members, ref.Name):
-		return unavailable(fmt.Sprintf("it uses %s, but the profile %s leaves %s out; add it to the profile", ref.Text, e.in.Profile, ref.Name))
+		return unavailable{cause: fmt.Sprintf("it uses %s, but the profile %s leaves %s out", ref.Text, e.in.Profile, ref.Name), fix: "add it to the profile", absent: ref.Name}
 	}
-	return unavailable(fmt.Sprintf("it uses %s, but %s is neither in the plan nor running; add it to dependencies, or start it with `devctl up %[2]s`", ref.Text, ref.Name))
+	return unavailable{cause: fmt.Sprintf("it uses %s, but %s is neither in the plan nor running", ref.Text, ref.Name), fix: fmt.Sprintf("add it to dependencies, or start it with `devctl up %s`", ref.Name), absent: ref.Name}
 }
 
-// fill is Text.Fill, with the first error that a reference gives.
+// fill expands a text's references.
 func (e *evaluation) fill(text config.Text) (string, error) {
 	return e.expand(text.Place, text.Parts, nil, nil)
 }

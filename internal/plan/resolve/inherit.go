@@ -24,6 +24,7 @@ func Inherit(environ env.List) env.List {
 	})
 }
 
+// mark identifies a variable with its value, without revealing the value.
 func mark(name, value string) string {
 	hash := fnv.New32a()
 	hash.Write([]byte(value))

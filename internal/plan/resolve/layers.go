@@ -48,15 +48,15 @@ type definition struct {
 // later layer overrides blocks nothing.
 type evaluation struct {
 	*Resolver
-	ctx     context.Context
-	mode    Mode
-	target  Target
-	scope   *config.Scope
-	node    *config.Node    // nil for the checkout, a recipe or a plugin
-	service *config.Service // nil unless the node is one
-	inside  bool            // for the inside of a container
-	launch  bool            // for a service's Spec, and so with the ports that are claimed
-	bare    bool            // for a recipe or plugin, which must not need a recipe's value
+	ctx       context.Context
+	mode      Mode
+	target    Target
+	scope     *config.Scope
+	node      *config.Node    // nil for the checkout, a recipe or a plugin
+	service   *config.Service // nil unless the node is one
+	inside    bool            // for the inside of a container
+	launch    bool            // for a service's Spec, and so with the ports that are claimed
+	forHelper bool            // for a recipe or plugin, which must not need a recipe's value
 
 	definitions map[string]*definition
 	layers      int
@@ -67,7 +67,8 @@ type evaluation struct {
 
 func (r *Resolver) begin(ctx context.Context, mode Mode, target Target) *evaluation {
 	e := &evaluation{Resolver: r, ctx: ctx, mode: mode, target: target, scope: r.config.Top, recipes: map[string]bool{}}
-	if e.node, e.service = r.config.Node(target.Name), r.config.Services[target.Name]; e.node != nil {
+	e.node, e.service = r.config.Node(target.Name), r.config.Services[target.Name]
+	if e.node != nil {
 		e.scope = e.node.Place.Scope
 	}
 	return e
@@ -78,8 +79,8 @@ func (e *evaluation) scopes() []*config.Scope {
 	return slices.Compact([]*config.Scope{e.config.Top, e.scope})
 }
 
-// stack lays the layers in order. hook may be nil.
-func (e *evaluation) stack(hook config.Env) error {
+// addLayers defines every variable, the lowest layer first. hook may be nil.
+func (e *evaluation) addLayers(hook config.Env) error {
 	e.definitions = make(map[string]*definition, len(e.in.Caller)+16)
 	if err := e.addDotenvFiles(); err != nil {
 		return err
@@ -226,7 +227,7 @@ func (e *evaluation) addPlugins() error {
 func (e *evaluation) plugin(name string) (*plugins.Plugin, plugins.Subject, error) {
 	subject := plugins.Subject{Name: e.node.Name, Kind: "task", Root: e.in.Stack.Root, Instance: e.in.Stack.Instance}
 	declared := e.config.Plugins[name]
-	own, environment, err := e.helper(declared.Place.Scope)
+	own, environment, err := e.beginHelper(declared.Place.Scope)
 	if err != nil {
 		return nil, subject, err
 	}
@@ -238,10 +239,10 @@ func (e *evaluation) plugin(name string) (*plugins.Plugin, plugins.Subject, erro
 	return &plugins.Plugin{Name: name, Command: command, Dir: declared.Place.Scope.Dir, Env: environment.Pairs}, subject, err
 }
 
-// helper begins the evaluation for a recipe or a plugin of a scope.
-func (e *evaluation) helper(scope *config.Scope) (*evaluation, *Environment, error) {
+// beginHelper begins the evaluation for a recipe or a plugin of a scope.
+func (e *evaluation) beginHelper(scope *config.Scope) (*evaluation, *Environment, error) {
 	own := e.begin(e.ctx, e.mode, Target{})
-	own.scope, own.bare, own.launch = scope, true, e.launch
+	own.scope, own.forHelper, own.launch = scope, true, e.launch
 	environment, err := own.environment(nil)
 	return own, environment, err
 }
@@ -279,7 +280,7 @@ func (e *evaluation) injected() (map[string]string, error) {
 func (e *evaluation) port(service *config.Service, name string) (int, error) {
 	ports, err := e.ports(service)
 	if err == nil && ports[name] == 0 {
-		err = unavailable(fmt.Sprintf("the port %s of %s has not been assigned; `devctl up %[2]s` assigns it", name, service.Name))
+		err = unavailable{cause: fmt.Sprintf("the port %s of %s has not been assigned", name, service.Name), fix: fmt.Sprintf("`devctl up %s` assigns it", service.Name)}
 	}
 	if e.inside {
 		return cmp.Or(service.InnerPort(name), ports[name]), err

@@ -43,7 +43,7 @@ func (r *Resolver) Proxy() (ProxyTable, error) {
 	}
 	table.Port = claim.Ports[config.ProxyName]["http"]
 	// A shared variable that can't be resolved matters only to a route that uses it.
-	e, _, _ := r.begin(context.Background(), Preview, Target{}).helper(r.config.Top)
+	e, _, _ := r.begin(context.Background(), Preview, Target{}).beginHelper(r.config.Top)
 	var failures []error
 	for _, declared := range r.config.Proxy.Routes {
 		host, err := e.fill(declared.Host)
@@ -61,7 +61,8 @@ func (r *Resolver) Proxy() (ProxyTable, error) {
 			needs = append(needs, header.Needs()...)
 		}
 		book, err := r.Book(needs...)
-		if route.Broken = errors.Join(t.err, err); route.Broken != nil {
+		route.Broken = errors.Join(t.err, err)
+		if route.Broken != nil {
 			failures = append(failures, route.Broken)
 		}
 		maps.Copy(table.Book, book)

@@ -24,9 +24,9 @@ func (r *Resolver) RecipesOf(name string) []string {
 }
 
 func (e *evaluation) recipeOutput(ref *config.Ref) (string, error) {
-	if e.bare || e.node != nil && slices.Contains(e.config.Graph.Reach([]string{ref.Name}, nil), e.node.Name) {
+	if e.forHelper || e.node != nil && slices.Contains(e.config.Graph.Reach([]string{ref.Name}, nil), e.node.Name) {
 		// Only a shared variable gets here: in a node's own, it would be a cycle.
-		return "", unavailable(fmt.Sprintf("%s can't be fetched before what it needs", ref.Text))
+		return "", unavailable{cause: fmt.Sprintf("%s can't be fetched before what it needs", ref.Text), fix: "set the variable on the nodes that use it"}
 	}
 	e.recipes[ref.Name], e.tainted = true, true
 	switch e.mode {
@@ -111,7 +111,7 @@ func (r *Resolver) Book(names ...string) (recipes.Book, error) {
 
 func (r *Resolver) recipe(declared *config.Recipe) (recipes.Recipe, error) {
 	scope := declared.Place.Scope
-	e, environment, err := r.begin(context.Background(), Preview, Target{}).helper(scope)
+	e, environment, err := r.begin(context.Background(), Preview, Target{}).beginHelper(scope)
 	t := &texts{e: e, err: err}
 	recipe := recipes.Recipe{
 		Name: declared.Name, Method: declared.Method, Timeout: declared.Timeout,

@@ -21,7 +21,7 @@ type Resolver struct {
 
 	slot      func() (int, bool) // if the stack holds one
 	parsed    memo[dotenvUse, map[string]string]
-	plain     memo[plainKey, *Environment]
+	shared    memo[sharedKey, *Environment]
 	mentions  memo[string, mentions] // by task
 	outputs   func() []watch.Set
 	fetched   memo[string, map[string]string]

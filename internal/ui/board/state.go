@@ -94,7 +94,7 @@ func (s *stackState) snapshot(st *stack.Stack, m *masker) *Snapshot {
 func (s *stackState) nodes(st *stack.Stack) []Node {
 	nodes := []Node{}
 	for _, service := range s.status.Services {
-		nodes = append(nodes, s.service(st, service))
+		nodes = append(nodes, s.service(service))
 	}
 	for _, task := range s.tasks {
 		node := s.visitedNode(task.Name, runner.TaskNode)
@@ -163,9 +163,9 @@ func (s *stackState) visitedNode(name string, kind runner.Kind) Node {
 	return node
 }
 
-func (s *stackState) service(st *stack.Stack, service stack.ServiceStatus) Node {
+func (s *stackState) service(service stack.ServiceStatus) Node {
 	node := Node{
-		Name: service.Name, Kind: runner.ServiceNode, State: string(service.State), Tone: Busy, Remarks: st.Remarks(service),
+		Name: service.Name, Kind: runner.ServiceNode, State: string(service.State), Tone: Busy, Remarks: service.Remarks(),
 		Active: !service.State.Idle(), URL: service.URL, Ports: service.Ports, PID: service.PID, Restarts: service.Restarts,
 		CPU: s.usage[service.Name].percent, Memory: s.usage[service.Name].Memory,
 	}

@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"devctl/internal/doctor"
+	"devctl/internal/check"
 	"devctl/internal/stack"
 	"devctl/internal/ui/display"
 )
@@ -25,12 +25,12 @@ func doctorCommand() *command {
 }
 
 func diagnose(c *call) error {
-	report, err := stack.Doctor(c.ctx, c.options())
+	report, err := check.Doctor(c.ctx, c.options())
 	if err != nil {
 		return err
 	}
 	var failure error
-	if report.Failed(doctor.Config) {
+	if report.Failed(check.Config) {
 		failure = shownError{stack.Usagef("the config has errors")}
 	} else if report.Errors > 0 {
 		failure = shownError{errors.New("there are errors")}
@@ -38,7 +38,7 @@ func diagnose(c *call) error {
 	if c.wantsJSON() {
 		return cmp.Or(printJSON(report), failure)
 	}
-	styles := map[doctor.Status]display.Style{doctor.OK: display.Green, doctor.Warning: display.Yellow, doctor.Error: display.Red}
+	styles := map[check.Status]display.Style{check.OK: display.Green, check.Warning: display.Yellow, check.Error: display.Red}
 	var rows []display.Row
 	for _, finding := range report.Findings {
 		rows = append(rows, display.Row{styles[finding.Status].Of(string(finding.Status)), display.Bold.Of(string(finding.Check)), display.Text(finding.Message)})

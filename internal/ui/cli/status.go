@@ -78,7 +78,7 @@ func showStatus(c *call, s *stack.Stack, status *stack.Status) error {
 		page.Line("proxy: " + status.Proxy)
 	}
 	for _, service := range status.Services {
-		for _, remark := range s.Remarks(service) {
+		for _, remark := range service.Remarks() {
 			page.Line(page.Paint(display.Yellow, service.Name+":") + " " + remark)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"devctl/internal/check"
 	"devctl/internal/config"
 	"devctl/internal/stack"
 	"devctl/internal/ui/display"
@@ -24,7 +25,7 @@ func validateCommand() *command {
 }
 
 func validate(c *call, s *stack.Stack) error {
-	validation, err := s.Validate(c.flags.Bool("portable"))
+	validation, err := check.Validate(c.ctx, s, c.flags.Bool("portable"))
 	if err != nil {
 		return err
 	}

@@ -119,7 +119,7 @@ func describeActivity(e runner.Event) string {
 	switch {
 	case detail == "":
 		return verb
-	case strings.HasPrefix(detail, "waiting"):
+	case e.Waiting:
 		return detail
 	}
 	return verb + " (" + detail + ")"

@@ -1,19 +1,19 @@
-package advice
+package check
 
 import (
 	"devctl/internal/config"
 	"devctl/shell/portable"
 )
 
-// Portability lists, in reading order, what in the config won't run on Windows.
-func Portability(cfg *config.Config) config.Problems {
+// portability lists, in reading order, what in the config won't run on Windows.
+func portability(cfg *config.Config) config.Problems {
 	var problems config.Problems
 	value := func(at config.Place, variable, text string) {
 		for _, finding := range portable.EnvValue(variable, text) {
 			problems = append(problems, at.Problem(finding.Message))
 		}
 	}
-	host := gather(cfg, cfg.Profiles)
+	host := hostParts(cfg, cfg.Profiles)
 	for _, command := range host.commands {
 		problems = append(problems, unportable(command)...)
 	}

@@ -1,4 +1,4 @@
-package advice
+package check
 
 import (
 	"fmt"
@@ -9,10 +9,10 @@ import (
 	"devctl/internal/config"
 )
 
-// LiteralPorts lists, in reading order, each localhost:PORT that spells out a
+// literalPorts lists, in reading order, each localhost:PORT that spells out a
 // port that moves with the slot, and so reaches another instance's service.
 // It looks at the given profile ("" for none), and quotes no dotenv value.
-func LiteralPorts(cfg *config.Config, profile string) config.Problems {
+func literalPorts(cfg *config.Config, profile string) config.Problems {
 	f := finder{cfg: cfg, shifting: map[string]config.FixedPort{}}
 	for _, port := range cfg.FixedPorts() {
 		if port.Shift {
@@ -27,7 +27,7 @@ func LiteralPorts(cfg *config.Config, profile string) config.Problems {
 	if cfg.Profiles[profile] != nil {
 		active[profile] = cfg.Profiles[profile]
 	}
-	host := gather(cfg, active)
+	host := hostParts(cfg, active)
 	for _, command := range host.commands {
 		for _, text := range command.Texts() {
 			f.text(text, "")
@@ -80,7 +80,7 @@ func (f *finder) text(text config.Text, exempt string) {
 		if l.port.Service == config.ProxyName {
 			instead = "use ${services.NAME.url} for the service behind it"
 		}
-		f.problems = append(f.problems, text.Place.ProblemAt(l.offset, fmt.Sprintf("%s is %s only in slot 0, so from any other it reaches another stack; %s", l.text, owner(l.port), instead)))
+		f.problems = append(f.problems, text.Place.ProblemAt(l.offset, fmt.Sprintf("%s is %s only in slot 0, so from any other it reaches another stack", l.text, owner(l.port))).WithFix(fmt.Sprintf("%s", instead)))
 	}
 }
 

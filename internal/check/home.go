@@ -1,4 +1,4 @@
-package doctor
+package check
 
 import (
 	"errors"
@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 )
 
-// CheckHome makes sure that devctl can keep its state in home, which need not exist yet.
-func (r *Report) CheckHome(home string) {
+// checkHome makes sure that devctl can keep its state in home, which need not exist yet.
+func (r *Report) checkHome(home string) {
 	nearest := home
 	for _, err := os.Lstat(nearest); err != nil && nearest != filepath.Dir(nearest); _, err = os.Lstat(nearest) {
 		nearest = filepath.Dir(nearest)
@@ -21,7 +21,7 @@ func (r *Report) CheckHome(home string) {
 		err = errors.Unwrap(err) // the probe's name would only puzzle
 	}
 	if err != nil {
-		r.Add(State, Error, fmt.Sprintf("cannot write in %s: %v", nearest, err), "make it writable, or point DEVCTL_HOME at a folder that is")
+		r.add(State, Error, fmt.Sprintf("cannot write in %s: %v", nearest, err), "make it writable, or point DEVCTL_HOME at a folder that is")
 	}
-	r.Pass(State, "kept in "+home)
+	r.pass(State, "kept in "+home)
 }

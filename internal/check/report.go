@@ -1,11 +1,11 @@
-// Package doctor holds a diagnosis, and the checks of the machine that need no
-// stack. Package stack runs them, beside its own.
-package doctor
+package check
 
 import (
 	"cmp"
 	"slices"
-	"strings"
+
+	"devctl/internal/config"
+	"devctl/sys/fault"
 )
 
 // A Status is how a check went. Only Error keeps something from running.
@@ -49,8 +49,8 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 }
 
-// Add records something that is wrong.
-func (r *Report) Add(check Check, status Status, message, fix string) {
+// add records something that is wrong.
+func (r *Report) add(check Check, status Status, message, fix string) {
 	r.Findings = append(r.Findings, Finding{check, status, message, fix})
 	if status == Error {
 		r.Errors++
@@ -59,15 +59,24 @@ func (r *Report) Add(check Check, status Status, message, fix string) {
 	}
 }
 
-// Explain is Add for one of devctl's errors, which read "cause; what to do".
-// fallback is the fix for one that has no second part.
-func (r *Report) Explain(check Check, status Status, explanation, fallback string) {
-	cause, fix, _ := strings.Cut(explanation, "; ")
-	r.Add(check, status, cause, cmp.Or(fix, fallback))
+// addError records an error about a subject, which may be "". fallback is the fix
+// for an error that carries none.
+func (r *Report) addError(check Check, subject string, err error, fallback string) {
+	cause, fix := fault.Explain(err)
+	if subject != "" {
+		cause = subject + ": " + cause
+	}
+	r.add(check, Error, cause, cmp.Or(fix, fallback))
 }
 
-// Pass records that a check went well, unless it has found something.
-func (r *Report) Pass(check Check, message string) {
+func (r *Report) addProblems(status Status, problems config.Problems) {
+	for _, problem := range problems {
+		r.add(Config, status, problem.Position()+": "+problem.Cause, cmp.Or(problem.Fix, "correct it there"))
+	}
+}
+
+// pass records that a check went well, unless it has found something.
+func (r *Report) pass(check Check, message string) {
 	if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Check == check && f.Status != OK }) {
 		r.Findings = append(r.Findings, Finding{Check: check, Status: OK, Message: message})
 	}

@@ -1,4 +1,4 @@
-package doctor
+package check
 
 import (
 	"io/fs"
@@ -20,7 +20,7 @@ func TestProgramsOf(t *testing.T) {
 		`'set -eu; bin/api'`:                              "bin/api",
 		`'cc -o out x.c; ./out; exec gdb out'`:            "cc,gdb",
 		`'cd web && mkdir x && ./serve'`:                  "",
-		`'$CC x; ${instance.data_dir}/x; ~/bin/x; jq'`:    "jq",
+		`'$CC x; ${instance.data_dir}/x; ~/bin/x; yq'`:    "yq",
 		`'npm ci; command -v air && air; go run .'`:       "npm",
 		`'env A=1 bin/rails s; env PATH=x y; env -i z'`:   "bin/rails",
 		`'gsed x || sed x'`:                               "",
@@ -38,7 +38,7 @@ func TestProgramsOf(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := strings.Join(ProgramsOf(cfg.Tasks["t"].Command), ","); got != want {
+		if got := strings.Join(programsOf(cfg.Tasks["t"].Command), ","); got != want {
 			t.Errorf("%s needs %q, want %q", command, got, want)
 		}
 	}
@@ -59,9 +59,9 @@ func TestInotifyCountsOnlyThisUser(t *testing.T) {
 		proc[pid+"/fdinfo/3"] = &fstest.MapFile{Data: []byte("pos:\t0\n" + strings.Repeat("inotify wd:1 ino:2\n", use.watches))}
 	}
 	var report Report
-	report.CheckInotify(fstest.MapFS{}, 100)
-	report.CheckInotify(proc, 100)
-	report.CheckInotify(proc, 1000)
+	report.checkInotify(fstest.MapFS{}, 100)
+	report.checkInotify(proc, 100)
+	report.checkInotify(proc, 1000)
 	if want := []Finding{
 		{Watching, OK, "1 of 128 inotify instances and 2 of 10 inotify watches are in use", ""},
 		{Watching, Warning, "9 of 10 inotify watches are in use, so changes to files may go unseen", "raise the limit with `sudo sysctl fs.inotify.max_user_watches=1048576`"},

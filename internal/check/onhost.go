@@ -1,6 +1,4 @@
-// Package advice finds what is valid in a config, and yet likely to go wrong
-// on another machine or in another instance.
-package advice
+package check
 
 import "devctl/internal/config"
 
@@ -12,7 +10,7 @@ type onHost struct {
 	nodes    []*config.Node
 }
 
-func gather(cfg *config.Config, profiles map[string]*config.Profile) onHost {
+func hostParts(cfg *config.Config, profiles map[string]*config.Profile) onHost {
 	var h onHost
 	for _, scope := range cfg.Scopes {
 		h.envs = append(h.envs, scope.Env)

@@ -1,4 +1,4 @@
-package advice
+package check
 
 import (
 	"fmt"
@@ -87,7 +87,7 @@ command = "cat ‸/etc/token"
 p = "cat ‸/etc/vars"
 `
 	cfg := load(t, map[string]string{"devctl.toml": strings.ReplaceAll(marked, "‸", "")})
-	wantAt(t, Portability(cfg), marked, "‸")
+	wantAt(t, portability(cfg), marked, "‸")
 }
 
 func TestPortabilityNamesTheFileThatWon(t *testing.T) {
@@ -98,7 +98,7 @@ func TestPortabilityNamesTheFileThatWon(t *testing.T) {
 	})
 	const want = `devctl.toml:3:16: /etc/b is an absolute Unix path; use a relative path, or start from $DEVCTL_ROOT or $DEVCTL_DATA_DIR
 web/devctl.toml:1:19: /tmp/c is an absolute Unix path; use mktemp, or a path in $DEVCTL_DATA_DIR`
-	if got := Portability(cfg).Error(); got != want {
+	if got := portability(cfg).Error(); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
@@ -141,7 +141,7 @@ port = 8080
 routes = [{ url = "http://‸localhost:8000" }]
 `
 	cfg := load(t, map[string]string{"devctl.toml": strings.ReplaceAll(marked, "‸", "")})
-	wantAt(t, LiteralPorts(cfg, "chosen"), marked, "‸")
+	wantAt(t, literalPorts(cfg, "chosen"), marked, "‸")
 }
 
 func TestLiteralPortsShowsAReferenceThatLoads(t *testing.T) {
@@ -149,7 +149,7 @@ func TestLiteralPortsShowsAReferenceThatLoads(t *testing.T) {
 		"devctl.toml":     "include.web = 'web'\nservices.db = { command = 'db', ports = { pg = 5432, admin = 5433 } }\ntasks.a = 'curl localhost:3000'",
 		"web/devctl.toml": "services.ui = { command = 'ui localhost:3000 127.0.0.1:5432', ports.http = 3000 }",
 	}
-	problems := LiteralPorts(load(t, files), "")
+	problems := literalPorts(load(t, files), "")
 	const why = " only in slot 0, so from any other it reaches another stack; write "
 	const want = "devctl.toml:3:17: localhost:3000 is web:ui" + why + "localhost:${services.web:ui.port}\n" +
 		"web/devctl.toml:1:31: localhost:3000 is web:ui" + why + "localhost:${services.ui.port}\n" +
@@ -158,10 +158,10 @@ func TestLiteralPortsShowsAReferenceThatLoads(t *testing.T) {
 		t.Fatalf("got\n%v\nwant\n%s", problems, want)
 	}
 	for _, p := range problems {
-		words := strings.Fields(p.Message)
+		words := strings.Fields(p.Text())
 		files[p.File] = strings.Replace(files[p.File], words[0], words[len(words)-1], 1)
 	}
-	if left := LiteralPorts(load(t, files), ""); len(left) > 0 {
+	if left := literalPorts(load(t, files), ""); len(left) > 0 {
 		t.Errorf("after following the advice: %v", left)
 	}
 }
@@ -187,7 +187,7 @@ export DATABASE_URL="postgres://${USER:?}:hunter2@localhost:5432/x"`,
 	const want = ".env:4:8: DATABASE_URL has a port that is db's" + why + "DATABASE_URL under env in devctl.toml, with ${services.db.port} for the port\n" +
 		".env.p:1:1: FRONT has a port that is the proxy's" + why + "FRONT under env in devctl.toml, with the ${services.NAME.url} of the service behind it\n" +
 		"a.env:2:1: OWN has a port that is db's" + why + "OWN under env in devctl.toml, with ${services.db.port} for the port"
-	if got := LiteralPorts(cfg, "p").Error(); got != want {
+	if got := literalPorts(cfg, "p").Error(); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

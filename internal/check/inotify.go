@@ -1,4 +1,4 @@
-package doctor
+package check
 
 import (
 	"fmt"
@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// CheckInotify warns when most of the user's inotify instances or watches are in use.
+// checkInotify warns when most of the user's inotify instances or watches are in use.
 // proc is Linux's /proc; without the limits in it there is nothing to check.
-func (r *Report) CheckInotify(proc fs.ReadLinkFS, uid int) {
+func (r *Report) checkInotify(proc fs.ReadLinkFS, uid int) {
 	instances, watches := inotifyUse(proc, uid)
 	var room []string
 	for _, resource := range []struct {
@@ -22,19 +22,21 @@ func (r *Report) CheckInotify(proc fs.ReadLinkFS, uid int) {
 			return
 		}
 		use := fmt.Sprintf("%d of %d inotify %s", resource.used, limit, resource.name)
-		if room = append(room, use); resource.used*10 >= limit*9 {
-			r.Add(Watching, Warning, use+" are in use, so changes to files may go unseen",
+		room = append(room, use)
+		if resource.used*10 >= limit*9 {
+			r.add(Watching, Warning, use+" are in use, so changes to files may go unseen",
 				fmt.Sprintf("raise the limit with `sudo sysctl fs.inotify.max_user_%s=%d`", resource.name, max(resource.plenty, 2*limit)))
 		}
 	}
-	r.Pass(Watching, strings.Join(room, " and ")+" are in use")
+	r.pass(Watching, strings.Join(room, " and ")+" are in use")
 }
 
 // inotifyUse is an estimate: it counts an instance once for each descriptor of it.
 func inotifyUse(proc fs.ReadLinkFS, uid int) (instances, watches int) {
 	processes, _ := fs.Glob(proc, "[0-9]*")
 	for _, pid := range processes {
-		if status, _ := fs.ReadFile(proc, pid+"/status"); !strings.Contains(string(status), fmt.Sprintf("\nUid:\t%d\t", uid)) {
+		status, _ := fs.ReadFile(proc, pid+"/status")
+		if !strings.Contains(string(status), fmt.Sprintf("\nUid:\t%d\t", uid)) {
 			continue
 		}
 		descriptors, _ := fs.ReadDir(proc, pid+"/fd")

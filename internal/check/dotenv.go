@@ -1,13 +1,13 @@
-package advice
+package check
 
 import (
 	"devctl/internal/config"
 	"devctl/sys/env"
 )
 
-// Dotenv lists, in reading order, the values in dotenv files that are unlikely to
+// dotenvWarnings lists, in reading order, the values in dotenv files that are unlikely to
 // be what was meant. caller is the environment that they may use.
-func Dotenv(cfg *config.Config, profile string, caller []string) config.Problems {
+func dotenvWarnings(cfg *config.Config, profile string, caller env.List) config.Problems {
 	var paths []string
 	for _, scope := range cfg.Scopes {
 		paths = append(paths, scope.DotenvFiles(profile)...)
@@ -31,7 +31,7 @@ func Dotenv(cfg *config.Config, profile string, caller []string) config.Problems
 	var problems config.Problems
 	for _, file := range files {
 		problems = append(problems, file.Doubts(func(name string) bool {
-			_, set := env.List(caller).Lookup(name)
+			_, set := caller.Lookup(name)
 			return set || inFiles[name]
 		})...)
 	}

@@ -1,4 +1,4 @@
-package doctor
+package check
 
 import (
 	"slices"
@@ -12,11 +12,11 @@ import (
 	"devctl/shell/coreutils"
 )
 
-// ProgramsOf lists the programs that a command can't do without, as far as its text
+// programsOf lists the programs that a command can't do without, as far as its text
 // shows. It would rather miss one than accuse a script that works, so it passes over
 // branches, stops where the script may leave or change PATH, and takes a path only
 // if nothing has run yet that could have made the file.
-func ProgramsOf(command config.Command) []string {
+func programsOf(command config.Command) []string {
 	const unknown = "${0}"
 	text := command.Shell(func(*config.Ref) string { return unknown })
 	var s scan
@@ -32,22 +32,25 @@ func ProgramsOf(command config.Command) []string {
 	return s.programs
 }
 
+// A scan follows a script from its start, for as long as what it runs is certain.
 type scan struct {
 	programs, functions []string
-	begun, lost         bool
+
+	begun  bool // a command has run, and may have made files
+	unsure bool // what comes next may never run, or be found elsewhere
 }
 
 func (s *scan) statements(list []*syntax.Stmt) {
 	for _, statement := range list {
-		if s.lost {
+		if s.unsure {
 			return
 		}
 		switch command := statement.Cmd.(type) {
 		case *syntax.CallExpr:
 			s.call(command)
 		case *syntax.BinaryCmd:
-			if command.Op == syntax.OrStmt || command.Op == syntax.AndStmt && asks(command.X) {
-				s.lost = true
+			if command.Op == syntax.OrStmt || command.Op == syntax.AndStmt && isCondition(command.X) {
+				s.unsure = true
 			}
 			s.statements([]*syntax.Stmt{command.X, command.Y})
 		case *syntax.Block:
@@ -59,20 +62,20 @@ func (s *scan) statements(list []*syntax.Stmt) {
 				s.functions = append(s.functions, command.Name.Value)
 			}
 		case *syntax.DeclClause:
-			s.lost = slices.ContainsFunc(command.Args, setsPath)
+			s.unsure = slices.ContainsFunc(command.Args, setsPath)
 		default:
-			s.lost = true
+			s.unsure = true
 		}
 	}
 }
 
-// asks reports whether a statement is a question, as `command -v x` is.
-func asks(statement *syntax.Stmt) bool {
+// isCondition reports whether a statement is a question, as `command -v x` is.
+func isCondition(statement *syntax.Stmt) bool {
 	switch command := statement.Cmd.(type) {
 	case *syntax.CallExpr:
-		return statement.Negated || len(command.Args) > 0 && slices.Contains([]string{"[", "test", "command", "type", "which", "hash", "grep"}, literal(command.Args[0]))
+		return statement.Negated || len(command.Args) > 0 && slices.Contains([]string{"[", "test", "command", "type", "which", "hash", "grep"}, literalText(command.Args[0]))
 	case *syntax.BinaryCmd:
-		return asks(command.X) || asks(command.Y)
+		return isCondition(command.X) || isCondition(command.Y)
 	}
 	return true
 }
@@ -80,17 +83,18 @@ func asks(statement *syntax.Stmt) bool {
 func setsPath(assign *syntax.Assign) bool { return assign.Name != nil && assign.Name.Value == "PATH" }
 
 func (s *scan) call(call *syntax.CallExpr) {
-	if s.lost = slices.ContainsFunc(call.Assigns, setsPath); s.lost || len(call.Args) == 0 {
+	s.unsure = slices.ContainsFunc(call.Assigns, setsPath)
+	if s.unsure || len(call.Args) == 0 {
 		return
 	}
-	name := literal(call.Args[0])
+	name := literalText(call.Args[0])
 	if name == "exec" && len(call.Args) > 1 {
-		name = literal(call.Args[1])
+		name = literalText(call.Args[1])
 	} else if name == "env" {
 		name = runByEnv(call.Args[1:])
 	}
-	s.lost = slices.Contains([]string{".", "source", "eval", "exit", "return", "set"}, name) && !strictens(call) || slices.Contains(s.functions, name)
-	if !s.lost && !interp.IsBuiltin(name) && !strings.HasPrefix(name, "-") {
+	s.unsure = slices.Contains([]string{".", "source", "eval", "exit", "return", "set"}, name) && !isStrictSet(call) || slices.Contains(s.functions, name)
+	if !s.unsure && !interp.IsBuiltin(name) && !strings.HasPrefix(name, "-") {
 		s.need(name)
 	}
 	s.begun = s.begun || name != "set"
@@ -99,7 +103,7 @@ func (s *scan) call(call *syntax.CallExpr) {
 // runByEnv gives the program of `env NAME=value... PROGRAM`, or "" if there is no telling.
 func runByEnv(args []*syntax.Word) string {
 	for _, arg := range args {
-		word := literal(arg)
+		word := literalText(arg)
 		if !strings.Contains(word, "=") {
 			return word
 		} else if strings.HasPrefix(word, "PATH=") || word[0] == '-' {
@@ -109,9 +113,9 @@ func runByEnv(args []*syntax.Word) string {
 	return ""
 }
 
-// strictens reports whether a call is a `set` that turns nothing off.
-func strictens(call *syntax.CallExpr) bool {
-	return literal(call.Args[0]) == "set" && !slices.ContainsFunc(call.Args, func(arg *syntax.Word) bool { return strings.HasPrefix(literal(arg), "+") })
+// isStrictSet reports whether a call is a `set` that turns nothing off.
+func isStrictSet(call *syntax.CallExpr) bool {
+	return literalText(call.Args[0]) == "set" && !slices.ContainsFunc(call.Args, func(arg *syntax.Word) bool { return strings.HasPrefix(literalText(arg), "+") })
 }
 
 func (s *scan) need(name string) {
@@ -121,8 +125,8 @@ func (s *scan) need(name string) {
 	}
 }
 
-// literal gives a word's text, or "" if that is known only when it runs.
-func literal(word *syntax.Word) string {
+// literalText gives a word's text, or "" if that is known only when it runs.
+func literalText(word *syntax.Word) string {
 	for node := range syntax.Preorder(word) {
 		switch node := node.(type) {
 		case *syntax.Word, *syntax.SglQuoted, *syntax.DblQuoted:

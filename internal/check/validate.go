@@ -1,0 +1,74 @@
+// Package check finds what is wrong before anything runs: Validate looks at a
+// config, and Doctor at the machine and the stack as well. Neither claims
+// anything, nor runs any of the config's commands.
+package check
+
+import (
+	"context"
+	"slices"
+
+	"devctl/internal/config"
+	"devctl/internal/plan/resolve"
+	"devctl/internal/stack"
+)
+
+// A Validation is what is wrong, and what is doubtful, in a config.
+type Validation struct {
+	Valid    bool            `json:"valid"`
+	Errors   config.Problems `json:"errors"`
+	Warnings config.Problems `json:"warnings"`
+	Tasks    int             `json:"tasks"`
+	Services int             `json:"services"`
+}
+
+// Validate checks a stack's config and dotenv files. With portable, what won't
+// run on Windows is an error too.
+func Validate(ctx context.Context, s *stack.Stack, portable bool) (Validation, error) {
+	resolver, err := s.Resolver()
+	if problems := config.ProblemsIn(err); len(problems) > 0 {
+		return Validation{Errors: problems, Warnings: config.Problems{}}, nil
+	} else if err != nil {
+		return Validation{}, err
+	}
+	return validate(ctx, resolver, portable), nil
+}
+
+func validate(ctx context.Context, resolver *resolve.Resolver, portable bool) Validation {
+	cfg := resolver.Config()
+	problems := unresolved(ctx, withAnyPorts(resolver))
+	if portable {
+		problems = append(problems, portability(cfg)...)
+	}
+	warnings := append(config.Problems{}, literalPorts(cfg, resolver.Profile())...)
+	warnings = append(warnings, dotenvWarnings(cfg, resolver.Profile(), resolver.Inputs().Caller)...)
+	return Validation{
+		Valid: len(problems) == 0, Errors: problems.Sorted(), Warnings: warnings.Sorted(),
+		Tasks: len(cfg.Tasks), Services: len(cfg.Services),
+	}
+}
+
+// unresolved lists the mistakes that show only when a config is resolved.
+func unresolved(ctx context.Context, resolver *resolve.Resolver) config.Problems {
+	cfg, problems := resolver.Config(), config.Problems{}
+	note := func(err error) { problems = append(problems, config.ProblemsIn(err)...) }
+
+	_, err := resolver.Environment(ctx, resolve.Preview, resolve.Target{})
+	note(err)
+	for _, name := range slices.Concat(config.Keys(cfg.Tasks), config.Keys(cfg.Services)) {
+		if cfg.Node(name).Enabled {
+			note(resolver.Check(resolve.Target{Name: name}))
+		}
+	}
+	for _, name := range config.Keys(cfg.Recipes) {
+		_, err = resolver.Book(name)
+		note(err)
+	}
+	_, err = resolver.Proxy()
+	note(err)
+	return problems
+}
+
+// withAnyPorts returns a resolver with made-up ports, which reads no registry.
+func withAnyPorts(resolver *resolve.Resolver) *resolve.Resolver {
+	return resolve.New(resolver.Config(), resolver.Inputs().WithAnyPorts(resolver.Config()))
+}

@@ -202,6 +202,6 @@ func (r *jqRun) report(err error) (goOn bool) {
 	} else if halt.Value() != nil {
 		fmt.Fprintf(r.Stderr, "%s\n", jsonPrinter{order: r.order}.text(halt.Value(), nil))
 	}
-	r.status, r.verdict = max(r.status, halt.ExitCode()&0xff), 0
+	r.status, r.verdict = max(r.status, int(min(uint(halt.ExitCode()), 255))), 0
 	return false
 }

@@ -56,6 +56,8 @@ func TestWhatWeRefuseOrDoOurOwnWay(t *testing.T) {
 		{run: "jq .a", in: `{"a":1} {"a":`, out: "1\n", status: 2, says: "it is not JSON"},
 		{run: "jq .a", in: `1 {"a":1}`, out: "1\n", status: 5, says: "error"},
 		{run: "jq -e .", status: 4},
+		{run: "jq -n halt_error(256)", status: 255},
+		{run: "xargs -I '' echo", status: 1, says: "-I needs"},
 	})
 }
 

@@ -1,6 +1,7 @@
 package coreutils
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -284,7 +285,7 @@ func (p *sedParser) delimited(delimiter string, isPattern bool) (string, error) 
 		text.WriteString(p.rest[:size])
 		p.rest = p.rest[size:]
 	}
-	return "", fmt.Errorf("a closing %s is missing", delimiter)
+	return "", fmt.Errorf("a closing %s is missing", cmp.Or(delimiter, "/"))
 }
 
 // compile returns nil for the empty pattern.

@@ -2,6 +2,7 @@ package coreutils
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -70,8 +71,9 @@ func (l *launcher) configure() {
 	}
 	switch mode.name {
 	case "I", "i":
-		if l.placeholder = mode.value; mode.value == "" {
-			l.placeholder = "{}"
+		l.placeholder = cmp.Or(mode.value, "{}")
+		if mode.name == "I" && mode.value == "" {
+			l.fail("-I needs the text to replace, such as {}")
 		}
 	case "max-lines":
 		l.maxLines = l.number(mode.name, 0)

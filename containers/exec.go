@@ -3,9 +3,11 @@ package containers
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"devctl/containers/internal/api"
@@ -26,19 +28,23 @@ type ExecOptions struct {
 type Size struct{ Rows, Cols int }
 
 // Exec runs a command in the container, and returns its exit status. Ending ctx
-// abandons the command, since neither engine has a way to signal it.
+// ends the command and all that it started, with TERM and then KILL.
 func (c *Container) Exec(ctx context.Context, o ExecOptions) (status int, err error) {
 	if len(o.Argv) == 0 {
 		return -1, errors.New("there is no command to run in the container")
 	}
-	if status, err = c.exec(ctx, o); err != nil {
+	if status, err = c.exec(ctx, o, execVariable+"="+rand.Text()); err != nil {
 		return -1, cmp.Or(ctx.Err(), fmt.Errorf("cannot run %s in the container: %w", o.Argv[0], err))
 	}
 	return status, nil
 }
 
-func (c *Container) exec(ctx context.Context, o ExecOptions) (int, error) {
-	if err := checkEnv(o.Env); err != nil {
+// exec adds the marker to the command's environment. With "" for that, ending ctx only abandons it.
+func (c *Container) exec(ctx context.Context, o ExecOptions, marker string) (int, error) {
+	if marker != "" {
+		o.Env = append(slices.Clip(o.Env), marker)
+	}
+	if err := cmp.Or(checkEnv(o.Env), checkText(o.Argv)); err != nil {
 		return 0, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -53,7 +59,8 @@ func (c *Container) exec(ctx context.Context, o ExecOptions) (int, error) {
 		return 0, err
 	}
 	path := "/exec/" + created.ID
-	stream, err := client.Upgrade(ctx, api.PostJSON(path+"/start", struct {
+	// The engine would start it even if we hung up.
+	stream, err := client.Upgrade(context.WithoutCancel(ctx), api.PostJSON(path+"/start", struct {
 		Tty  bool
 		Rows int `json:"h,omitempty"`
 		Cols int `json:"w,omitempty"`
@@ -61,7 +68,15 @@ func (c *Container) exec(ctx context.Context, o ExecOptions) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	context.AfterFunc(ctx, func() { stream.Close() })
+	defer stream.Close()
+	outputOver, ended := make(chan struct{}), make(chan struct{})
+	spare := context.AfterFunc(ctx, func() {
+		if marker != "" {
+			(&execSession{container: c, path: path, marker: marker}).end(outputOver)
+		}
+		stream.Close()
+		close(ended)
+	})
 
 	if o.TTY {
 		go c.engine.forwardResizes(ctx, path+"/resize", Size{o.Rows, o.Cols}, o.Resized)
@@ -75,6 +90,11 @@ func (c *Container) exec(ctx context.Context, o ExecOptions) (int, error) {
 		}()
 	}
 	err = api.Split(stream, o.TTY, orDiscard(o.Stdout), orDiscard(o.Stderr))
+	close(outputOver)
+	if !spare() {
+		<-ended
+		return 0, ctx.Err()
+	}
 	if err != nil && !isReset(err) {
 		return 0, err
 	}
@@ -107,14 +127,19 @@ func (e *Engine) execStatus(ctx context.Context, path string) (int, error) {
 			return 0, err
 		}
 		if !info.Running && info.ExitCode != nil {
-			if e.client.Podman { // it keeps a session for minutes; before 4.8 it can't be told not to
-				_ = e.client.Do(ctx, api.PostJSON(path+"/remove", struct{}{}).Natively())
-			}
+			e.forgetExec(ctx, path)
 			return *info.ExitCode, nil
 		}
 		if err := pause(ctx, delay); err != nil {
 			return 0, err
 		}
+	}
+}
+
+// forgetExec is for Podman, which keeps a session for minutes. Before 4.8 it can't be told not to.
+func (e *Engine) forgetExec(ctx context.Context, path string) {
+	if e.client.Podman {
+		_ = e.client.Do(ctx, api.PostJSON(path+"/remove", struct{}{}).Natively())
 	}
 }
 

@@ -154,9 +154,9 @@ func (e *Engine) copyUp(ctx context.Context, from, to string, l labels) error {
 }
 
 func (e *Engine) createHelper(ctx context.Context, name, bind string, l labels) (*Container, error) {
-	if id, err := e.ImageID(ctx, emptyImage); err != nil {
+	if image, err := e.Image(ctx, emptyImage); err != nil {
 		return nil, err
-	} else if id == "" {
+	} else if image.ID == "" {
 		empty := bytes.NewReader(make([]byte, 1024)) // the two blocks that end a tar
 		request := api.Post("/images/create").With("fromSrc", "-", "repo", emptyImage).Sending("application/x-tar", empty)
 		if err := e.transfer(ctx, request, func(string) {}); err != nil {

@@ -22,7 +22,8 @@ const (
 var errOutOfMemory = errors.New("the container was killed for lack of memory")
 
 // Follow copies all of the container's output from the beginning, and returns
-// its exit status. If the engine restarts, it resumes at the byte where it was.
+// its exit status. If the engine restarts, it resumes at the byte where it was,
+// if the engine's capped log still has that.
 // It waits for an engine that stays away only while the container is seen to run.
 // With an error the status is unknown, and is -1, unless memory ran out.
 func (c *Container) Follow(ctx context.Context, stdout, stderr io.Writer) (status int, err error) {
@@ -80,10 +81,12 @@ func (f follower) follow(ctx context.Context) (*containerInfo, error) {
 			f.reportOutage(away, err)
 		}
 		if err == nil {
+			err = f.realign(ctx, info.Config.Tty)
+		}
+		if err == nil {
 			// A followed log may end early, so the last reading is of a finished one.
 			var log io.ReadCloser
-			log, err = f.engine.client.Open(ctx, api.Get(f.path("/logs")).
-				With("stdout", "true", "stderr", "true", "follow", strconv.FormatBool(info.alive())))
+			log, err = f.openLog(ctx, info.alive())
 			if err == nil {
 				err = f.copy(ctx, log, info.Config.Tty)
 				if info.alive() {
@@ -100,6 +103,31 @@ func (f follower) follow(ctx context.Context) (*containerInfo, error) {
 			return nil, err
 		}
 	}
+}
+
+func (f follower) openLog(ctx context.Context, follow bool) (io.ReadCloser, error) {
+	return f.engine.client.Open(ctx, api.Get(f.path("/logs")).With("stdout", "true", "stderr", "true", "follow", strconv.FormatBool(follow)))
+}
+
+// realign finds how far the streams had got in the engine's log, which drops its
+// oldest part at the cap.
+func (f follower) realign(ctx context.Context, tty bool) error {
+	if f.stdout.passed.text+f.stderr.passed.text == 0 {
+		return nil
+	}
+	log, err := f.openLog(ctx, false)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	stdout, stderr := &survey{of: f.stdout}, &survey{of: f.stderr}
+	if err := api.Split(log, tty, stdout, stderr); err != nil {
+		return err
+	}
+	if realign(stdout, stderr) && f.Tell != nil {
+		f.Tell("some output may be missing here: the engine's own log has dropped it")
+	}
+	return nil
 }
 
 func (f follower) reportOutage(away bool, err error) {

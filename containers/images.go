@@ -16,8 +16,30 @@ import (
 )
 
 type imageInfo struct {
-	ID     string
-	Config struct{ Entrypoint, Cmd []string }
+	ID               string
+	Os, Architecture string
+	RootFS           struct{ Layers []string }
+	Config           struct {
+		Entrypoint, Cmd, Env         []string
+		User, WorkingDir, StopSignal string
+		Volumes                      map[string]struct{}
+		Healthcheck                  struct{ Test []string }
+	}
+}
+
+func (i imageInfo) content() string {
+	if i.ID == "" {
+		return ""
+	}
+	return digest(fmt.Sprintf("%q %q %q %q", i.Os, i.Architecture, i.RootFS, i.Config))
+}
+
+// An Image is what a name stands for. It is zero if the engine has no such image.
+type Image struct {
+	ID string
+	// Content sums up its layers and how it runs. Unlike the id, which Docker's
+	// containerd store makes anew for a cached build, it changes only with those.
+	Content string
 }
 
 // image returns the zero imageInfo for one that is missing.
@@ -29,13 +51,33 @@ func (e *Engine) image(ctx context.Context, name string) (imageInfo, error) {
 	return info, nil
 }
 
-// ImageID returns the id that an image's name stands for now, or "" if it is missing.
-func (e *Engine) ImageID(ctx context.Context, image string) (string, error) {
-	info, err := e.image(ctx, image)
-	return info.ID, err
+// Image looks up what a name stands for now.
+func (e *Engine) Image(ctx context.Context, name string) (Image, error) {
+	info, err := e.image(ctx, name)
+	return Image{info.ID, info.content()}, err
+}
+
+// Tag gives the image with an id one more name, which has no tag of its own.
+func (e *Engine) Tag(ctx context.Context, id, name string) error {
+	return e.client.Do(ctx, api.Post("/images/"+id+"/tag").With("repo", name, "tag", "latest"))
+}
+
+// Untag removes a name, and its image if that has no other. One that is gone is no error.
+func (e *Engine) Untag(ctx context.Context, name string) error {
+	if err := e.client.Do(ctx, api.Delete("/images/"+name).With("noprune", "true")); !api.NotFound(err) {
+		return err
+	}
+	return nil
 }
 
 func (e *Engine) ensureImage(ctx context.Context, spec Spec, env []string, progress func(string)) (imageInfo, error) {
+	if spec.Build != "" {
+		image, err := e.image(ctx, spec.Build)
+		if image.ID == "" && err == nil {
+			err = fmt.Errorf("this checkout's build of %s has been removed from %s; `devctl up` builds it again", spec.Image, e.address.Kind)
+		}
+		return image, err
+	}
 	switch spec.Pull {
 	case "always":
 	case "", "missing", "never":

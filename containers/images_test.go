@@ -40,9 +40,9 @@ func pull(r *rig) {
 
 	_, err = prepare("torn", "")
 	r.fails(err, "cannot pull "+host+"/team/torn")
-	missing, err := r.engine.ImageID(r.ctx, host+"/team/torn")
+	missing, err := r.engine.Image(r.ctx, host+"/team/torn")
 	r.ok(err)
-	equal(r, missing, "")
+	equal(r, missing, Image{})
 
 	r.ok(os.RemoveAll(filepath.Join(config, "containers")))
 	writeFile(r, filepath.Join(config, "config.json"), `{"credsStore": "test"}`)
@@ -60,12 +60,22 @@ func rebuiltImage(r *rig) {
 	var last string
 	for _, build := range []string{"1", "2"} {
 		r.real.Import(r, spec.Image, r.real.Root(), "ENV PATH=/bin", "ENV BUILD="+build)
-		id, err := r.engine.ImageID(r.ctx, spec.Image)
+		image, err := r.engine.Image(r.ctx, spec.Image)
 		r.ok(err)
+		id := image.Content
 		if id == "" || id == last {
 			r.Fatalf("build %s has the id %q, after %q", build, id, last)
 		}
 		last = id
 	}
 	equal(r, r.run(spec), "2\n")
+
+	// The same again has another id, since it has another time.
+	before, err := r.engine.Image(r.ctx, spec.Image)
+	r.ok(err)
+	r.real.Import(r, spec.Image, r.real.Root(), "ENV PATH=/bin", "ENV BUILD=2")
+	after, err := r.engine.Image(r.ctx, spec.Image)
+	r.ok(err)
+	equal(r, after.ID != before.ID, true)
+	equal(r, after.Content, before.Content)
 }

@@ -25,11 +25,12 @@ type resumer struct {
 type position struct {
 	text, newlines int
 	tail           []byte
+	landmarks      landmarks // of the text
 }
 
 // rewind tells the resumer that the stream restarts from its first byte.
 func (r *resumer) rewind() {
-	r.ahead, r.matched = position{r.passed.text, r.passed.newlines, bytes.Clone(r.passed.tail)}, nil
+	r.ahead, r.matched = position{text: r.passed.text, newlines: r.passed.newlines, tail: bytes.Clone(r.passed.tail)}, nil
 }
 
 func (r *resumer) Write(p []byte) (int, error) {
@@ -69,12 +70,15 @@ func (at *position) advance(p []byte) {
 		lines := p[:end]
 		if text := len(at.tail) + end - bytes.Count(lines, []byte{'\n'}); text > 0 {
 			at.text, at.newlines = at.text+text, 0
+			at.landmarks.add(at.tail)
+			at.landmarks.add(lines)
 		}
 		at.newlines += end - len(bytes.TrimRight(lines, "\n"))
 		at.tail, p = at.tail[:0], p[end:]
 	}
 	at.tail = append(at.tail, p...)
 	if logged := len(at.tail) / logChunk * logChunk; logged > 0 {
+		at.landmarks.add(at.tail[:logged])
 		at.text, at.newlines, at.tail = at.text+logged, 0, at.tail[logged:]
 	}
 }

@@ -1,13 +1,18 @@
 package containers
 
-import "devctl/containers/mounts"
+import (
+	"cmp"
+
+	"devctl/containers/mounts"
+)
 
 // Spec is one service's container.
 type Spec struct {
 	Owner      Owner          `json:"owner"`
 	Service    string         `json:"service"`
 	Image      string         `json:"image"`
-	Pull       string         `json:"pull,omitempty"` // "missing" (the default), "always" or "never"
+	Build      string         `json:"build,omitempty"` // the checkout's own name for the image, if it has built it
+	Pull       string         `json:"pull,omitempty"`  // "missing" (the default), "always" or "never"
 	Command    []string       `json:"command,omitempty"`
 	Entrypoint []string       `json:"entrypoint,omitempty"`
 	Env        []string       `json:"env,omitempty"` // NAME=value
@@ -20,9 +25,13 @@ type Spec struct {
 	Mounts     []mounts.Mount `json:"mounts,omitempty"`
 
 	// Prepare sets these.
-	ImageID string `json:"image_id,omitempty"`
-	OwnInit bool   `json:"own_init,omitempty"` // the program is an init, and must be process 1
+	ImageID      string `json:"image_id,omitempty"`
+	ImageContent string `json:"image_content,omitempty"`
+	OwnInit      bool   `json:"own_init,omitempty"` // the program is an init, and must be process 1
 }
+
+// source is the name from which the container is made.
+func (s Spec) source() string { return cmp.Or(s.Build, s.Image) }
 
 // Port publishes a TCP port of the container on 127.0.0.1.
 type Port struct {

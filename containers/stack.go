@@ -37,7 +37,7 @@ func (e *Engine) Prepare(ctx context.Context, spec Spec, env []string, stateDir 
 	if err == nil {
 		err = networkErr
 	}
-	spec.ImageID, spec.OwnInit = image.ID, hasOwnInit(spec, image)
+	spec.ImageID, spec.ImageContent, spec.OwnInit = image.ID, image.content(), hasOwnInit(spec, image)
 	return spec, err
 }
 

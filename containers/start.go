@@ -2,6 +2,7 @@ package containers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"devctl/containers/internal/api"
 	"devctl/containers/mounts"
@@ -121,13 +123,17 @@ func (e *Engine) createBody(spec Spec) (createBody, error) {
 	if err := checkEnv(spec.Env); err != nil {
 		return createBody{}, err
 	}
+	if err := checkText(slices.Concat(spec.Entrypoint, spec.Command, []string{spec.Workdir})); err != nil {
+		return createBody{}, err
+	}
 	if !(spec.CPUs >= 0 && spec.CPUs < 1e6) {
 		return createBody{}, fmt.Errorf("%v is not a number of CPUs", spec.CPUs)
 	}
 	network := spec.Owner.name()
 	body := createBody{
-		Image: spec.Image, Cmd: spec.Command, Entrypoint: spec.Entrypoint, Env: spec.Env,
-		User: spec.User, WorkingDir: spec.Workdir, Tty: spec.TTY, OpenStdin: spec.TTY,
+		Image: spec.source(), Cmd: spec.Command, Entrypoint: spec.Entrypoint, Env: spec.Env,
+		User: spec.User, WorkingDir: spec.Workdir, Tty: spec.TTY,
+		OpenStdin:    true, // and silent, since some programs quit at the end of their input
 		Labels:       spec.Owner.labels().with(labelService, spec.Service),
 		ExposedPorts: map[string]struct{}{},
 		HostConfig: hostConfig{
@@ -165,9 +171,9 @@ func (e *Engine) createBody(spec Spec) (createBody, error) {
 // Follow resumes by counting them. Docker's json-file alters what isn't UTF-8.
 func (e *Engine) logConfig() logConfig {
 	if e.client.Podman {
-		return logConfig{Type: "k8s-file"}
+		return logConfig{"k8s-file", map[string]string{"max-size": strconv.Itoa(e.logCap)}}
 	}
-	return logConfig{"local", map[string]string{"max-size": "1t", "max-file": "1", "compress": "false"}}
+	return logConfig{"local", map[string]string{"max-size": strconv.Itoa(e.logCap / 2), "max-file": "2", "compress": "false"}}
 }
 
 // checkEnv refuses a bare name, for which Podman would pass on its own value.
@@ -176,6 +182,17 @@ func checkEnv(env []string) error {
 		if name, _, ok := strings.Cut(entry, "="); !ok || name == "" {
 			return fmt.Errorf("a container's variable needs a name and a value, which %q lacks", name)
 		}
+		if name, _, _ := strings.Cut(entry, "="); !utf8.ValidString(entry) {
+			return fmt.Errorf("the variable %q is not UTF-8, and an engine would alter it; encode it, or mount it as a file", name)
+		}
+	}
+	return nil
+}
+
+// checkText refuses what an engine's API, which is JSON, can't carry.
+func checkText(words []string) error {
+	if slices.ContainsFunc(words, func(word string) bool { return !utf8.ValidString(word) }) {
+		return errors.New("its command is not UTF-8, and an engine would alter it; put that part in a file")
 	}
 	return nil
 }

@@ -66,25 +66,26 @@ const glanceWait = 500 * time.Millisecond
 // image gives the part of a container's fingerprint that covers its image, as
 // the engine has it now. launched is nil unless it is running.
 func (e *engines) image(ctx context.Context, declared *config.Container, launched *keeper.ContainerRecord) (fresh.Part, error) {
-	var id string
+	var content string
 	var err error
 	if e.glance {
-		id = glanceAtImage(ctx, declared.Image, launched)
+		content = glanceAtImage(ctx, declared.Image, launched)
 	} else {
-		id, err = e.imageID(ctx, declared)
+		content, err = e.imageContent(ctx, declared)
 	}
-	if id == "" { // its launch pulls it
+	if content == "" { // its launch pulls it
 		return fresh.Unknown(services.ImagePart), err
 	}
-	return fresh.NewPart(services.ImagePart, id), err
+	return fresh.NewPart(services.ImagePart, content), err
 }
 
-func (e *engines) imageID(ctx context.Context, declared *config.Container) (string, error) {
+func (e *engines) imageContent(ctx context.Context, declared *config.Container) (string, error) {
 	engine, err := e.find(ctx, declared.Engine)
 	if err != nil {
 		return "", err
 	}
-	return engine.ImageID(ctx, declared.Image)
+	image, err := engine.Image(ctx, declared.Image)
+	return image.Content, err
 }
 
 // glanceAtImage gives "" unless the engine that runs the container answers at once.
@@ -99,6 +100,6 @@ func glanceAtImage(ctx context.Context, image string, launched *keeper.Container
 		return ""
 	}
 	defer engine.Close()
-	id, _ := engine.ImageID(ctx, image)
-	return id
+	found, _ := engine.Image(ctx, image)
+	return found.Content
 }

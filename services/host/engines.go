@@ -115,6 +115,36 @@ func Connect(ctx context.Context, stack slots.Stack, asked string, env []string)
 	return nil, fmt.Errorf("this stack's containers and volumes are in %s (set container.engine to start afresh in another): %w", last.Kind, err)
 }
 
+// FindVolumes records the engines that have volumes with the stack's labels, so that
+// ClearEngines removes them. It asks the kind of engine that a service asks for, or
+// with "" both, and fails only if none answers.
+func FindVolumes(ctx context.Context, stack slots.Stack, asked string, env []string) error {
+	kinds := []string{asked}
+	if asked == "" {
+		kinds = []string{containers.Podman, containers.Docker}
+	}
+	var silent []error
+	for _, kind := range kinds {
+		engine, err := containers.Connect(ctx, kind, env, filepath.Join(stack.Home, "run"))
+		if err != nil {
+			silent = append(silent, err)
+			continue
+		}
+		found, err := engine.Keeps(ctx, containers.Owner{StackID: stack.ID, Home: stack.Home})
+		engine.Close()
+		if found {
+			err = errors.Join(stack.Create(), rememberEngine(stack, engine.Address(), false))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(silent) < len(kinds) {
+		return nil
+	}
+	return errors.Join(silent...)
+}
+
 // ClearEngines removes the containers and networks of a stack with nothing
 // running, and if asked its volumes. It forgets the engines that keep nothing.
 func ClearEngines(stack slots.Stack, volumes bool) error {
@@ -143,7 +173,10 @@ func clearEngine(stack slots.Stack, engine *containers.Engine, volumes bool) err
 	if err := engine.Down(ctx, owner, volumes); err != nil {
 		return err
 	}
-	if keeps, err := engine.Keeps(ctx, owner); keeps || err != nil {
+	keeps, err := engine.Keeps(ctx, owner)
+	if keeps && volumes {
+		return fmt.Errorf("it still has volumes of the stack's; see `%s volume ls --filter label=devctl.stack=%s`", engine.Address().Kind, stack.ID)
+	} else if keeps || err != nil {
 		return err
 	}
 	return editEngines(stack, func(known *engines) {

@@ -29,7 +29,7 @@ func (h *Host) completeFingerprint(spec *services.Spec) (_ *services.Spec, chang
 	completed := *spec
 	add := func(part fresh.Part) { completed.Fingerprint.Sources = fresh.With(completed.Fingerprint.Sources, part) }
 	if spec.Container != nil {
-		add(fresh.NewPart(services.ImagePart, spec.Container.ImageID))
+		add(fresh.NewPart(services.ImagePart, spec.Container.ImageContent))
 	}
 	add(FolderPart(spec.Dir))
 	for variable := range spec.Unset {

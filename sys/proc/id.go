@@ -141,6 +141,13 @@ func Find(re *regexp.Regexp) ([]Match, error) {
 	return matches, nil
 }
 
+// Marked returns the live processes that have a NAME=value pair in their
+// environment, with their descendants.
+func Marked(marker string) []ID {
+	found, _ := claim{among: list, marker: marker}.find() // a failed look proves nothing
+	return liveIDs(found)
+}
+
 // Usage is processor time so far, and resident memory in bytes.
 type Usage struct {
 	CPU        time.Duration

@@ -126,7 +126,7 @@ func (s *supervisor) stopHooksByConfig(profile string) func(service string) *ser
 
 func addStopHooks(spec *services.Spec, resolver *resolve.Resolver, service string) error {
 	declared := resolver.Config().Services[service]
-	if declared == nil || declared.Hooks.PreStop.Command.IsZero() && declared.Hooks.PostStop.Command.IsZero() {
+	if declared == nil || declared.Hooks.PreStop == nil && declared.Hooks.PostStop == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), resolveWait)

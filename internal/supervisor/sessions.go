@@ -32,6 +32,9 @@ func (s *supervisor) open(ctx context.Context, session string, opening client.Op
 		}
 	}
 	applied := s.settings.reloadFor(claim)
+	if s.closing() {
+		return client.Opened{}, client.ErrTakenDown
+	}
 	if err := s.save(); err != nil {
 		return client.Opened{}, fmt.Errorf("cannot record the stack's state: %w", err)
 	}

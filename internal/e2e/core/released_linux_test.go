@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,21 +54,24 @@ func inheritReleased(t *testing.T, p *testenv.Project, pairs ...string) (stackDi
 	return filepath.Join(p.Home, "stacks", id(p.Dir+"\x00b"))
 }
 
+// standIn starts a process to put in the records, and gives its id as they have it.
+func standIn(t *testing.T, p *testenv.Project, name string) (proc.ID, string) {
+	cmd := exec.Command(filepath.Join(testenv.Bin(t), "fixture"), "idle", "-name", name)
+	cmd.Dir, cmd.Env = p.Dir, append(slices.Clip(p.Env), "JOURNAL=journal")
+	testenv.Must(t, cmd.Start())
+	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	p.AwaitFile("journal", "start "+name)
+	id, err := proc.Identify(cmd.Process.Pid)
+	testenv.Must(t, err)
+	return id, fmt.Sprintf(`{"pid":%d,"start":%q}`, id.PID, id.Start)
+}
+
 func TestTheReleasesStateOpensWhole(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewProject(t, "")
 	p.Env = append(p.Env, "DEVCTL_INSTANCE=b")
-	standIn := func() (proc.ID, string) {
-		cmd := exec.Command(filepath.Join(testenv.Bin(t), "fixture"), "idle")
-		cmd.Env = p.Env
-		testenv.Must(t, cmd.Start())
-		t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
-		id, err := proc.Identify(cmd.Process.Pid)
-		testenv.Must(t, err)
-		return id, fmt.Sprintf(`{"pid":%d,"start":%q}`, id.PID, id.Start)
-	}
-	keeper, keeperJSON := standIn()
-	program, programJSON := standIn()
+	keeper, keeperJSON := standIn(t, p, "keeper")
+	program, programJSON := standIn(t, p, "program")
 	stackDir := inheritReleased(t, p, releasedKeeper, keeperJSON, releasedProgram, programJSON)
 	compact := func(args ...string) string { return strings.Join(strings.Fields(p.OK(args...)), " ") }
 	ports := p.Expand(`"debug": @P1@, "http": @P0+100@`)
@@ -104,4 +108,22 @@ func TestTheReleasesStateOpensWhole(t *testing.T) {
 	testenv.Has(t, p.Run("run", "build").Stderr, "build: up to date")
 	testenv.Must(t, os.Remove(filepath.Join(p.Dir, "out")))
 	testenv.Has(t, p.Run("run", "build").Stderr+p.Read("out"), "restored from the cache", "\none\n")
+}
+
+func TestTheReleasesKeeperIsAskedToStopItsService(t *testing.T) {
+	t.Parallel()
+	p := testenv.NewProject(t, "")
+	p.Env = append(p.Env, "DEVCTL_INSTANCE=b")
+	keeper, keeperJSON := standIn(t, p, "keeper")
+	program, programJSON := standIn(t, p, "program")
+	inheritReleased(t, p, releasedKeeper, keeperJSON, releasedProgram, programJSON)
+
+	p.OK("reload")
+	status := strings.Join(strings.Fields(p.OK("status", "--json")), " ")
+	testenv.Has(t, status, `"supervisor": {`, `"profile": "backend"`, `"state": "running"`, `"pinned": true`, `"pid": `+strconv.Itoa(keeper.PID))
+	p.OK("stop", "api")
+	testenv.Has(t, p.Read("journal"), "term keeper")
+	if keeper.Alive() || program.Alive() {
+		t.Error("stop left a process that the records prove to be the service's")
+	}
 }

@@ -4,220 +4,200 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
-	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
+
+	"devctl/shell/compat"
+	"devctl/shell/coreutils"
 )
 
-// ownBuiltin returns a builtin that the interpreter lacks or gets wrong, or nil.
-func ownBuiltin(name string) hook {
+// Builtin has those that involve a process or an open file.
+func (s *shell) Builtin(name string) func(args []string) int {
+	var builtin func(call) int
 	switch name {
-	case "cd", "pushd", "popd":
-		return func(s *shell, c call) int { return s.changeDir(c, name) }
 	case "command":
-		return (*shell).describe
+		builtin = s.command
 	case "disown":
-		return (*shell).disown
-	case "echo":
-		return (*shell).echo
-	case "eval":
-		return (*shell).eval
+		builtin = s.disown
+	case "exec":
+		builtin = s.exec
+	case "hash":
+		builtin = s.hash
 	case "jobs":
-		return (*shell).listJobs
+		builtin = s.listJobs
 	case "kill":
-		return (*shell).kill
+		builtin = s.kill
 	case "mapfile", "readarray":
-		return (*shell).readLines
-	case "printf":
-		return (*shell).printf
+		builtin = s.readLines
 	case "read":
-		return (*shell).read
-	case "set":
-		return (*shell).set
+		builtin = s.read
 	case "source", ".":
-		return (*shell).source
-	case sourcedFile:
-		return func(s *shell, _ call) int { return s.evaluate(s.sourcing) }
+		builtin = s.source
 	case "trap":
-		return (*shell).trap
+		builtin = s.trap
+	case "type":
+		builtin = s.typeOf
 	case "ulimit":
-		return (*shell).ulimit
+		builtin = s.ulimit
 	case "umask":
-		return (*shell).umask
+		builtin = s.umask
 	case "wait":
-		return (*shell).wait
+		builtin = s.wait
+	default:
+		return nil
 	}
-	return nil
+	return func(args []string) int { return builtin(s.call(args)) }
 }
 
-// routeBuiltin returns what the interpreter should run for a command that is not a function.
-func (s *shell) routeBuiltin(args []string, lastStatus int) []string {
-	name := args[0]
-	if !interp.IsBuiltin(name) {
-		return args
+// exec runs a program and ends the shell, or with none makes its redirections last.
+func (s *shell) exec(c call) int {
+	flags, args, err := compat.ParseFlags(c.args, "a:cl")
+	if err != nil {
+		return s.fail(c, 2, "exec: %v", err)
 	}
-	if name == "command" || name == "builtin" {
-		if rest := withoutDashes(args[1:]); len(rest) > 0 && !strings.HasPrefix(rest[0], "-") {
-			return append([]string{"command"}, s.routeBuiltin(rest, lastStatus)...)
+	if len(args) == 0 {
+		if n := len(s.saved); n > 0 && s.saved[n-1].stmt == s.in.Statement() {
+			s.keep()
 		}
+		return 0
 	}
-	if name == "exec" && len(args) > 1 {
-		s.traps = nil // in bash, the shell that had them is gone
-		return append([]string{name}, withoutDashes(args[1:])...)
+	c = s.programCall(args)
+	if c.argv0 = flags['a']; flags.Has("l") && c.argv0 == "" {
+		c.argv0 = "-" + args[0]
+	} else if flags.Has("l") {
+		c.argv0 = "-" + c.argv0
 	}
-	s.runsInProcess()
-	switch name {
-	case "break", "continue":
-		s.aside = asideStatus{}
-	case "return", "exit":
-		return s.leave(args, lastStatus)
-	case "shift":
-		count := 1
-		if len(args) > 1 {
-			count, _ = strconv.Atoi(args[1])
-		}
-		if count > len(s.runner.Params) {
-			return []string{statusCommand, "1"}
-		}
-	case "test", "[":
-		if err := checkNumbers(args[1:]); err != nil {
-			return []string{statusCommand, strconv.Itoa(s.fail(call{streams: s.streams()}, 2, "%s: %v", name, err))}
-		}
-	case "unset":
-		for i := 1; i < len(args); i++ {
-			args[i] = s.apart.name(args[i])
-		}
-	case "getopts":
-		if len(args) > 2 {
-			args[2] = s.apart.name(args[2])
-		}
-	case "shopt":
-		if slices.Contains(args, "inherit_errexit") && (args[1] == "-s" || args[1] == "-u") {
-			s.options.inheritErrexit = args[1] == "-s"
-			if args = slices.DeleteFunc(args, func(arg string) bool { return arg == "inherit_errexit" }); len(args) == 2 {
-				return []string{statusCommand, "0"}
-			}
-		}
+	if flags.Has("c") {
+		c.env = []string{}
 	}
-	if ownBuiltin(name) != nil {
-		return append([]string{builtinCommand}, args...)
+	if _, _, err := resolve(c, args[0]); err == nil || hasStandIn(args[0]) {
+		s.finished = true // in bash, the shell that had the traps is gone
 	}
-	return args
+	return s.in.Exit(s.execute(c))
 }
 
-// leave routes exit and return. In a subshell of a function, return ends that subshell.
-func (s *shell) leave(args []string, lastStatus int) []string {
-	s.aside = asideStatus{}
-	if len(args) == 1 {
-		args = []string{args[0], strconv.Itoa(lastStatus)}
-	}
-	if args[0] == "return" && s.inFunc && !s.canReturn() {
-		args = append([]string{"exit"}, args[1:]...)
-	}
-	if args[0] == "exit" {
-		s.errState.reported = true
-		if status, err := strconv.Atoi(args[1]); err == nil && s.errState.running {
-			s.stop(exitRequest(uint8(status))) // the interpreter ignores exit there
-		}
-	}
-	return args
-}
+// standardPath is where command -p looks.
+const standardPath = "PATH=/bin:/usr/bin"
 
-func withoutDashes(args []string) []string {
-	if len(args) > 0 && args[0] == "--" {
-		return args[1:]
+func (s *shell) command(c call) int {
+	flags, args, err := compat.ParseFlags(c.args, "pvV")
+	if err != nil {
+		return s.fail(c, 2, "command: %v", err)
+	} else if len(args) == 0 {
+		return 0
 	}
-	return args
-}
-
-// set passes on what the interpreter supports, and accepts what means nothing here.
-func (s *shell) set(c call) int {
-	var passed []string
-	args := c.args
-	for len(args) > 0 && len(args[0]) > 1 && args[0] != "--" && strings.ContainsAny(args[0][:1], "-+") {
-		sign, letters := args[0][:1], args[0][1:]
-		args = args[1:]
-		for _, letter := range letters {
-			option := []string{sign + string(letter)}
-			if letter == 'o' && len(args) > 0 {
-				option, args = append(option, args[0]), args[1:]
-			}
-			switch strings.TrimLeft(option[len(option)-1], "-+") {
-			case "x", "xtrace": // the interpreter would trace our hooks too
-				s.options.xtrace = sign == "-"
-			case "E", "errtrace", "T", "functrace", "m", "monitor", "h", "hashall", "B", "braceexpand", "H", "histexpand", "posix":
-			case "pipefail":
-				s.options.pipefail = sign == "-"
-				fallthrough
-			default:
-				passed = append(passed, option...)
-			}
-		}
+	if !flags.Has("vV") && compat.IsBuiltin(args[0]) {
+		return s.in.CallCommand(args)
 	}
-	return c.builtin(slices.Concat([]string{"set"}, passed, args)...)
-}
-
-func (s *shell) changeDir(c call, name string) int {
-	args, physical := c.args, false
-	for len(args) > 0 && (args[0] == "-P" || args[0] == "-L") {
-		args, physical = args[1:], args[0] == "-P"
+	if c = s.programCall(args); flags.Has("p") {
+		c.search = []string{standardPath}
 	}
-	if args = withoutDashes(args); physical && len(args) == 1 {
-		if resolved, err := filepath.EvalSymlinks(absolute(c.dir, args[0])); err == nil {
-			args = []string{resolved}
-		}
-	}
-	status := c.builtin(append([]string{name}, args...)...)
-	if slashed := filepath.ToSlash(s.runner.Dir); slashed != s.runner.Dir {
-		s.assign(assignment("PWD", slashed))
-	}
-	return status
-}
-
-// describe is command -v, which knows of the portable utilities.
-func (s *shell) describe(c call) int {
-	if len(c.args) < 2 || c.args[0] != "-v" {
-		return c.builtin(append([]string{"command"}, c.args...)...)
+	if !flags.Has("vV") {
+		return s.execute(c)
 	}
 	status := 1
-	c.env = s.exported(c.variables)
-	for _, name := range withoutDashes(c.args[1:]) {
-		if s.runner.Funcs[name] == nil && !interp.IsBuiltin(name) && !syntax.IsKeyword(name) {
-			path, utility, err := resolve(c, name)
-			if err != nil {
-				continue
-			} else if utility == nil && filepath.Base(name) == name {
-				name = filepath.ToSlash(path)
-			}
+	for _, name := range args {
+		switch meanings := s.meanings(c, name, false); {
+		case len(meanings) > 0 && flags.Has("V"):
+			status = s.write(c, "command", meanings[0].description)
+		case len(meanings) > 0:
+			status = s.write(c, "command", meanings[0].word+"\n")
+		case flags.Has("V"):
+			s.fail(c, 1, "command: %s: not found", name)
 		}
-		fmt.Fprintln(c.stdout, name)
-		status = 0
 	}
 	return status
 }
 
-// parseFlags splits a builtin's arguments. The letters in valued take a value.
-func parseFlags(args []string, plain, valued string) (flags map[byte]string, rest []string, err error) {
-	flags = map[byte]string{}
-	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && args[0] != "--" {
-		letters := args[0][1:]
-		for args = args[1:]; letters != ""; {
-			letter := letters[0]
-			switch letters = letters[1:]; {
-			case strings.IndexByte(plain, letter) >= 0:
-				flags[letter] = "on"
-			case strings.IndexByte(valued, letter) < 0:
-				return nil, nil, fmt.Errorf("unknown option -%c", letter)
-			case letters != "":
-				flags[letter], letters = letters, ""
-			case len(args) == 0:
-				return nil, nil, fmt.Errorf("-%c needs a value", letter)
-			default:
-				flags[letter], args = args[0], args[1:]
+// meaning is something that a command's name can stand for.
+type meaning struct{ kind, word, description string }
+
+// meanings returns what a name stands for, with what would run first. Unless all, it may stop there.
+func (s *shell) meanings(c call, name string, all bool) (meanings []meaning) {
+	add := func(kind, word, what string) {
+		meanings = append(meanings, meaning{kind, word, fmt.Sprintf("%s is %s\n", name, what)})
+	}
+	if syntax.IsKeyword(name) {
+		add("keyword", name, "a shell keyword")
+	}
+	if s.in.HasFunction(name) {
+		add("function", name, "a function\n"+strings.TrimSuffix(s.in.FunctionText(name), "\n"))
+	}
+	if compat.IsBuiltin(name) {
+		add("builtin", name, "a shell builtin")
+	}
+	if len(meanings) > 0 && !all {
+		return meanings
+	}
+	_, utility, _ := resolve(c, name)
+	if utility != nil {
+		add("file", name, "built into devctl")
+	}
+	if filepath.Base(name) != name {
+		if _, err := LookPath(c.dir, nil, name); err == nil {
+			add("file", name, name)
+		}
+		return meanings
+	}
+	for _, dir := range filepath.SplitList(getenv(c.search, "PATH")) {
+		if len(meanings) > 0 && !all {
+			break
+		}
+		if path, err := LookPath(c.dir, []string{"PATH=" + dir}, name); err == nil {
+			if !filepath.IsAbs(dir) {
+				path = dir + "/" + filepath.Base(path)
+			}
+			add("file", filepath.ToSlash(path), filepath.ToSlash(path))
+		}
+	}
+	return meanings
+}
+
+func (s *shell) typeOf(c call) (status int) {
+	flags, names, err := compat.ParseFlags(c.args, "afpPt")
+	if err != nil {
+		return s.fail(c, 2, "type: %v", err)
+	}
+	c = s.programCall(nil)
+	var out strings.Builder
+	for _, name := range names {
+		meanings := slices.DeleteFunc(s.meanings(c, name, flags.Has("afP")), func(m meaning) bool {
+			return flags.Has("P") && m.kind != "file" || flags.Has("f") && m.kind == "function"
+		})
+		if len(meanings) == 0 {
+			if status = 1; !flags.Has("pPt") {
+				s.fail(c, 1, "type: %s: not found", name)
+			}
+		} else if !flags.Has("a") {
+			meanings = meanings[:1]
+		}
+		for _, m := range meanings {
+			switch {
+			case flags.Has("t"):
+				out.WriteString(m.kind + "\n")
+			case !flags.Has("pP"):
+				out.WriteString(m.description)
+			case m.kind == "file":
+				out.WriteString(m.word + "\n")
 			}
 		}
 	}
-	return flags, withoutDashes(args), nil
+	return max(status, s.write(c, "type", out.String()))
+}
+
+// hash only checks that its names can be run, since each program is looked for afresh.
+func (s *shell) hash(c call) (status int) {
+	_, names, err := compat.ParseFlags(c.args, "r")
+	if err != nil {
+		return s.fail(c, 2, "hash: %v", err)
+	}
+	c = s.programCall(nil)
+	for _, name := range names {
+		_, isUtility := coreutils.Lookup(name)
+		if !isUtility && !strings.Contains(name, "/") && len(s.meanings(c, name, false)) == 0 {
+			status = s.fail(c, 1, "hash: %s: not found", name)
+		}
+	}
+	return status
 }

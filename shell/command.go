@@ -1,9 +1,8 @@
 // Package shell runs scripts and argument vectors with an embedded interpreter,
 // the same on every OS, and with no /bin/sh behind it.
 //
-// The interpreter is mvdan.cc/sh. It evaluates words, conditions, loops and
-// functions. All that involves another process or a subshell is done here:
-// rewrite.go replaces those nodes of a script with calls back into this package.
+// The language is mvdan.cc/sh's, as package compat repairs it. All that involves
+// another process, a subshell or an open file is done here.
 package shell
 
 import (
@@ -12,10 +11,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"devctl/shell/compat"
 )
 
 // Command is a script or an argument vector.
@@ -51,20 +50,22 @@ func (c Command) keys() []string {
 	return slices.DeleteFunc(keys, func(key string) bool { return key == "" })
 }
 
-// SyntaxError is a mistake in a script, at a byte offset into Command.Script.
+// SyntaxError is a mistake in a script, or a construct that this shell refuses,
+// at a byte offset into Command.Script.
 type SyntaxError struct {
 	Offset  int
+	Line    int
 	Message string
 }
 
-func (e *SyntaxError) Error() string { return e.Message }
+func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
 
-// Check returns a *SyntaxError if the script can't be parsed.
+// Check returns a *SyntaxError if the script can't be parsed, or can't run here as it would in bash.
 func (c Command) Check() error {
 	if len(c.Argv) > 0 {
 		return nil
 	}
-	_, err := c.source().parse()
+	_, err := c.checked()
 	return err
 }
 
@@ -95,8 +96,8 @@ func (c Command) Expand(env []string) ([]string, error) { return c.expand(env, f
 // expand: `rm -r $PGDATA/base` must not become `rm -r /base`.
 func (c Command) ExpandForContainer(env []string) ([]string, error) {
 	argv, err := c.expand(env, true)
-	if unset, ok := errors.AsType[expand.UnsetParameterError](err); ok && operator(unset.Node) == 0 {
-		return nil, fmt.Errorf(`$%s is not a variable that devctl gives the container; if the image sets it, write ["sh", "-c", "..."]; if it may be empty, ${%[1]s:-}`, unset.Node.Param.Value)
+	if unset, ok := errors.AsType[*compat.UnsetError](err); ok {
+		return nil, fmt.Errorf(`$%s is not a variable that devctl gives the container; if the image sets it, write ["sh", "-c", "..."]; if it may be empty, ${%[1]s:-}`, unset.Name)
 	}
 	return argv, err
 }
@@ -113,22 +114,10 @@ func (c Command) expand(env []string, strict bool) ([]string, error) {
 	if call == nil || len(call.Assigns) > 0 || len(file.Stmts[0].Redirs) > 0 || contains(file, isSubstitution) {
 		return nil, errors.New(`this is more than one simple command, and needs a shell; write ["sh", "-c", "..."]`)
 	}
-	syntax.Walk(call, func(node syntax.Node) bool {
-		if quoted, ok := node.(*syntax.DblQuoted); ok {
-			fixQuotedDefaults(quoted)
-		}
-		return true
-	})
 	if strict && slices.ContainsFunc(call.Args, isPathGlob) {
 		return nil, errors.New(`a * in a path needs a shell in the container; write ["sh", "-c", "..."], or quote it`)
 	}
-	syntax.Walk(call, deferUnusedWord)
-	for _, arg := range call.Args {
-		arg.Parts = keepFields(arg.Parts)
-	}
-	// The repairs of ${x:-word} need a $0.
-	variables := expand.ListEnviron(append(slices.Clip(env), "0=devctl")...)
-	return expand.Fields(&expand.Config{Env: variables, NoUnset: strict}, call.Args...)
+	return compat.ExpandWords(env, strict, call.Args)
 }
 
 // isPathGlob tells /data/*.log from a * that is meant for the program, as in --allow=* or http://*:80.
@@ -141,26 +130,7 @@ func isPathGlob(w *syntax.Word) bool {
 }
 
 // Quote returns s as one word of this shell or of bash.
-func Quote(s string) string {
-	special := func(r rune) bool {
-		return r >= utf8.RuneSelf || !isNameByte(byte(r)) && !strings.ContainsRune("@%+=:,./-", r)
-	}
-	switch {
-	case s != "" && !strings.ContainsFunc(s, special):
-		return s
-	case utf8.ValidString(s) && !strings.Contains(s, "\r"):
-		return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-	}
-	quoted := []byte("$'")
-	for _, b := range []byte(s) {
-		if b < ' ' || b > '~' || b == '\'' || b == '\\' {
-			quoted = fmt.Appendf(quoted, `\x%02x`, b)
-		} else {
-			quoted = append(quoted, b)
-		}
-	}
-	return string(quoted) + "'"
-}
+func Quote(s string) string { return compat.Quote(s) }
 
 func quoteAll(words []string) string {
 	quoted := make([]string, len(words))

@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"devctl/shell/coreutils"
 	"devctl/sys/proc"
 )
@@ -26,9 +24,9 @@ func resolve(c call, name string) (string, coreutils.Utility, error) {
 	if isUtility && portable(c.env) {
 		return "", utility, nil
 	}
-	search := c.env
-	if c.variables != nil { // a script's PATH counts even if it isn't exported
-		search = append(slices.Clip(search), "PATH="+c.variables.Get("PATH").String())
+	search := c.search
+	if search == nil {
+		search = c.env
 	}
 	path, err := LookPath(c.dir, search, name)
 	if err != nil && isUtility {
@@ -53,11 +51,17 @@ func (s *shell) execute(c call) int {
 		return s.fail(c, 126, "%v", err)
 	case isShell(name):
 		return s.runAsSh(c)
-	case slices.Contains([]string{"echo", "printf", "true", "false", "test", "[", "pwd", "kill"}, name):
-		// Argv and env can name these, and Windows has no such programs.
-		return s.scriptShell(s.name).runScript(c, &syntax.File{Stmts: []*syntax.Stmt{statement(callOf(c.args...))}})
+	case hasStandIn(name):
+		c.args = append([]string{s.name}, c.args...)
+		return s.runText(c, "", `"$@"`, nil)
 	}
 	return s.fail(c, 127, "%v", err)
+}
+
+// hasStandIn reports whether this shell takes the place of a missing program.
+// Argv and env can name these, and Windows has none of them.
+func hasStandIn(name string) bool {
+	return isShell(name) || slices.Contains([]string{"echo", "printf", "true", "false", "test", "[", "pwd", "kill"}, name)
 }
 
 func (s *shell) runFile(c call, path string) int {
@@ -76,6 +80,9 @@ func (s *shell) runFile(c call, path string) int {
 	}
 
 	program := proc.Program{Path: path, Args: c.args, Dir: c.dir, Env: c.env, Foreground: s.process.job.Foreground, Limits: s.limits}
+	if c.argv0 != "" {
+		program.Args = append([]string{c.argv0}, c.args[1:]...)
+	}
 	program.WantsTerminal = func() {
 		s.fail(c, 0, "%s needs the terminal, and has none here; `devctl run` gives it to a task with `interactive = true`", c.args[0])
 	}
@@ -110,7 +117,7 @@ func (s *shell) startFailed(c call, path string, err error) int {
 func (s *shell) runUtility(c call, utility coreutils.Utility) int {
 	becomesCommand := c.args[0] == "env"
 	if !becomesCommand {
-		s.runsInProcess()
+		s.InProcess()
 	}
 	stdin := s.reader(c.stdin)
 	if info, err := c.stdin.Stat(); err == nil && info.Mode().IsRegular() {
@@ -118,7 +125,8 @@ func (s *shell) runUtility(c call, utility coreutils.Utility) int {
 	}
 	var ranProgram atomic.Bool
 	status := utility(s.ctx, &coreutils.Call{
-		Args: c.args[1:], Dir: c.dir, Env: c.env,
+		Umask: s.fileMask(),
+		Args:  c.args[1:], Dir: c.dir, Env: c.env,
 		Stdin: stdin, Stdout: c.stdout, Stderr: c.stderr,
 		Exec: func(_ context.Context, command coreutils.Command) int {
 			ranProgram.Store(becomesCommand)
@@ -140,4 +148,12 @@ func (s *shell) runUtility(c call, utility coreutils.Utility) int {
 		return s.interrupted()
 	}
 	return status
+}
+
+// fileMask returns the umask that the script has set, or nil.
+func (s *shell) fileMask() *fs.FileMode {
+	if s.limits.Umask == nil {
+		return nil
+	}
+	return new(fs.FileMode(*s.limits.Umask))
 }

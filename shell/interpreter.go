@@ -2,57 +2,47 @@ package shell
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"mvdan.cc/sh/v3/expand"
-	"mvdan.cc/sh/v3/interp"
-	"mvdan.cc/sh/v3/syntax"
-
+	"devctl/shell/compat"
+	"devctl/shell/coreutils"
 	"devctl/sys/proc"
 )
 
 // shell is what one process is in bash: a script, a subshell, a stage of a
-// pipeline or a background job. One goroutine runs it.
+// pipeline or a background job. One goroutine runs it. It is its interpreter's compat.Host.
 type shell struct {
 	// What a subshell inherits.
 	process *Process
 	name    string          // $0
-	started time.Time       // for $SECONDS
 	life    context.Context // ends when even traps may not run
 	job     *backgroundJob  // the innermost & job that this is part of
 	jobs    []*backgroundJob
 	limits  proc.Limits
-	options options
-	apart   caseSplit
+	script  *mailbox // of the script that $$ means
 	inTrap  bool
-	inFunc  bool // it was forked from inside a function
+	ownIn   bool // stdin is a pipeline's or a compound command's, so & jobs get it
 
 	state
 }
 
 // state is what each shell has of its own.
 type state struct {
-	runner   *interp.Runner
+	in       *compat.Interpreter
 	ctx      context.Context // ends when no further command may start
 	stop     context.CancelCauseFunc
-	tested   bool // it was forked where -e is off, and so it is in all of it
-	leadsJob bool // its first program gives $! its value
-	traps    map[string]string
-	aside    asideStatus
-	errState errTrapState
-	sourcing []*syntax.Stmt // the file that source is about to open
-	compiled map[string][]*syntax.Stmt
+	leadsJob bool     // its first program gives $! its value
+	mailbox  *mailbox // if kill can name this shell
+	finished bool     // its traps have run
+	descriptors
 }
-
-// options are those of set and shopt that this package acts on itself.
-type options struct{ pipefail, xtrace, inheritErrexit bool }
 
 // call is one command, and its surroundings.
 type call struct {
@@ -61,89 +51,56 @@ type call struct {
 	env  []string
 	streams
 
-	// Only for a call from the interpreter:
-	variables  expand.Environ
-	lastStatus int
-	builtin    func(args ...string) int // runs one of the interpreter's own
+	search []string // PATH=..., if programs are not looked for in env's
+	argv0  string   // from exec -a
 }
 
-type shellKey struct{}
-
 // child returns a shell with no interpreter yet that inherits from s, and stops when ctx ends.
-func (s *shell) child(ctx context.Context) *shell {
+func (s *shell) child(ctx context.Context, streams streams) *shell {
 	child := *s
 	child.state, child.jobs = state{}, slices.Clone(s.jobs)
+	child.current = streams
 	child.setContext(ctx)
 	return &child
 }
 
-func (s *shell) setContext(parent context.Context) {
-	s.ctx, s.stop = context.WithCancelCause(context.WithValue(parent, shellKey{}, s))
+func (s *shell) setContext(parent context.Context) { s.ctx, s.stop = context.WithCancelCause(parent) }
+
+// runScript runs a whole script in a new interpreter, with c.args as its parameters, after set with flags.
+func (s *shell) runScript(c call, script *compat.Script, flags ...string) int {
+	s.current, s.mailbox = c.streams, newMailbox()
+	s.script = s.mailbox
+	s.in = compat.New(s, s.name, c.dir, c.env, c.args)
+	s.in.ImportFunctions()
+	return s.run(func(in *compat.Interpreter) int {
+		if len(flags) > 0 && in.CallCommand(append([]string{"set"}, flags...)) != 0 {
+			return 2
+		}
+		return in.RunMain(script)
+	})
 }
 
-func shellOf(ctx context.Context) *shell { return ctx.Value(shellKey{}).(*shell) }
-
-// runScript runs a whole script in a new interpreter, with c.args as its parameters.
-func (s *shell) runScript(c call, script *syntax.File, flags ...string) int {
-	runner, err := interp.New(
-		interp.Env(expand.ListEnviron(c.env...)),
-		interp.Params(flags...),
-		interp.CallHandler(routeCall),
-		interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return handleExec }),
-		interp.OpenHandler(handleOpen),
-		func(r *interp.Runner) error {
-			r.Dir, r.Params = c.dir, c.args
-			return c.attach(r)
-		},
-	)
-	if err != nil {
-		return s.fail(c, 2, "%v", err)
-	}
-	s.runner, s.options = runner, options{pipefail: slices.Contains(flags, "pipefail")}
-	s.started = time.Now()
-	s.adaptInterpreter(c, script)
-	setSystem := &syntax.CallExpr{Assigns: []*syntax.Assign{assignment("OSTYPE", osType)}}
-	script.Stmts = slices.Insert(script.Stmts, 0, statement(setSystem))
-	return s.run(s.prepare(script))
-}
-
-// prepare rewrites a parsed script for this shell.
-func (s *shell) prepare(script *syntax.File) []*syntax.Stmt {
-	s.adaptScript(script)
-	return s.process.hooks.rewrite(script)
-}
-
-// run is a shell's whole life: its statements, and then its traps.
-func (s *shell) run(stmts []*syntax.Stmt) int {
-	if s.tested && len(stmts) > 0 {
-		stmts = []*syntax.Stmt{tested(statement(&syntax.Block{Stmts: stmts}))}
-	}
-	status := s.runTraps(s.evaluate(stmts))
-	s.stop(nil)
-	return status
-}
-
-// evaluate runs statements in this shell. A handler may call it.
-func (s *shell) evaluate(stmts []*syntax.Stmt) (status int) {
+// run is a shell's whole life: its work, and then its traps.
+func (s *shell) run(work compat.Work) (status int) {
+	defer s.closeAll()
 	defer func() {
-		// The interpreter panics on some odd scripts, which must not take devctl down.
+		// A fault here or in the library must not take devctl down.
 		if problem := recover(); problem != nil {
-			fmt.Fprintf(s.streams().stderr, "%s: the shell cannot run this script: %v\n", s.name, problem)
-			s.stop(exitRequest(2))
+			s.Refuse(fmt.Sprintf(`the shell failed on this script, which is a bug in devctl (%v); until it is fixed, use ["bash", "-c", "..."]`, problem))
 			status = 2
 		}
+		s.stop(nil)
 	}()
-	err := s.runner.Run(s.ctx, &syntax.File{Name: s.name, Stmts: stmts})
-	if code, ok := errors.AsType[interp.ExitStatus](err); ok {
-		return int(code)
+	status = work(s.in)
+	s.TakeSignals()
+	return s.Finish(s.in.Resume(status))
+}
+
+func (s *shell) Stopped() (int, bool) {
+	if s.ctx.Err() == nil {
+		return 0, false
 	}
-	switch {
-	case err == nil:
-		return 0
-	case s.ctx.Err() != nil:
-		return s.interrupted()
-	}
-	return s.fail(call{streams: s.streams()}, 1, "%v", err)
+	return s.interrupted(), true
 }
 
 // interrupted returns the status of a command that didn't finish because the shell was stopped.
@@ -154,18 +111,28 @@ func (s *shell) interrupted() int {
 	return interruptedStatus(s.ctx)
 }
 
-// streams returns the shell's current streams, which the interpreter shows only to a handler.
-func (s *shell) streams() (current streams) {
-	probe := context.WithValue(context.Background(), probeKey{}, &current)
-	_ = s.runner.Subshell().Run(probe, callOf(statusCommand, "0"))
-	return current.orDiscard()
+// call returns a builtin's call.
+func (s *shell) call(args []string) call { return call{args: args, dir: s.in.Dir, streams: s.current} }
+
+// programCall returns the call of a program. A script's PATH counts even if it isn't exported.
+func (s *shell) programCall(args []string) call {
+	c := s.call(args)
+	c.env, c.search = withWorkingDir(s.in.Environment(), c.dir), []string{"PATH=" + s.in.Get("PATH")}
+	return c
 }
 
-type probeKey struct{}
-
-func (s *shell) assign(assignments ...*syntax.Assign) int {
-	return s.evaluate([]*syntax.Stmt{tested(statement(&syntax.CallExpr{Assigns: assignments}))})
+func (s *shell) Execute(args []string) int {
+	const handler = "command_not_found_handle"
+	c := s.programCall(args)
+	if s.in.HasFunction(handler) && !strings.Contains(args[0], "/") && len(s.meanings(c, args[0], false)) == 0 {
+		return s.Subshell(func(sub *compat.Interpreter) int { return sub.Call(append([]string{handler}, args...)) })
+	}
+	return s.execute(c)
 }
+
+func (s *shell) Report(message string) { s.fail(call{streams: s.current}, 0, "%s", message) }
+
+func (s *shell) Refuse(message string) { s.process.refuse(s.name + ": " + s.redact(message)) }
 
 // fail prints one of the shell's own error messages, and returns status.
 func (s *shell) fail(c call, status int, format string, args ...any) int {
@@ -180,83 +147,69 @@ func (s *shell) redact(message string) string {
 	return message
 }
 
-// routeCall sees every simple command first, and takes the builtins that are ours.
-func routeCall(ctx context.Context, args []string) ([]string, error) {
-	if strings.HasPrefix(args[0], internalPrefix) {
-		return args, nil
+func (s *shell) Write(fd int, builtin, text string) int {
+	c := call{streams: s.current}
+	if fd == 2 {
+		c.stdout = c.stderr
 	}
-	s, hc := shellOf(ctx), interp.HandlerCtx(ctx)
-	if s.options.xtrace {
-		fmt.Fprintf(hc.Stderr, "+ %s\n", quoteAll(args))
-	}
-	s.errState.commandRan()
-	if s.runner.Funcs[args[0]] != nil {
-		s.runsInProcess()
-		return args, nil
-	}
-	return s.routeBuiltin(args, hc.LastExitStatus), nil
+	return s.write(c, builtin, text)
 }
 
-func handleExec(ctx context.Context, args []string) error {
-	hc := interp.HandlerCtx(ctx)
-	stdin, _ := hc.Stdin.(*os.File)
-	c := call{args: args, dir: hc.Dir, variables: hc.Env, lastStatus: hc.LastExitStatus}
-	c.streams = streams{stdin, hc.Stdout, hc.Stderr}
-	if probe, ok := ctx.Value(probeKey{}).(*streams); ok {
-		*probe = c.streams
-		return nil
-	}
-
-	s, status := shellOf(ctx), 0
-	switch args[0] {
-	case statusCommand:
-		status, _ = strconv.Atoi(args[1])
-	case hookCommand:
-		status = s.process.hooks.get(args[1])(s, c)
-	case errTrapCommand:
-		s.runErrTrap(c)
-	case builtinCommand:
-		c.args = args[2:]
-		c.builtin = func(args ...string) int { return builtinStatus(hc.Builtin(ctx, args)) }
-		status = ownBuiltin(args[1])(s, c)
-	default:
-		c.env = withWorkingDir(s.exported(hc.Env), c.dir)
-		status = s.execute(c)
-	}
-	if status == 0 {
-		return nil
-	}
-	return interp.ExitStatus(status)
-}
-
-// builtinStatus reads the result of one of the interpreter's builtins, whose
-// error type is private, and shows the status only in its text.
-func builtinStatus(err error) int {
-	if err == nil {
+// write prints the output of a builtin at once, so that lines of parallel jobs don't mix, and returns its status.
+func (s *shell) write(c call, builtin, text string) int {
+	if text == "" {
 		return 0
 	}
-	text := err.Error()
-	status, err := strconv.Atoi(text[strings.LastIndexByte(text, ' ')+1:])
-	if err != nil {
-		return 1
+	_, err := io.WriteString(c.stdout, text)
+	switch {
+	case err == nil:
+		return 0
+	case s.ctx.Err() != nil:
+		return s.interrupted()
 	}
-	return status
+	return s.fail(c, 1, "%s: cannot write: %v", builtin, rootCause(err))
 }
 
-// The interpreter keeps three facts to itself that subshells and loops need.
-// They are read, never written; the comparison with bash covers each.
-
-func (s *shell) private(field string) reflect.Value {
-	return reflect.ValueOf(s.runner).Elem().FieldByName(field)
+func (s *shell) CanRun(path string) bool {
+	_, err := findProgram(path)
+	return err == nil
 }
 
-// inCondition reports whether the running command is tested, by if, while, !, && or ||.
-func (s *shell) inCondition() bool { return s.private("noErrExit").Bool() }
+func (s *shell) Stream(path string) (fs.FileInfo, bool) {
+	fd, ok := descriptorNamed(path)
+	if !ok {
+		return nil, false
+	}
+	file, err := s.current.file(fd)
+	if err != nil {
+		return nil, true
+	}
+	info, _ := file.Stat() // nil if that fails
+	return info, true
+}
 
-// canReturn reports whether this shell itself has entered a function or a sourced file.
-func (s *shell) canReturn() bool { return s.private("inFunc").Bool() || s.private("inSource").Bool() }
+func (s *shell) ReadFile(name string) (string, error) {
+	var file *os.File
+	var err error
+	if fd, ok := descriptorNamed(name); ok {
+		file, err = s.current.file(fd)
+	} else if file, err = s.openNamed(name, os.O_RDONLY); err == nil {
+		defer file.Close()
+	}
+	if err != nil {
+		return "", rootCause(err)
+	}
+	text, err := io.ReadAll(s.reader(file))
+	return string(text), rootCause(err)
+}
 
-// jumping reports whether a break or continue is on its way to its loop.
-func (s *shell) jumping() bool {
-	return s.private("breakEnclosing").Int() > 0 || s.private("contnEnclosing").Int() > 0
+// FormatTime asks the built-in date, which knows strftime's formats and the script's TZ.
+func (s *shell) FormatTime(layout string, at time.Time) (string, error) {
+	date, ok := coreutils.Lookup("date")
+	var out, problem strings.Builder
+	args := []string{"-d", "@" + strconv.FormatInt(at.Unix(), 10), "+" + layout}
+	if !ok || date(s.life, &coreutils.Call{Args: args, Dir: s.in.Dir, Env: s.in.Environment(), Stdout: &out, Stderr: &problem}) != 0 {
+		return "", fmt.Errorf("%s", strings.TrimSpace(problem.String()))
+	}
+	return strings.TrimSuffix(out.String(), "\n"), nil
 }

@@ -10,20 +10,27 @@ import (
 	"strings"
 	"syscall"
 
+	"devctl/shell/compat"
 	"devctl/sys/proc"
 )
 
-// findJob returns the job that a pid or %N names, or nil.
+// listed returns the jobs that have a number, oldest first.
+func (s *shell) listed() []*backgroundJob {
+	return slices.DeleteFunc(slices.Clone(s.jobs), func(job *backgroundJob) bool { return job.number == 0 || job.waited.Load() })
+}
+
+// findJob returns the job that a pid, %N, %%, %- or %NAME names, or nil.
 func (s *shell) findJob(name string) *backgroundJob {
-	if number, isSpec := strings.CutPrefix(name, "%"); isSpec {
-		n, _ := strconv.Atoi(number)
-		if number == "%" || number == "+" || number == "" {
-			n = len(s.jobs)
+	if spec, isSpec := strings.CutPrefix(name, "%"); isSpec {
+		jobs := s.listed()
+		for i, job := range slices.Backward(jobs) {
+			part, anywhere := strings.CutPrefix(spec, "?")
+			if spec == "%" || spec == "+" || spec == "-" && i == max(0, len(jobs)-2) || spec == strconv.Itoa(job.number) ||
+				strings.HasPrefix(job.text, spec) || anywhere && strings.Contains(job.text, part) {
+				return job
+			}
 		}
-		if n < 1 || n > len(s.jobs) {
-			return nil
-		}
-		return s.jobs[n-1]
+		return nil
 	}
 	for _, job := range slices.Backward(s.jobs) {
 		if strconv.Itoa(job.pid) == strings.TrimPrefix(name, "-") {
@@ -38,44 +45,52 @@ func (s *shell) dropJob(job *backgroundJob) {
 }
 
 func (s *shell) wait(c call) (status int) {
-	names, first := c.args, false
-	if len(names) > 0 && names[0] == "-n" {
-		names, first = names[1:], true
+	flags, names, err := compat.ParseFlags(c.args, "fnp:")
+	if err != nil {
+		return s.fail(c, 2, "wait: %v", err)
 	}
 	var jobs []*backgroundJob
 	if len(names) == 0 {
-		jobs = slices.DeleteFunc(slices.Clone(s.jobs), func(job *backgroundJob) bool { return job.owner != s })
+		jobs = slices.DeleteFunc(s.listed(), func(job *backgroundJob) bool { return job.owner != s })
 	}
+	lastIsKnown := true
 	for _, name := range names {
 		job := s.findJob(name)
-		if job == nil || job.owner != s {
-			return s.fail(c, 127, "wait: %s is not a child of this shell", name)
-		}
-		jobs = append(jobs, job)
-	}
-	if first {
-		return s.waitForFirst(jobs)
-	}
-	for _, job := range jobs {
-		select {
-		case <-job.done:
-			status = job.status
-		case <-s.ctx.Done():
-		}
-		if s.ctx.Err() != nil {
-			return s.interrupted()
+		if lastIsKnown = job != nil && job.owner == s; lastIsKnown {
+			jobs = append(jobs, job)
+		} else if strings.HasPrefix(name, "%") || name != "" && strings.Trim(name, "0123456789") == "" {
+			status = s.fail(c, 127, "wait: %s is not a child of this shell", name)
+		} else {
+			status = s.fail(c, 1, "wait: %q is not a pid or a job", name)
 		}
 	}
-	if len(names) == 0 {
+	groups := slices.Collect(slices.Chunk(jobs, 1))
+	if flags.Has("n") {
+		if groups, lastIsKnown = [][]*backgroundJob{jobs}, true; len(jobs) == 0 {
+			return 127
+		}
+	}
+	for _, group := range groups {
+		job, cutShort := s.waitForFirst(group)
+		if job == nil {
+			return cutShort
+		}
+		if job.waited.Store(true); lastIsKnown && (len(names) > 0 || flags.Has("n")) {
+			if status = job.status; flags.Has("p") {
+				s.in.Set(flags['p'], strconv.Itoa(job.pid))
+			}
+		}
+	}
+	if len(names) == 0 && !flags.Has("n") {
 		s.jobs = nil
-		return 0
 	}
 	return status
 }
 
-func (s *shell) waitForFirst(jobs []*backgroundJob) int {
-	if len(jobs) == 0 {
-		return 127
+// waitForFirst returns a job that has ended, or else the status of a wait that was cut short.
+func (s *shell) waitForFirst(jobs []*backgroundJob) (*backgroundJob, int) {
+	if at := slices.IndexFunc(jobs, (*backgroundJob).ended); at >= 0 && s.ctx.Err() == nil {
+		return jobs[at], 0
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
@@ -91,25 +106,44 @@ func (s *shell) waitForFirst(jobs []*backgroundJob) int {
 	}
 	select {
 	case job := <-ended:
-		s.dropJob(job)
-		return job.status
+		if s.ctx.Err() == nil {
+			return job, 0
+		}
+	case <-s.arrivals():
+		return nil, s.runSignalTraps(-1)
 	case <-ctx.Done():
-		return s.interrupted()
 	}
+	return nil, s.interrupted()
 }
 
-func (s *shell) listJobs(c call) int {
-	onlyPIDs := strings.Contains(strings.Join(c.args, ""), "p")
-	for i, job := range s.jobs {
-		switch {
-		case job.ended():
-		case onlyPIDs:
-			fmt.Fprintln(c.stdout, job.pid)
-		default:
-			fmt.Fprintf(c.stdout, "[%d] %d Running\n", i+1, job.pid)
+// listJobs lists those that still run.
+func (s *shell) listJobs(c call) (status int) {
+	flags, names, err := compat.ParseFlags(c.args, "lprs")
+	if err != nil {
+		return s.fail(c, 2, "jobs: %v", err)
+	}
+	var wanted []*backgroundJob
+	for _, name := range names {
+		if wanted = append(wanted, s.findJob(name)); slices.Contains(wanted, nil) {
+			return s.fail(c, 1, "jobs: %s: no such job", name)
 		}
 	}
-	return 0
+	var out strings.Builder
+	jobs := s.listed()
+	for i, job := range jobs {
+		mark, pid := "+- "[min(2, len(jobs)-1-i)], ""
+		if flags.Has("l") {
+			pid = strconv.Itoa(job.pid)
+		}
+		switch {
+		case job.ended() || flags.Has("s") || len(names) > 0 && !slices.Contains(wanted, job):
+		case flags.Has("p"):
+			fmt.Fprintln(&out, job.pid)
+		default:
+			fmt.Fprintf(&out, "[%d]%c %s %-24s%s &\n", job.number, mark, pid, "Running", job.text)
+		}
+	}
+	return s.write(c, "jobs", out.String())
 }
 
 // disown lets jobs outlive the script.
@@ -117,7 +151,7 @@ func (s *shell) disown(c call) int {
 	names := slices.DeleteFunc(slices.Clone(c.args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
 	var jobs []*backgroundJob
 	if slices.Contains(c.args, "-a") {
-		jobs = slices.Clone(s.jobs)
+		jobs = s.listed()
 	} else if len(names) == 0 {
 		names = []string{"%%"}
 	}
@@ -145,7 +179,7 @@ func (s *shell) kill(c call) (status int) {
 	case len(targets) > 0 && targets[0] != "--" && strings.HasPrefix(targets[0], "-"):
 		name, targets = targets[0][1:], targets[1:]
 	}
-	if targets = withoutDashes(targets); len(targets) == 0 {
+	if targets = compat.WithoutDashes(targets); len(targets) == 0 {
 		return s.fail(c, 2, "kill: usage: kill [-s SIGNAL | -SIGNAL] PID | %%JOB ...")
 	}
 	sig, err := signalByNameOrNumber(name)
@@ -165,7 +199,8 @@ func (s *shell) send(sig syscall.Signal, target string) error {
 		if job.ended() {
 			return syscall.ESRCH
 		}
-		if sig != 0 {
+		// -PID names the whole group, whose programs get the signal whatever the shell traps.
+		if sig != 0 && (strings.HasPrefix(target, "-") || !job.mailbox.deliver(sig)) {
 			s.process.signalJob(job, sig)
 		}
 		return nil
@@ -191,14 +226,13 @@ func (s *shell) send(sig syscall.Signal, target string) error {
 
 // nameSignals is kill -l, which also takes exit statuses.
 func (s *shell) nameSignals(c call, which []string) int {
-	if len(which) == 0 {
-		for _, known := range signals() {
-			fmt.Fprintln(c.stdout, known.name)
-		}
-	}
 	for _, name := range which {
 		if n, err := strconv.Atoi(name); err == nil {
-			fmt.Fprintln(c.stdout, signalName(syscall.Signal(n%128)))
+			known, _, err := trapName(strconv.Itoa(n % 128))
+			if err != nil {
+				return s.fail(c, 1, "kill: %v", err)
+			}
+			fmt.Fprintln(c.stdout, known)
 		} else if sig, err := ParseSignal(name); err == nil {
 			fmt.Fprintln(c.stdout, int(sig))
 		} else {

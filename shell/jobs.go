@@ -2,13 +2,19 @@ package shell
 
 import (
 	"context"
+	"io"
+	"maps"
+	"os"
+	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"devctl/shell/compat"
 	"devctl/sys/proc"
 )
 
@@ -21,9 +27,14 @@ const firstStandInPID = 1<<22 + 1
 
 // backgroundJob is a command that was started with &, or a process substitution.
 type backgroundJob struct {
-	owner *shell
-	stop  context.CancelCauseFunc // no further command starts
-	kill  context.CancelCauseFunc // nor any trap
+	owner   *shell
+	mailbox *mailbox
+	stop    context.CancelCauseFunc // no further command starts
+	kill    context.CancelCauseFunc // nor any trap
+
+	number int // N in %N; 0 for a substitution
+	text   string
+	waited atomic.Bool // and so only its pid still names it
 
 	standInPID int
 	announcing sync.Once
@@ -44,9 +55,9 @@ func (j *backgroundJob) announce(pid int) {
 	})
 }
 
-// runsInProcess says that the shell is about to do work of its own, so that a
+// InProcess says that the shell is about to do work of its own, so that a
 // job that it leads has no pid for $! to wait for.
-func (s *shell) runsInProcess() {
+func (s *shell) InProcess() {
 	if s.leadsJob {
 		s.job.announce(s.job.standInPID)
 	}
@@ -61,33 +72,48 @@ func (j *backgroundJob) ended() bool {
 	}
 }
 
-// startJob runs work in a subshell that outlives the running command, and has no stdin.
-func (s *shell) startJob(from streams, release func(), work func(sub *shell, own streams) int) (*backgroundJob, error) {
-	// The command's redirections and pipes are closed when it returns, so the job needs copies.
-	files, err := from.files()
-	if err != nil {
-		return nil, err
+// duplicated returns a copy of each stream, and those copies as files.
+func (st streams) duplicated() (copies streams, files []*os.File, err error) {
+	for _, fd := range slices.AppendSeq([]int{0, 1, 2}, maps.Keys(st.extra)) {
+		w := st.get(fd)
+		if w != nil && w != io.Discard {
+			var file *os.File
+			if file, err = fileOf(w); err == nil {
+				file, err = duplicate(file)
+			}
+			if err != nil {
+				return copies, files, err
+			}
+			w, files = file, append(files, file)
+		}
+		if err = copies.set(fd, w); err != nil {
+			break
+		}
 	}
-	stdout, err := duplicate(files[1])
-	if err != nil {
-		return nil, err
-	}
-	stderr, err := duplicate(files[2])
-	if err != nil {
-		stdout.Close()
-		return nil, err
-	}
+	return copies, files, err
+}
 
+// startJob runs work in a subshell that outlives the running command.
+func (s *shell) startJob(from streams, release func(), work func(sub *shell) int) (*backgroundJob, error) {
 	p, parent := s.process, s.process.running
 	if s.inTrap {
 		parent = p.life
 	}
-	output := &pipeEnd{file: stdout}
-	own := streams{nil, output, stderr}
-	sub := s.fork(parent, own)
+	sub := s.fork(parent, from)
+	// The command's redirections and pipes are closed when it returns, so the job needs copies.
+	var err error
+	if sub.current, sub.owned, err = from.duplicated(); err != nil {
+		sub.closeAll()
+		sub.stop(nil)
+		return nil, err
+	}
+	if stdout, ok := sub.current.stdout.(*os.File); ok && !s.IsTerminal(1) {
+		sub.current.stdout = &pipeEnd{file: stdout, stop: sub.stop}
+	}
 	job := &backgroundJob{owner: s, stop: sub.stop, release: release, announced: make(chan struct{}), done: make(chan struct{})}
 	sub.life, job.kill = context.WithCancelCause(p.life)
-	sub.job, sub.jobs, output.stop = job, nil, sub.stop
+	job.mailbox = newMailbox()
+	sub.job, sub.jobs, sub.mailbox = job, nil, job.mailbox
 
 	p.mu.Lock()
 	if p.jobs == nil {
@@ -99,9 +125,7 @@ func (s *shell) startJob(from streams, release func(), work func(sub *shell, own
 	p.mu.Unlock()
 
 	go func() {
-		job.status = work(sub, own)
-		stdout.Close()
-		stderr.Close()
+		job.status = work(sub)
 		job.kill(nil)
 		job.announce(job.standInPID)
 		p.forget(job)
@@ -119,24 +143,41 @@ func (p *Process) forget(job *backgroundJob) {
 // keptJobs bounds the ended jobs that a shell remembers for wait.
 const keptJobs = 4096
 
-// background runs `body &`. With realPID, it waits to see whether that starts a program.
-func (s *shell) background(c call, body []*syntax.Stmt, realPID bool) int {
-	job, err := s.startJob(c.streams, nil, func(sub *shell, _ streams) int {
-		sub.leadsJob = realPID
-		return sub.run(body)
+// Background waits to see whether a simple command starts a program, if the script may ask for its pid.
+func (s *shell) Background(stage compat.Stage) int {
+	from := s.current
+	if !s.ownIn {
+		from.stdin = nil
+	}
+	_, simple := stage.Stmt.Cmd.(*syntax.CallExpr)
+	realPID := simple && s.in.MayAskForPIDs()
+	job, err := s.startJob(from, nil, func(sub *shell) int {
+		sub.leadsJob, sub.only = realPID, stage.Stmt
+		return sub.run(stage.Work)
 	})
 	if err != nil {
-		return s.fail(c, 1, "cannot start a background job: %v", err)
+		return s.fail(s.call(nil), 1, "cannot start a background job: %v", err)
 	}
 	if !realPID {
 		job.announce(job.standInPID)
 	}
 	<-job.announced
+	job.text, job.number = s.in.StatementText(stage.Stmt), 1
+	for _, other := range s.jobs {
+		if other.owner == s && !other.waited.Load() {
+			job.number = max(job.number, other.number+1)
+		}
+	}
+	s.remember(job)
+	return 0
+}
+
+// remember makes a job the one that $! means.
+func (s *shell) remember(job *backgroundJob) {
 	if len(s.jobs) >= keptJobs && s.jobs[0].ended() {
 		s.jobs = s.jobs[1:]
 	}
-	s.jobs = append(s.jobs, job)
-	return s.assign(assignment(lastJobVariable, strconv.Itoa(job.pid)))
+	s.jobs, s.in.LastJob = append(s.jobs, job), strconv.Itoa(job.pid)
 }
 
 // signalJob treats a job as one process group.

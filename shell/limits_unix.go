@@ -3,6 +3,8 @@
 package shell
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -11,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"devctl/shell/compat"
 	"devctl/sys/proc"
 )
 
@@ -18,19 +21,82 @@ import (
 // redirections and for the programs that it starts.
 
 func (s *shell) umask(c call) int {
-	if len(c.args) == 0 {
-		mask := s.limits.Umask
-		if mask == nil {
-			mask = new(ownUmask())
-		}
-		return s.write(c, "umask", fmt.Sprintf("%04o\n", *mask))
-	}
-	mask, err := strconv.ParseUint(c.args[0], 8, 9)
+	flags, args, err := compat.ParseFlags(c.args, "pS")
 	if err != nil {
-		return s.fail(c, 1, "umask: %q is not an octal mask such as 022", c.args[0])
+		return s.fail(c, 2, "umask: %v", err)
 	}
-	s.limits.Umask = new(int(mask))
-	return 0
+	if s.limits.Umask == nil && (len(args) == 0 || strings.Trim(args[0], "01234567") != "") {
+		s.limits.Umask = new(ownUmask())
+		if len(args) == 0 { // or every program would start through the limiter
+			defer func() { s.limits.Umask = nil }()
+		}
+	}
+	if len(args) > 0 {
+		mask, ok := parseMask(args[0], s.limits.Umask)
+		if !ok {
+			return s.fail(c, 1, "umask: %q is not a mask such as 022 or u=rwx,go=rx", args[0])
+		}
+		if s.limits.Umask = &mask; !flags.Has("S") {
+			return 0
+		}
+	}
+	text, command := fmt.Sprintf("%04o", *s.limits.Umask), "umask "
+	if flags.Has("S") {
+		allowed := func(shift int) string {
+			return [...]string{"rwx", "rw", "rx", "r", "wx", "w", "x", ""}[*s.limits.Umask>>shift&7]
+		}
+		text, command = fmt.Sprintf("u=%s,g=%s,o=%s", allowed(6), allowed(3), allowed(0)), "umask -S "
+	}
+	if flags.Has("p") && len(args) == 0 {
+		text = command + text
+	}
+	return s.write(c, "umask", text+"\n")
+}
+
+// parseMask reads an octal mask, or changes to the current one.
+func parseMask(text string, current *int) (mask int, ok bool) {
+	if strings.Trim(text, "01234567") == "" {
+		n, err := strconv.ParseUint(text, 8, 12)
+		return int(n) & 0o777, err == nil
+	}
+	bits := func(letters string, of map[rune]int) (sum int) {
+		for _, letter := range letters {
+			sum |= of[letter]
+		}
+		return sum
+	}
+	mask = *current
+	for clause := range strings.SplitSeq(text, ",") {
+		rest := strings.TrimLeft(clause, "ugoa")
+		if strings.IndexAny(rest, "+-=") != 0 || strings.Trim(rest[1:], "rwx") != "" {
+			return 0, false
+		}
+		who := cmp.Or(bits(strings.TrimSuffix(clause, rest), map[rune]int{'u': 0o700, 'g': 0o070, 'o': 0o007, 'a': 0o777}), 0o777)
+		named := who & bits(rest, map[rune]int{'r': 0o444, 'w': 0o222, 'x': 0o111})
+		switch rest[0] {
+		case '+':
+			mask &^= named
+		case '-':
+			mask |= named
+		case '=':
+			mask = (mask | who) &^ named
+		}
+	}
+	return mask, true
+}
+
+// inheritedFileLimit asks a program for the soft limit on open files that it got. Go has
+// raised devctl's own, and gives programs the one from before without telling what that is.
+func (s *shell) inheritedFileLimit() (uint64, error) {
+	var out strings.Builder
+	job := Job{Command: Command{Argv: []string{"/bin/sh", "-c", "ulimit -Sn"}}, Dir: "/", Stdout: &out}
+	if status, err := Run(s.ctx, job); status != 0 || err != nil {
+		return 0, errors.New("only /bin/sh can tell the limit that programs get, and it didn't run")
+	}
+	if text := strings.TrimSpace(out.String()); text != "unlimited" {
+		return strconv.ParseUint(text, 10, 64)
+	}
+	return unix.RLIM_INFINITY, nil
 }
 
 // resourceOf returns the resource of a ulimit flag, and its unit.
@@ -60,15 +126,21 @@ func resourceOf(flag rune) (resource int, unit uint64) {
 
 func (s *shell) ulimit(c call) int {
 	const resourceFlags = "cdflmnstuv"
-	flags, values, err := parseFlags(c.args, "HS"+resourceFlags, "")
+	flags, values, err := compat.ParseFlags(c.args, "HS"+resourceFlags)
 	if err != nil {
 		return s.fail(c, 2, "ulimit: %v", err)
 	}
 	resource, unit := resourceOf('f')
+	named := 0
 	for _, flag := range resourceFlags {
-		if flags[byte(flag)] != "" {
+		if flags.Has(string(flag)) {
 			resource, unit = resourceOf(flag)
+			named++
 		}
+	}
+	if named > 1 || len(values) > 1 {
+		s.in.Refuse("ulimit takes one limit at a time here; call it once for each")
+		return 2
 	}
 	limit, isSet := s.limits.Resources[resource]
 	if !isSet {
@@ -78,7 +150,12 @@ func (s *shell) ulimit(c call) int {
 		}
 		limit = proc.Limit{Soft: own.Cur, Hard: own.Max}
 	}
-	hard, soft := flags['H'] != "", flags['S'] != ""
+	hard, soft := flags.Has("H"), flags.Has("S")
+	if needsSoft := hard == (len(values) > 0) && (!soft || len(values) == 0); resource == unix.RLIMIT_NOFILE && !isSet && needsSoft {
+		if limit.Soft, err = s.inheritedFileLimit(); err != nil {
+			return s.fail(c, 1, "ulimit: %v", err)
+		}
+	}
 	if len(values) == 0 {
 		value := limit.Soft
 		if hard {
@@ -96,8 +173,8 @@ func (s *shell) ulimit(c call) int {
 		value = unix.RLIM_INFINITY
 	case values[0] == "hard":
 		value = limit.Hard
-	case err != nil || len(values) > 1:
-		return s.fail(c, 1, "ulimit: %q is not one limit", strings.Join(values, " "))
+	case err != nil:
+		return s.fail(c, 1, "ulimit: %q is not a number, hard or unlimited", values[0])
 	default:
 		value *= unit
 	}

@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
-	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
 
+	"devctl/shell/compat"
 	"devctl/shell/coreutils"
 )
 
@@ -115,7 +114,7 @@ func (c Command) Programs() []string {
 	})
 	maps.DeleteFunc(names, func(name string, _ bool) bool {
 		_, isUtility := coreutils.Lookup(name)
-		return name == "" || isUtility || functions[name] || interp.IsBuiltin(name)
+		return name == "" || isUtility || functions[name] || compat.IsBuiltin(name)
 	})
 	return slices.Sorted(maps.Keys(names))
 }
@@ -179,7 +178,7 @@ func (c Command) walk(visit func(syntax.Node)) {
 		visit(node)
 		switch name := commandName(node); name {
 		case "trap", "eval":
-			words := withoutDashes(literalTexts(node.(*syntax.CallExpr).Args[1:]))
+			words := compat.WithoutDashes(literalTexts(node.(*syntax.CallExpr).Args[1:]))
 			if name == "trap" && len(words) > 0 {
 				if len(words) == 1 || strings.HasPrefix(words[0], "-") {
 					continue // it sets no action
@@ -208,19 +207,8 @@ func literalTexts(words []*syntax.Word) []string {
 // literalText returns the text of a word that has only quotes to remove.
 func literalText(node syntax.Node) (string, bool) {
 	w, ok := node.(*syntax.Word)
-	if !ok || w == nil || contains(w, isExpansion) {
+	if !ok || w == nil {
 		return "", false
 	}
-	removeBackslashes(w)
-	// The empty quotes in front keep a tilde as it is.
-	text, err := expand.Literal(nil, word(append([]syntax.WordPart{&syntax.SglQuoted{}}, w.Parts...)...))
-	return text, err == nil
-}
-
-func isExpansion(node syntax.Node) bool {
-	switch node.(type) {
-	case *syntax.ParamExp, *syntax.ArithmExp:
-		return true
-	}
-	return isSubstitution(node)
+	return compat.LiteralText(w)
 }

@@ -6,8 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const osType = "darwin"
-
 const getTermios, setTermios = unix.TIOCGETA, unix.TIOCSETA
 
 // poll waits for input, for no time or for ever. macOS's own refuses devices

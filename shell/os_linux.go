@@ -8,8 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const osType = "linux-gnu"
-
 const getTermios, setTermios = unix.TCGETS, unix.TCSETS
 
 func poll(watched []unix.PollFd, timeout int) (int, error) { return unix.Poll(watched, timeout) }

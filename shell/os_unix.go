@@ -13,7 +13,6 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-	"mvdan.cc/sh/v3/syntax"
 
 	"devctl/sys/proc"
 )
@@ -22,7 +21,8 @@ func unixSignals() []namedSignal {
 	return []namedSignal{
 		{"USR1", syscall.SIGUSR1}, {"USR2", syscall.SIGUSR2}, {"CHLD", syscall.SIGCHLD}, {"CONT", syscall.SIGCONT},
 		{"STOP", syscall.SIGSTOP}, {"TSTP", syscall.SIGTSTP}, {"TTIN", syscall.SIGTTIN}, {"TTOU", syscall.SIGTTOU},
-		{"WINCH", syscall.SIGWINCH},
+		{"WINCH", syscall.SIGWINCH}, {"URG", syscall.SIGURG}, {"XCPU", syscall.SIGXCPU}, {"XFSZ", syscall.SIGXFSZ},
+		{"VTALRM", syscall.SIGVTALRM}, {"PROF", syscall.SIGPROF}, {"IO", syscall.SIGIO}, {"SYS", syscall.SIGSYS},
 	}
 }
 
@@ -44,15 +44,8 @@ var errNotExecutable = errors.New("not executable; try chmod +x")
 
 // What only Windows needs.
 
-func isBatchFile(string) bool                      { return false }
-func (*shell) adaptProgram(*proc.Program) error    { return nil }
-func (*shell) adaptInterpreter(call, *syntax.File) {}
-func (*shell) adaptScript(*syntax.File)            {}
-
-type caseSplit struct{}
-
-func (caseSplit) name(name string) string      { return name }
-func (caseSplit) rejoin(env []string) []string { return env }
+func isBatchFile(string) bool                   { return false }
+func (*shell) adaptProgram(*proc.Program) error { return nil }
 
 func duplicate(file *os.File) (*os.File, error) {
 	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 3)
@@ -66,8 +59,8 @@ func duplicate(file *os.File) (*os.File, error) {
 func (s *shell) open(path string, flag int) (*os.File, error) {
 	info, statErr := os.Stat(path)
 	if statErr == nil && info.Mode()&fs.ModeNamedPipe != 0 {
-		s.runsInProcess()
-		return s.openFIFO(path, flag)
+		s.InProcess()
+		return openFIFO(s.ctx, path, flag)
 	}
 	if statErr == nil || s.limits.Umask == nil {
 		return os.OpenFile(path, flag, 0o666)

@@ -3,6 +3,7 @@ package shell
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,18 +13,17 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/windows"
-	"mvdan.cc/sh/v3/syntax"
 
+	"devctl/shell/compat"
 	"devctl/sys/proc"
 )
-
-const osType = "win32"
 
 // unixSignals have Linux's numbers, so that the same names are valid here.
 func unixSignals() []namedSignal {
 	return []namedSignal{
 		{"USR1", 10}, {"USR2", 12}, {"CHLD", 17}, {"CONT", 18}, {"STOP", 19}, {"TSTP", 20},
-		{"TTIN", 21}, {"TTOU", 22}, {"WINCH", 28},
+		{"TTIN", 21}, {"TTOU", 22}, {"WINCH", 28}, {"URG", 23}, {"XCPU", 24}, {"XFSZ", 25},
+		{"VTALRM", 26}, {"PROF", 27}, {"IO", 29}, {"SYS", 31},
 	}
 }
 
@@ -148,18 +148,20 @@ func (s *substitutions) removeFiles() {
 	}
 }
 
-// substituteProcess runs the body of <(...) to its end, into a temporary file, and prints its path.
-func (s *shell) substituteProcess(c call, body []*syntax.Stmt, bodyWrites bool) int {
-	if !bodyWrites {
-		s.stop(exitRequest(1))
-		return s.fail(c, 1, ">(...) does not work on Windows; use a pipe or a file")
+// Substitute runs the body of <(...) to its end, into a temporary file.
+func (s *shell) Substitute(work compat.Work, writes bool) (string, error) {
+	if !writes {
+		s.in.Refuse(">(...) does not work on Windows; use a pipe or a file")
+		return "", nil
 	}
 	file, err := os.CreateTemp("", "devctl-pipe-")
 	if err != nil {
-		return s.fail(c, 1, "cannot make a file for <(...): %v", err)
+		return "", fmt.Errorf("cannot make a file for <(...): %w", err)
 	}
-	s.subshell(streams{nil, file, c.stderr}).run(body)
-	file.Close()
+	defer file.Close()
 	s.process.substitutions.files.Store(file.Name(), true)
-	return s.write(c, "<(...)", filepath.ToSlash(file.Name()))
+	sub := s.subshell(s.current)
+	sub.current.stdout = file
+	sub.run(work)
+	return filepath.ToSlash(file.Name()), nil
 }

@@ -1,13 +1,13 @@
 package shell
 
 import (
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"devctl/shell/compat"
 )
 
 // standIn starts the name of a variable that holds a value's place while a
@@ -62,23 +62,8 @@ func (src source) originalOffset(offset int) int {
 	return offset
 }
 
-var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
-
-// parse returns the syntax tree with the stand-ins still in it.
-func (src source) parse() (*syntax.File, error) {
-	parser := parsers.Get().(*syntax.Parser)
-	defer parsers.Put(parser)
-	file, err := parser.Parse(strings.NewReader(src.text), "")
-	if err == nil {
-		return file, nil
-	}
-	pos, message := syntax.Pos{}, err.Error()
-	if e, ok := errors.AsType[syntax.ParseError](err); ok {
-		pos, message = e.Pos, e.Text
-	} else if e, ok := errors.AsType[syntax.LangError](err); ok {
-		pos, message = e.Pos, "the shell doesn't support "+e.Feature
-	}
-	return nil, &SyntaxError{Offset: src.originalOffset(int(pos.Offset())), Message: src.withKeys(message)}
+func (src source) syntaxError(mistake *compat.Mistake) error {
+	return &SyntaxError{src.originalOffset(int(mistake.Pos.Offset())), int(mistake.Pos.Line()), src.withKeys(mistake.Message)}
 }
 
 func (src source) withKeys(text string) string {
@@ -89,38 +74,65 @@ func (src source) withKeys(text string) string {
 	return text
 }
 
-// parse returns the script's syntax tree, with its values in place.
-func (c Command) parse() (*syntax.File, error) {
-	src := c.source()
-	file, err := src.parse()
-	if err == nil && len(src.keys) > 0 {
-		syntax.Walk(file, src.fill)
+// script returns the parsed script, with its values in place.
+func (src source) script() (*compat.Script, error) {
+	script, mistake := compat.Parse(src.text)
+	if mistake != nil {
+		return nil, src.syntaxError(mistake)
 	}
-	return file, err
+	if len(src.keys) > 0 {
+		syntax.Walk(script.File, src.fill)
+		script.Show = func(text string) string { return src.fillText(text, Quote) }
+	}
+	return script, nil
 }
 
-// fill turns the stand-ins directly below node into single-quoted text. The
-// interpreter takes that literally even in double quotes and here-documents.
+func (c Command) parse() (*syntax.File, error) {
+	script, err := c.source().script()
+	if err != nil {
+		return nil, err
+	}
+	return script.File, nil
+}
+
+// checked returns the parsed script, unless it has something that is refused.
+func (c Command) checked() (*compat.Script, error) {
+	src := c.source()
+	script, err := src.script()
+	if err != nil {
+		return nil, err
+	}
+	if refusal := compat.Check(script); refusal != nil {
+		return nil, src.syntaxError(refusal)
+	}
+	return script, nil
+}
+
+// fill replaces the stand-ins directly below node.
 func (src source) fill(node syntax.Node) bool {
 	switch node := node.(type) {
 	case *syntax.Word:
 		for i, part := range node.Parts {
-			// The interpreter splits all of ${x:-...}, whatever is quoted inside.
-			if exp, ok := part.(*syntax.ParamExp); ok && (exp.Exp != nil || exp.Repl != nil) && contains(exp, holdsValue) {
-				node.Parts[i] = quoted(exp)
+			if exp, ok := part.(*syntax.ParamExp); ok && losesQuotes(exp) && contains(exp, holdsValue) {
+				node.Parts[i] = &syntax.DblQuoted{Left: exp.Pos(), Right: exp.Rbrace, Parts: []syntax.WordPart{exp}}
 			}
 		}
 		node.Parts = src.fillParts(node.Parts)
 	case *syntax.DblQuoted:
 		node.Parts = src.fillParts(node.Parts)
 	case *syntax.ExtGlob:
-		node.Pattern.Value = src.fillText(node.Pattern.Value, escapePattern)
+		node.Pattern.Value = src.fillText(node.Pattern.Value, compat.EscapePattern)
 	case *syntax.Redirect:
 		if node.Hdoc != nil && isQuoted(node.Word) {
 			src.fillQuotedDocument(node)
 		}
 	}
 	return true
+}
+
+// losesQuotes reports whether an expansion is split whatever is quoted inside it, as ${x/a/"b"} and ${x:="b"} are.
+func losesQuotes(exp *syntax.ParamExp) bool {
+	return exp.Repl != nil || exp.Exp != nil && strings.HasSuffix(exp.Exp.Op.String(), "=")
 }
 
 func holdsValue(node syntax.Node) bool {
@@ -141,7 +153,7 @@ func (src source) fillParts(parts []syntax.WordPart) []syntax.WordPart {
 		case *syntax.ParamExp:
 			if number, ok := strings.CutPrefix(parameterName(part), standIn); ok {
 				if key, err := strconv.Atoi(number); err == nil && key < len(src.keys) {
-					parts[i] = &syntax.SglQuoted{Value: src.values[src.keys[key]]}
+					parts[i] = compat.Value(src.values[src.keys[key]], part)
 				}
 			}
 		case *syntax.SglQuoted:
@@ -178,11 +190,7 @@ func isQuoted(delimiter *syntax.Word) bool {
 func (src source) fillQuotedDocument(redirect *syntax.Redirect) {
 	text := redirect.Hdoc.Lit()
 	if redirect.Op == syntax.DashHdoc { // now, so that a value keeps its own tabs
-		lines := strings.Split(text, "\n")
-		for i, line := range lines {
-			lines[i] = strings.TrimLeft(line, "\t")
-		}
-		text, redirect.Op = strings.Join(lines, "\n"), syntax.Hdoc
+		text, redirect.Op = compat.StripTabs(text), syntax.Hdoc
 	}
 	redirect.Hdoc = exactly(src.fillText(text, identity))
 }

@@ -3,8 +3,9 @@ package shell
 import (
 	"strings"
 
-	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
+
+	"devctl/shell/compat"
 )
 
 // Most tasks are one command with nothing to expand. Setting up an interpreter
@@ -23,7 +24,7 @@ func plainCall(script *syntax.File) []string {
 			return nil
 		}
 	}
-	if name := words[0]; name == "" || name != "echo" && interp.IsBuiltin(name) {
+	if name := words[0]; name == "" || name != "echo" && compat.IsBuiltin(name) {
 		return nil
 	}
 	return words
@@ -54,8 +55,7 @@ func plainText(parts []syntax.WordPart, special string) (text string, plain bool
 // runPlain runs the words from plainCall.
 func (s *shell) runPlain(c call, words []string) int {
 	if words[0] == "echo" && s.ctx.Err() == nil {
-		c.args = words[1:]
-		return s.echo(c)
+		return s.write(c, "echo", compat.Echo(words[1:], false))
 	}
 	return s.runArgv(c, words)
 }

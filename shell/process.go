@@ -16,8 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"mvdan.cc/sh/v3/syntax"
-
+	"devctl/shell/compat"
 	"devctl/sys/proc"
 )
 
@@ -31,6 +30,8 @@ type Job struct {
 
 	// AppendNothing makes Args "$@" and no more, as they are in sh.
 	AppendNothing bool
+	// FromFile says that the script is the text of the file Name, for BASH_SOURCE and FUNCNAME.
+	FromFile bool
 
 	// Stdin is the null device if nil.
 	Stdin *os.File
@@ -53,15 +54,16 @@ type Job struct {
 
 // Process is a running Job. Its methods are safe for concurrent use.
 type Process struct {
-	job   Job
-	hooks hookTable
-	tree  proc.Tree
+	job    Job
+	stderr io.Writer // the job's, whatever the script redirects
+	tree   proc.Tree
 
 	life     context.Context // ends at Kill; traps run under it
 	kill     context.CancelCauseFunc
 	running  context.Context // ends at Halt too; the script runs under it
 	halt     context.CancelCauseFunc
 	cutShort atomic.Bool
+	refused  atomic.Bool
 
 	// mu is held while a program starts, and while the contexts are cancelled:
 	// a program either gets the signal, or never starts.
@@ -86,14 +88,19 @@ func (i interruption) Error() string { return syscall.Signal(i).String() }
 // Start starts a job. It fails only for a *SyntaxError or a missing Dir: a
 // command that can't run is status 127 or 126, with a message on Stderr.
 func Start(job Job) (*Process, error) {
-	var script *syntax.File
+	var script *compat.Script
 	var err error
 	if len(job.Command.Argv) == 0 {
-		if script, err = job.Command.parse(); err != nil {
+		if script, err = job.Command.checked(); err != nil {
 			return nil, err
 		}
-		if call := loneCall(script); call != nil && len(job.Args) > 0 && !job.AppendNothing && !usesArgs(script) {
-			call.Args = append(call.Args, callOf(job.Args...).Args...)
+		if call := loneCall(script.File); call != nil && len(job.Args) > 0 && !job.AppendNothing && !usesArgs(script.File) {
+			for _, arg := range job.Args {
+				call.Args = append(call.Args, exactly(arg))
+			}
+		}
+		if job.FromFile {
+			script.Path = job.Name
 		}
 	}
 	if job.Dir, err = existingDir(job.Dir); err != nil {
@@ -124,17 +131,18 @@ func existingDir(dir string) (string, error) {
 	return dir, nil
 }
 
-func (p *Process) run(script *syntax.File) {
+func (p *Process) run(script *compat.Script) {
 	defer close(p.done)
 	streams, flush := jobStreams(p.job)
 	defer flush()
+	p.stderr = streams.stderr
 
 	s := &shell{process: p, name: p.job.Name, life: p.life}
 	s.setContext(p.running)
 	c := call{args: p.job.Args, dir: p.job.Dir, env: p.job.Env, streams: streams}
 	if script == nil {
 		p.status = s.runArgv(c, slices.Concat(p.job.Command.Argv, p.job.Args))
-	} else if words := plainCall(script); words != nil {
+	} else if words := plainCall(script.File); words != nil {
 		p.status = s.runPlain(c, words)
 	} else {
 		p.status = s.runScript(c, script, "-e", "-o", "pipefail")
@@ -146,6 +154,20 @@ func (p *Process) run(script *syntax.File) {
 	p.mu.Unlock()
 	p.endJobs()
 	p.substitutions.removeFiles()
+	if p.refused.Load() {
+		p.status = refusedStatus
+	}
+}
+
+const refusedStatus = 2
+
+// refuse ends the job, even from a subshell or a condition, where a mere failure would send the script another way than bash's.
+func (p *Process) refuse(message string) {
+	if !p.refused.Swap(true) {
+		fmt.Fprintln(p.stderr, message)
+		p.halt(exitRequest(refusedStatus))
+		p.Signal(syscall.SIGTERM, false)
+	}
 }
 
 // interruptedStatus returns the status of a shell whose context has ended.
@@ -193,8 +215,7 @@ func (p *Process) idle() bool { return !slices.Contains(slices.Collect(maps.Valu
 
 // interrupt ends p.running. The caller holds mu.
 func (p *Process) interrupt(sig syscall.Signal) {
-	// Only a running program can still end the script well. The interpreter
-	// drops the status of some commands that it skips, as in `export x=$(cmd)`.
+	// Only a running program can still end the script well.
 	if p.running.Err() == nil && p.idle() {
 		p.cutShort.Store(true)
 	}
@@ -255,7 +276,7 @@ func Run(ctx context.Context, job Job) (int, error) {
 
 // runProgram starts a program, unless the shell has been stopped, and waits for it.
 func (s *shell) runProgram(program proc.Program, stdio streams) (status int, err error) {
-	if program.Stdio, err = stdio.files(); err != nil {
+	if program.Stdio, program.Extra, err = stdio.files(); err != nil {
 		return 0, err
 	}
 	if err := s.adaptProgram(&program); err != nil {

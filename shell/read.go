@@ -2,9 +2,11 @@ package shell
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -12,7 +14,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/term"
-	"mvdan.cc/sh/v3/syntax"
+
+	"devctl/shell/compat"
 )
 
 // interruptible reads a file that others share, and gives up when ctx ends.
@@ -33,161 +36,213 @@ func (r interruptible) Read(buffer []byte) (int, error) {
 
 func (s *shell) reader(file *os.File) io.Reader { return interruptible{s.ctx, file} }
 
-func delimiter(flags map[byte]string) byte {
-	if text, ok := flags['d']; ok {
-		return (text + "\x00")[0]
-	}
-	return '\n'
+// recordReader leaves what it isn't asked for to the next command. So it reads
+// a byte at a time, unless it can seek back or is to take all.
+type recordReader struct {
+	from           interruptible
+	buffer, unread []byte
+
+	end        int // the delimiter, or -1
+	limit      int // in characters, or -1
+	raw        bool
+	countBytes bool
 }
 
-// read is our own because the interpreter's can't be stopped, and lacks -d, -n and -t.
+func newRecordReader(from interruptible, flags compat.Flags, takesAll bool) *recordReader {
+	size := 1
+	if info, err := from.file.Stat(); takesAll {
+		size = 32 << 10
+	} else if err == nil && info.Mode().IsRegular() {
+		size = 256
+	}
+	r := &recordReader{from: from, buffer: make([]byte, size), end: '\n', limit: -1, raw: true}
+	if flags.Has("d") {
+		r.end = int((flags['d'] + "\x00")[0])
+	}
+	return r
+}
+
+func (r *recordReader) giveBack() {
+	if len(r.unread) > 0 {
+		_, _ = r.from.file.Seek(-int64(len(r.unread)), io.SeekCurrent)
+	}
+}
+
+// next returns a record without its delimiter, or with an error what it got before that.
+func (r *recordReader) next() (string, error) {
+	var record []byte
+	escaped, count, charStart := false, 0, 0
+	for count != r.limit {
+		if len(r.unread) == 0 {
+			n, err := io.ReadAtLeast(r.from, r.buffer, 1)
+			if r.unread = r.buffer[:n]; err != nil {
+				return string(record), err
+			}
+		}
+		b := r.unread[0]
+		switch r.unread = r.unread[1:]; {
+		case escaped && b == '\n':
+			record = record[:len(record)-1]
+			escaped, charStart = false, len(record)
+		case !escaped && int(b) == r.end:
+			return string(record), nil
+		case b == 0:
+		case !escaped && !r.raw && b == '\\':
+			record = append(record, b)
+			escaped, charStart = true, len(record)
+		default:
+			if record, escaped = append(record, b), false; r.countBytes || utf8.FullRune(record[charStart:]) {
+				count, charStart = count+1, len(record)
+			}
+		}
+	}
+	return string(record), nil
+}
+
+// counts reads the values of those flags that take a number.
+func counts(flags compat.Flags, letters string) (map[byte]int, error) {
+	numbers := map[byte]int{}
+	for _, letter := range []byte(letters) {
+		if text, given := flags[letter]; given {
+			n, err := strconv.Atoi(strings.TrimSpace(text))
+			if numbers[letter] = n; err != nil || n < 0 {
+				return nil, fmt.Errorf("-%c: %q is not a number", letter, text)
+			}
+		}
+	}
+	return numbers, nil
+}
+
 func (s *shell) read(c call) int {
-	flags, names, err := parseFlags(c.args, "ers", "adnpt")
+	flags, names, err := compat.ParseFlags(c.args, "ersa:d:i:n:N:p:t:u:")
 	if err != nil {
 		return s.fail(c, 2, "read: %v", err)
 	}
-	ctx, limit, raw := s.ctx, -1, flags['r'] != ""
-	if text, ok := flags['t']; ok {
-		timeout, err := time.ParseDuration(text + "s")
-		if err != nil {
-			return s.fail(c, 2, "read: -t: %q is not a number of seconds", text)
+	numbers, err := counts(flags, "nNu")
+	if err != nil {
+		return s.fail(c, 1, "read: %v", err)
+	}
+	if len(names) > 0 && !compat.IsReference(names[0]) {
+		return s.fail(c, 1, "read: %q is not a valid name", names[0])
+	}
+	file, err := c.file(numbers['u'])
+	if err != nil {
+		return s.fail(c, 1, "read: %d: %v", numbers['u'], err)
+	}
+	ctx := s.ctx
+	if flags.Has("t") {
+		timeout, err := time.ParseDuration(flags['t'] + "s")
+		if err != nil || timeout < 0 {
+			return s.fail(c, 1, "read: -t: %q is not a number of seconds", flags['t'])
 		}
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
-	}
-	if text, ok := flags['n']; ok {
-		if limit, err = strconv.Atoi(text); err != nil {
-			return s.fail(c, 2, "read: -n: %q is not a number", text)
+		if timeout == 0 {
+			return s.hasInput(ctx, file)
 		}
 	}
-	for _, name := range names {
-		if !syntax.ValidName(name) {
-			return s.fail(c, 1, "read: %q is not a valid name", name)
-		}
+	r := newRecordReader(interruptible{ctx, file}, flags, false)
+	r.raw, r.countBytes = flags.Has("r"), s.in.CountsBytes()
+	if flags.Has("N") {
+		r.limit, r.end = numbers['N'], -1
+	} else if flags.Has("n") {
+		r.limit = numbers['n']
 	}
-	if (flags['p'] != "" || flags['s'] != "" || limit > 0) && c.stdin != nil && term.IsTerminal(int(c.stdin.Fd())) {
-		defer setTerminal(c.stdin, flags['s'] == "", limit < 0)()
+	if byLine := r.limit < 0 && r.end == '\n'; (flags.Has("ps") || !byLine) && term.IsTerminal(int(file.Fd())) {
+		defer setTerminal(file, !flags.Has("s"), byLine)()
 		fmt.Fprint(c.stderr, flags['p'])
 	}
 
-	line, readErr := readRecord(interruptible{ctx, c.stdin}, delimiter(flags), limit, raw)
-	status := s.assign(s.splitRecord(c, line, flags['a'], names, raw)...)
+	record, err := r.next()
+	r.giveBack()
 	switch {
 	case s.ctx.Err() != nil:
 		return s.interrupted()
-	case readErr == nil:
-		return status
+	case err != nil && !errors.Is(err, io.EOF) && ctx.Err() == nil:
+		return s.fail(c, 1, "read: %v", rootCause(err))
+	case !s.assignRecord(record, flags, names):
+		return 1
+	case err == nil:
+		return 0
 	case ctx.Err() != nil:
 		return 128 + int(syscall.SIGALRM)
 	}
 	return 1
 }
 
-// readRecord reads a byte at a time, to leave the rest to the next command.
-func readRecord(from io.Reader, end byte, limit int, raw bool) (string, error) {
-	var record []byte
-	var next [1]byte
-	for escaped := false; len(record) != limit; {
-		if _, err := io.ReadFull(from, next[:]); err != nil {
-			return string(record), err
-		}
-		switch b := next[0]; {
-		case escaped && b == '\n':
-			record, escaped = record[:len(record)-1], false
-		case !escaped && b == end:
-			return string(record), nil
-		default:
-			record, escaped = append(record, b), !raw && !escaped && b == '\\'
-		}
+// hasInput is read -t 0, whose ctx has ended.
+func (s *shell) hasInput(ctx context.Context, file *os.File) int {
+	if runtime.GOOS == "windows" {
+		s.in.Refuse("read -t 0 does not work on Windows; give it a time such as 0.1, and use what it reads")
+		return 2
 	}
-	return string(record), nil
+	if _, err := readUntilDone(ctx, file, nil); err != nil {
+		return 1
+	}
+	return 0
 }
 
-func (s *shell) splitRecord(c call, record, array string, names []string, raw bool) []*syntax.Assign {
-	separators := " \t\n"
-	if ifs := c.variables.Get("IFS"); ifs.IsSet() {
-		separators = ifs.String()
+func (s *shell) assignRecord(record string, flags compat.Flags, names []string) bool {
+	limit := len(names)
+	if flags.Has("N") {
+		limit = 0
+	} else if flags.Has("a") {
+		limit = -1
 	}
-	if array != "" {
-		return []*syntax.Assign{arrayAssignment(s.apart.name(array), splitFields(record, separators, -1, raw))}
+	fields := s.in.SplitRecord(record, limit, flags.Has("r"))
+	if flags.Has("a") {
+		return s.in.SetList(flags['a'], fields, -1)
 	}
 	if len(names) == 0 {
-		names, separators = []string{"REPLY"}, ""
+		names = []string{"REPLY"}
 	}
-	values := append(splitFields(record, separators, len(names), raw), make([]string, len(names))...)
-	var assignments []*syntax.Assign
+	fields = append(fields, make([]string, len(names))...)
 	for i, name := range names {
-		assignments = append(assignments, assignment(s.apart.name(name), values[i]))
+		if !s.in.Set(name, fields[i]) {
+			return false
+		}
 	}
-	return assignments
+	return true
 }
 
-// splitFields splits a record into at most limit fields, of which the last takes
-// the rest. Unlike the interpreter's, it keeps the empty field in a,,b.
-func splitFields(record, separators string, limit int, raw bool) (fields []string) {
-	var chars, plain []string // an escaped character is empty in plain
-	for record != "" {
-		escaped := !raw && record[0] == '\\'
-		if escaped {
-			record = record[1:]
-		}
-		_, size := utf8.DecodeRuneInString(record)
-		if chars, plain = append(chars, record[:size]), append(plain, record[:size]); escaped {
-			plain[len(plain)-1] = ""
-		}
-		record = record[size:]
-	}
-	at, end := 0, len(chars)
-	separates := func(i int) bool { return i < end && plain[i] != "" && strings.Contains(separators, plain[i]) }
-	blank := func(i int) bool { return separates(i) && strings.ContainsAny(plain[i], " \t\n") }
-	skipBlanks := func() {
-		for blank(at) {
-			at++
-		}
-	}
-	for end > 0 && blank(end-1) {
-		end--
-	}
-	for skipBlanks(); at < end; {
-		start := at
-		for at < end && !separates(at) {
-			at++
-		}
-		stop := at
-		if skipBlanks(); separates(at) {
-			at++
-			skipBlanks()
-		}
-		if len(fields)+1 == limit && at < end {
-			stop, at = end, end
-		}
-		fields = append(fields, strings.Join(chars[start:stop], ""))
-	}
-	return fields
-}
-
-// readLines is mapfile. The interpreter's can't be stopped, and refuses long lines.
+// readLines is mapfile.
 func (s *shell) readLines(c call) int {
-	flags, names, err := parseFlags(c.args, "t", "d")
+	flags, names, err := compat.ParseFlags(c.args, "tc:d:n:O:s:u:")
 	if err != nil {
 		return s.fail(c, 2, "mapfile: %v", err)
 	}
-	text, err := io.ReadAll(s.reader(c.stdin))
-	if s.ctx.Err() != nil {
-		return s.interrupted()
-	} else if err != nil {
-		return s.fail(c, 1, "mapfile: %v", rootCause(err))
+	numbers, err := counts(flags, "nOsu")
+	if err != nil {
+		return s.fail(c, 1, "mapfile: %v", err)
 	}
+	file, err := c.file(numbers['u'])
+	if err != nil {
+		return s.fail(c, 1, "mapfile: %d: %v", numbers['u'], err)
+	}
+	r := newRecordReader(interruptible{s.ctx, file}, flags, numbers['n'] == 0)
 	var lines []string
-	end := string([]byte{delimiter(flags)})
-	for line := range strings.SplitAfterSeq(string(text), end) {
-		if line == "" {
-			break
-		} else if flags['t'] != "" || end == "\x00" {
-			line = strings.TrimSuffix(line, end)
+	for err == nil && (numbers['n'] == 0 || len(lines) < numbers['s']+numbers['n']) {
+		var line string
+		if line, err = r.next(); err == nil && !flags.Has("t") {
+			line += string([]byte{byte(r.end)})
 		}
-		lines = append(lines, line)
+		if err == nil || line != "" {
+			lines = append(lines, line)
+		}
 	}
-	return s.assign(arrayAssignment(s.apart.name(append(names, "MAPFILE")[0]), lines))
+	r.giveBack()
+	from := -1
+	if flags.Has("O") {
+		from = numbers['O']
+	}
+	switch {
+	case s.ctx.Err() != nil:
+		return s.interrupted()
+	case err != nil && !errors.Is(err, io.EOF):
+		return s.fail(c, 1, "mapfile: %v", rootCause(err))
+	case !s.in.SetList(append(names, "MAPFILE")[0], lines[min(len(lines), numbers['s']):], from):
+		return 1
+	}
+	return 0
 }

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 )
 
 // sniff reports whether a file is text, and the command in its #! line without folder or env.
@@ -40,14 +38,6 @@ func isShell(name string) bool {
 	return slices.Contains([]string{"sh", "bash", "dash", "ash"}, strings.TrimPrefix(name, "/bin/"))
 }
 
-// scriptShell returns the shell for another script, which inherits what a process would.
-func (s *shell) scriptShell(name string) *shell {
-	s.runsInProcess()
-	script := s.child(s.ctx)
-	script.name, script.jobs, script.inFunc = name, nil, false
-	return script
-}
-
 func (s *shell) runScriptFile(c call, path string, flags []string) int {
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -56,21 +46,22 @@ func (s *shell) runScriptFile(c call, path string, flags []string) int {
 	if filepath.Base(c.args[0]) == c.args[0] {
 		c.args = append([]string{filepath.ToSlash(path)}, c.args[1:]...)
 	}
-	return s.runText(c, string(text), flags)
+	return s.runText(c, c.args[0], string(text), flags)
 }
 
 // runText runs a script whose $0 and parameters are c.args, after set with flags.
-func (s *shell) runText(c call, text string, flags []string) int {
+// It inherits what a process would. The path is empty if it is not from a file.
+func (s *shell) runText(c call, path, text string, flags []string) int {
 	name := c.args[0]
-	script, err := parseText(text)
-	if err != nil {
-		return s.fail(c, 2, "%s: %v", name, err)
+	script, mistake := parseFile(path, text)
+	if mistake != nil {
+		return s.fail(c, 2, "%s: %v", name, mistake)
 	}
-	script.Stmts = slices.Insert(script.Stmts, 0,
-		statement(&syntax.CallExpr{Assigns: []*syntax.Assign{arrayAssignment("BASH_SOURCE", []string{name})}}),
-		statement(callOf(append([]string{builtinCommand, "set"}, flags...)...)))
+	s.InProcess()
+	other := s.child(s.ctx, c.streams)
+	other.name, other.jobs, other.ownIn = name, nil, false
 	c.args = c.args[1:]
-	return s.scriptShell(name).runScript(c, script)
+	return other.runScript(c, script, flags...)
 }
 
 // runAsSh stands in for sh or bash where there is none.
@@ -91,7 +82,7 @@ func (s *shell) runAsSh(c call) int {
 	case len(args) == 0:
 		text, _ := io.ReadAll(s.reader(c.stdin))
 		c.args = []string{name}
-		return s.runText(c, string(text), flags)
+		return s.runText(c, "", string(text), flags)
 	case !inline:
 		c.args = args
 		return s.runScriptFile(c, absolute(c.dir, args[0]), flags)
@@ -100,5 +91,5 @@ func (s *shell) runAsSh(c call) int {
 	default:
 		c.args = args[1:]
 	}
-	return s.runText(c, args[0], flags)
+	return s.runText(c, "", args[0], flags)
 }

@@ -52,7 +52,7 @@ func signalName(sig syscall.Signal) string {
 // endsProcess reports whether sig ends a process that doesn't handle it.
 func endsProcess(sig syscall.Signal) bool {
 	switch signalName(sig) {
-	case "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "WINCH":
+	case "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "WINCH":
 		return false
 	}
 	return true

@@ -2,17 +2,12 @@ package shell
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
-	"mvdan.cc/sh/v3/interp"
-	"mvdan.cc/sh/v3/syntax"
-
+	"devctl/shell/compat"
 	"devctl/sys/proc"
 )
 
@@ -20,64 +15,43 @@ import (
 func (s *shell) subshell(streams streams) *shell { return s.fork(s.ctx, streams) }
 
 func (s *shell) fork(ctx context.Context, streams streams) *shell {
-	s.errState.commandRan()
-	sub := s.child(ctx)
-	sub.runner = s.runner.Subshell()
-	sub.tested, sub.inFunc = s.inCondition(), s.inFunc || s.canReturn()
-	_ = streams.attach(sub.runner) // fails only for a stdin that isn't a file
+	sub := s.child(ctx, streams)
+	sub.in = s.in.Fork(sub)
 	return sub
 }
 
-// pipeline runs every stage in a subshell of its own, as bash does.
-func (s *shell) pipeline(c call, stages []stage, setPipeStatus bool) int {
-	statuses := make([]int, len(stages))
+func (s *shell) Subshell(work compat.Work) int { return s.subshell(s.current).run(work) }
+
+func (s *shell) Pipeline(stages []compat.Stage, lastHere bool) []int {
+	statuses, last := make([]int, len(stages)), len(stages)-1
 	var running sync.WaitGroup
-	stdin := c.stdin
+	defer running.Wait()
+	var input *os.File // the pipe from the stage before
 	for i, stage := range stages {
-		streams := streams{stdin, c.stdout, c.stderr}
-		var output *pipeEnd
-		if i < len(stages)-1 {
+		if i == last && lastHere {
+			defer s.save(stage.Stmt)()
+			s.owned = append(s.owned, input)
+			_ = s.replace(0, input) // fails only for what isn't a file
+			statuses[i] = stage.Work(s.in)
+			break
+		}
+		sub := s.subshell(s.current)
+		if sub.only = stage.Stmt; input != nil {
+			sub.current.stdin, sub.owned, sub.ownIn = input, []*os.File{input}, true
+		}
+		if i < last {
 			reader, writer, err := os.Pipe()
 			if err != nil {
-				statuses[len(stages)-1] = s.fail(c, 1, "cannot make a pipe: %v", err)
-				if i > 0 {
-					stdin.Close()
-				}
+				statuses[last] = s.fail(s.call(nil), 1, "cannot make a pipe: %v", err)
+				sub.closeAll()
 				break
 			}
-			stdin, output = reader, &pipeEnd{file: writer}
-			if streams.stdout = output; stage.withStderr {
-				streams.stderr = output
-			}
+			input, sub.owned = reader, append(sub.owned, writer)
+			sub.current.stdout = &pipeEnd{file: writer, stop: sub.stop}
 		}
-		sub := s.subshell(streams)
-		if output != nil {
-			output.stop = sub.stop
-		}
-		running.Go(func() {
-			statuses[i] = sub.run(stage.body)
-			if i > 0 {
-				streams.stdin.Close()
-			}
-			if output != nil {
-				output.file.Close()
-			}
-		})
+		running.Go(func() { statuses[i] = sub.run(stage.Work) })
 	}
-	running.Wait()
-
-	result := 0
-	var texts []string
-	for _, status := range statuses {
-		if status != 0 || !s.options.pipefail {
-			result = status
-		}
-		texts = append(texts, strconv.Itoa(status))
-	}
-	if setPipeStatus {
-		s.assign(arrayAssignment("PIPESTATUS", texts))
-	}
-	return result
+	return statuses
 }
 
 // pipeEnd is the writing end of a shell's pipe. Once nobody reads it, a
@@ -101,25 +75,13 @@ func (p *pipeEnd) Write(data []byte) (int, error) {
 	return n, err
 }
 
-// substitute runs the body of $(...), until nothing holds its output open.
-func (s *shell) substitute(c call, body []*syntax.Stmt) int {
+// Capture reads until nothing holds the output open.
+func (s *shell) Capture(work compat.Work) (string, int) {
 	var text capture
 	captured := &output{to: &text}
-	sub := s.subshell(streams{c.stdin, captured, c.stderr})
-	if !s.options.inheritErrexit {
-		_ = interp.Params("+e")(sub.runner)
-	}
-	status := sub.run(body)
+	sub := s.subshell(s.current)
+	sub.current.stdout = captured
+	status := sub.run(work)
 	captured.closeAtEOF(s.ctx)
-	_, _ = c.stdout.Write(text.bytes())
-	return status
-}
-
-// timed is the time keyword. The interpreter's own reports on stdout.
-func (s *shell) timed(c call, body []*syntax.Stmt) int {
-	start := time.Now()
-	status := s.evaluate(body)
-	elapsed := time.Since(start)
-	fmt.Fprintf(c.stderr, "\nreal\t%dm%.3fs\n", elapsed/time.Minute, (elapsed % time.Minute).Seconds())
-	return status
+	return string(text.bytes()), status
 }

@@ -1,0 +1,26 @@
+package compat
+
+import (
+	"slices"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// The library's case knows no nocasematch, and only some uses of !(...).
+
+func (in *Interpreter) caseClause(clause *syntax.CaseClause) (status int) {
+	subject, fallsIn := in.Text(clause.Word), false
+	matches := func(w *syntax.Word) bool {
+		return in.compile(in.patternText(w), in.options[extGlob], in.options[noCaseMatch]).matches(subject)
+	}
+	for _, item := range clause.Items {
+		if !fallsIn && !slices.ContainsFunc(item.Patterns, matches) {
+			continue
+		}
+		if status = in.run(item.Stmts); item.Op == syntax.Break || in.jump.kind != noJump {
+			break
+		}
+		fallsIn = item.Op == syntax.Fallthrough
+	}
+	return status
+}

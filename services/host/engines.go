@@ -117,7 +117,7 @@ func Connect(ctx context.Context, stack slots.Stack, asked string, env []string)
 
 // FindVolumes records the engines that have volumes with the stack's labels, so that
 // ClearEngines removes them. It asks the kind of engine that a service asks for, or
-// with "" both, and fails only if none answers.
+// with "" both, and fails only if none answers or is recorded.
 func FindVolumes(ctx context.Context, stack slots.Stack, asked string, env []string) error {
 	kinds := []string{asked}
 	if asked == "" {
@@ -139,7 +139,8 @@ func FindVolumes(ctx context.Context, stack slots.Stack, asked string, env []str
 			return err
 		}
 	}
-	if len(silent) < len(kinds) {
+	known, _ := loadEngines(stack) // ClearEngines reports on those
+	if len(silent) < len(kinds) || slices.ContainsFunc(known.Addresses, func(a containers.Address) bool { return slices.Contains(kinds, a.Kind) }) {
 		return nil
 	}
 	return errors.Join(silent...)

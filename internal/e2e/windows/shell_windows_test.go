@@ -1,6 +1,7 @@
 package windows
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -74,6 +75,12 @@ f=$(realpath devctl.toml); echo "${f#"$DEVCTL_ROOT"/}"
 '''
 `)
 	p.prints(0, "out/a.txt out/a.txt\ndevctl.toml\ndevctl.toml\n", "run", "strip")
+}
+
+func TestScriptsWrittenForUnix(t *testing.T) {
+	p := newProject(t, "")
+	p.Write("VERSION", "1.2\r\n")
+	p.prints(0, "[1.2] "+os.Getenv("USERNAME")+"\n", "sh", "-c", `echo "[$(cat VERSION)] ${USER:?}"`)
 }
 
 func TestSh(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"devctl/runner/fresh"
 	"devctl/sys/proc"
 	"devctl/sys/statefile"
 )
@@ -16,29 +15,16 @@ import (
 func (u *unit) build(ctx context.Context, d decision, ledger *proc.Ledger) (detail string, err error) {
 	u.turn.run.commands.Add(1)
 	defer u.turn.run.commands.Add(1)
-	if u.stamped() {
-		if err := d.verdict.Forget(); err != nil {
-			return "", err
-		}
-	}
 	if u.Once {
 		os.Remove(u.oncePath())
 	}
-	restored, refusal, cached := false, "", u.openCache(d.verdict)
-	if cached != nil && !u.turn.run.Force {
-		if restored, refusal, err = cached.restore(); err != nil {
-			u.turn.Warn("cannot restore it from the cache: %v", err)
-		}
-	}
-	if restored {
-		detail = "restored from the cache"
-	} else if err := u.execute(ctx, d.reason+refusal, ledger); err != nil {
-		return "", err
-	}
 	if u.stamped() {
-		if err := u.record(d.verdict, cached, restored); err != nil {
-			return "", errors.New(u.Redact(err.Error()))
-		}
+		detail, err = u.buildStamped(ctx, d, ledger)
+	} else {
+		err = u.executeFreely(ctx, d.reason, nil, ledger)
+	}
+	if err != nil {
+		return "", err
 	}
 	if u.Once {
 		if err := statefile.Save(u.oncePath(), onceVersion, onceMark{u.turn.name}); err != nil {
@@ -51,20 +37,36 @@ func (u *unit) build(ctx context.Context, d decision, ledger *proc.Ledger) (deta
 	return detail, nil
 }
 
-func (u *unit) record(verdict *fresh.Verdict, cached *cached, restored bool) error {
-	settled, err := verdict.Record(u.turn.made()...)
+func (u *unit) buildStamped(ctx context.Context, d decision, ledger *proc.Ledger) (detail string, err error) {
+	if err := d.verdict.Forget(); err != nil {
+		return "", err
+	}
+	a, err := u.beginAttempt(d.verdict)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if !settled && u.Sourced {
-		u.turn.Warn("%s, so it will run again", verdict.Unsettled)
-	}
-	if cached != nil {
-		if err := cached.conclude(settled && !restored); err != nil {
-			u.turn.Warn("cannot store it in the cache: %v", err)
+	restored, refusal := a.restore(ctx)
+	if !restored {
+		stop := d.verdict.Observe()
+		defer stop()
+		if err = a.clear(ctx); err == nil {
+			err = u.executeFreely(ctx, d.reason+refusal, a.before, ledger)
 		}
 	}
-	return nil
+	settled := false
+	if err == nil {
+		if settled, err = d.verdict.Record(a.dependencies...); err != nil {
+			err = errors.New(u.Redact(err.Error()))
+		}
+	}
+	if err != nil {
+		a.fail()
+		return "", err
+	}
+	if !settled && u.Sourced {
+		u.turn.Warn("%s, so it will run again", d.verdict.Unsettled)
+	}
+	return a.succeed(ctx, restored, settled)
 }
 
 const onceVersion = 1

@@ -1,87 +1,71 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"devctl/runner/cache"
 	"devctl/runner/fresh"
-	"devctl/sys/statefile"
+	"devctl/runner/outputs"
 )
-
-// A Cache keeps tasks' outputs by fingerprint, as cache.Store does.
-type Cache interface {
-	Has(key string) bool
-	Restore(key, dir string, outputs []string, keep ...fresh.File) (hit bool, err error)
-	Save(key, dir string, files []fresh.File) error
-}
-
-// A cached is a task's use of the cache for one run.
-//
-// Patterns in `outputs` can take in files that a person wrote, which the command
-// would leave alone and a restore would destroy. So a restore replaces only what
-// the task is known to have written.
-type cached struct {
-	store   Cache
-	task    *Script
-	verdict *fresh.Verdict
-	path    string       // of its authorship, which its lock guards
-	foreign []fresh.File // the outputs, before this run, that it did not write
-}
-
-const authorshipVersion = 1
-
-// authorship is the file that lists what a task's successes have written.
-type authorship struct {
-	Marks []string `json:"marks"` // sorted
-}
-
-func markOf(file fresh.File) string { return Digest(file.Path + string(file.Hash[:])) }
 
 // usesCache is false for a task that rewrites its sources: its fingerprint would
 // stand for outputs that hold an earlier state of them.
 func (u *unit) usesCache(verdict *fresh.Verdict) bool { return u.Cache && len(verdict.InPlace) == 0 }
 
-// openCache returns nil if the unit doesn't use it. Call it before the run.
-func (u *unit) openCache(verdict *fresh.Verdict) *cached {
-	if !u.usesCache(verdict) {
-		return nil
-	}
-	c := &cached{store: u.Storage.Cache, task: u.Script, verdict: verdict, path: u.lockPath() + ".wrote"}
-	known, _ := statefile.Load[authorship](c.path, authorshipVersion) // without it, nothing is known
-	c.foreign = slices.DeleteFunc(verdict.Outputs(), func(file fresh.File) bool {
-		_, wrote := slices.BinarySearch(known.Marks, markOf(file))
-		return wrote
-	})
-	return c
+func (u *unit) mayRestore(verdict *fresh.Verdict) bool {
+	return u.usesCache(verdict) && !u.turn.run.Force
 }
 
-// restore says in refusal why it left an entry unused.
-func (c *cached) restore() (restored bool, refusal string, err error) {
-	restored, err = c.store.Restore(c.verdict.Fingerprint(), c.task.Dir, c.task.Outputs, c.foreign...)
+func (u *unit) cacheTask(verdict *fresh.Verdict) cache.Task {
+	_, matcher := verdict.Matchers()
+	return cache.Task{
+		Store: u.Storage.Cache, Fingerprint: verdict.Fingerprint(), Dir: u.Dir, Outputs: matcher,
+		Places: []string{u.Storage.Root, u.Storage.DataDir},
+	}
+}
+
+// refusal words an error that left an entry unused, to follow the reason for a run.
+func refusal(err error) string {
 	if clash, ok := errors.AsType[cache.ClashError](err); ok {
-		return false, fmt.Sprintf("; not from the cache, since %v", clash), nil
+		return fmt.Sprintf("; not from the cache, since %v", clash)
 	}
-	return restored, "", err
+	return ""
 }
 
-// conclude notes what a recorded success has written and, with save, stores it.
-func (c *cached) conclude(save bool) error {
-	foreign := make(map[string]bool, len(c.foreign))
-	for _, file := range c.foreign {
-		foreign[markOf(file)] = true
+// previewCache says what restore would find, to follow the reason for a run.
+func (u *unit) previewCache(ctx context.Context, verdict *fresh.Verdict) string {
+	present := outputs.LoadAuthors(u.authorsPath()).Sort(outputs.DropPartial(u.Dir, verdict.Outputs(), true))
+	hit, err := u.cacheTask(verdict).Find(ctx, present)
+	if err == nil && hit.Verify(ctx) == nil {
+		return "; the cache has its outputs"
 	}
-	var wrote authorship
-	outputs := c.verdict.Outputs()
-	for _, file := range outputs {
-		if mark := markOf(file); !foreign[mark] {
-			wrote.Marks = append(wrote.Marks, mark)
-		}
+	return refusal(err)
+}
+
+// restore takes the outputs from the cache, if it can.
+func (a *attempt) restore(ctx context.Context) (restored bool, whyNot string) {
+	if a.authors == nil || !a.mayRestore(a.verdict) {
+		return false, ""
 	}
-	slices.Sort(wrote.Marks)
-	if err := statefile.Save(c.path, authorshipVersion, wrote); err != nil || !save {
-		return err
+	task := a.cacheTask(a.verdict)
+	hit, err := task.Find(ctx, a.authors.Sort(a.before))
+	if err == nil {
+		err = a.authors.Expect(a.turn.name, a.inputs, a.before, hit.Files())
 	}
-	return c.store.Save(c.verdict.Fingerprint(), c.task.Dir, outputs)
+	if err == nil {
+		a.removed, err = hit.Restore(ctx, a.lockPath()+".stage", a.Storage.Trash)
+	}
+	task.Discard(err)
+	if err != nil && !errors.Is(err, cache.ErrMiss) && refusal(err) == "" && ctx.Err() == nil {
+		a.turn.Warn("cannot restore it from the cache: %s", a.Redact(err.Error()))
+	}
+	return err == nil, refusal(err)
+}
+
+func (u *unit) save(ctx context.Context, verdict *fresh.Verdict, tree outputs.Tree) {
+	if err := u.cacheTask(verdict).Save(ctx, tree, nil); err != nil && ctx.Err() == nil {
+		u.turn.Warn("cannot store it in the cache: %s", u.Redact(err.Error()))
+	}
 }

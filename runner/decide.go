@@ -53,10 +53,17 @@ func (u *unit) decide(ctx context.Context) (d decision, err error) {
 	default:
 		d.skip, d.reason = true, "up to date"
 	}
-	if run.Dry && !d.skip && !run.Force && u.usesCache(d.verdict) && d.pending == "" && u.Storage.Cache.Has(d.verdict.Fingerprint()) {
-		d.reason += "; the cache has its outputs"
+	if run.Dry && !d.skip && d.pending == "" && u.mayRestore(d.verdict) {
+		d.reason += u.previewCache(ctx, d.verdict)
 	}
 	return d, err
+}
+
+func (u *unit) dependencies() (digests map[string]string, pending string) {
+	if u.fan != nil {
+		return u.fan.dependencies, u.fan.pending
+	}
+	return u.turn.Dependencies()
 }
 
 func (u *unit) covered(ctx context.Context) (string, error) {
@@ -83,7 +90,7 @@ func (u *unit) examine() (d decision, err error) {
 	if err != nil {
 		return d, err
 	}
-	dependencies, pending := u.turn.Dependencies()
+	dependencies, pending := u.dependencies()
 	maps.Copy(settings, dependencies)
 	settings["arguments"] = fmt.Sprintf("%q", u.Args)
 	store := fresh.Store{Dir: filepath.Join(u.stateDir(), "stamps")}

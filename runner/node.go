@@ -64,7 +64,8 @@ type Result struct {
 	// Digest a guess.
 	Pending string
 
-	made []*fresh.Verdict // the tasks whose outputs Digest covers
+	made    []*fresh.Verdict // the tasks whose outputs Digest covers
+	perFile bool             // they are the units of an `each`
 }
 
 // Contained marks a failure that blocks only what needs the node, as if it had
@@ -83,6 +84,12 @@ type Turn struct {
 	node string // in the graph
 	name string // in events: for one file of a task's `each`, with that file
 	kind Kind
+}
+
+// forFile returns the turn of one file of a task's `each`.
+func (t Turn) forFile(file string) Turn {
+	t.name = t.node + "[" + file + "]"
+	return t
 }
 
 // Progress reports that the node is at work. It may be repeated.
@@ -121,10 +128,12 @@ func (t Turn) Commands() int64 { return t.run.commands.Load() }
 func (t Turn) Dependencies() (digests map[string]string, pending string) {
 	digests = map[string]string{}
 	for name, result := range t.needed() {
-		digests["dependency "+name], pending = result.Digest, cmp.Or(pending, result.Pending)
+		digests[dependencyPart(name)], pending = result.Digest, cmp.Or(pending, result.Pending)
 	}
 	return digests, pending
 }
+
+func dependencyPart(node string) string { return "dependency " + node }
 
 func (t Turn) needed() iter.Seq2[string, Result] {
 	return func(yield func(string, Result) bool) {

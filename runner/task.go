@@ -2,9 +2,12 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"devctl/runner/cache"
 	"devctl/runner/fresh"
+	"devctl/runner/outputs"
 	"devctl/shell"
 	"devctl/sys/proc"
 )
@@ -21,6 +24,8 @@ type Task struct {
 	Services Holder
 	// Preparation is set if a service depends on it.
 	Preparation Preparation
+	// Guard, if set, keeps its outputs from changing under others who use them.
+	Guard Guard
 }
 
 // Rules are what the config alone says of how a task is run.
@@ -33,6 +38,7 @@ type Rules struct {
 	Each        bool
 	Sourced     bool // it is skipped when current
 	Locked      bool // two runs must not do it at once
+	Prepares    bool // some service of the config depends on it
 	PerStack    bool // its stamp and lock are the stack's, not the checkout's
 }
 
@@ -41,7 +47,7 @@ type Resolver interface {
 	// Script resolves the task. file is "" unless it has `each`.
 	Script(ctx context.Context, file string) (*Script, error)
 	// Files lists the files of a task that has `each`.
-	Files() ([]string, error)
+	Files() (Files, error)
 }
 
 // A Script is one run of a task's command, resolved.
@@ -64,7 +70,11 @@ type Script struct {
 type Storage struct {
 	CheckoutDir, StackDir string // stamps and locks
 	OnceDir               string // the marks of `once` tasks
-	Cache                 Cache
+	Cache                 cache.Store
+	Trash                 outputs.Trash
+	// Root and DataDir are the checkout and the stack's data folder, whose paths
+	// an output may hold.
+	Root, DataDir string
 }
 
 // A Holder keeps a task's services up, and as they are, while it runs.
@@ -72,6 +82,17 @@ type Holder interface {
 	// Hold returns once they are there. It calls lost if one fails or is stopped
 	// before release.
 	Hold(ctx context.Context, lost func(error)) (release func(), err error)
+}
+
+// A Guard stands between a task and those outside its run who use its outputs. It
+// is safe for concurrent use, and is never asked to wait with a lock held.
+type Guard interface {
+	// Await returns once no earlier run has yet to write them.
+	Await(ctx context.Context, turn Turn) error
+	// Open reports whether Admit has succeeded, or would at once.
+	Open() bool
+	// Admit returns once the task may write them, or says why it may not.
+	Admit(ctx context.Context, turn Turn) error
 }
 
 // A Preparation is the part that a task plays in starting a service. Both
@@ -102,6 +123,11 @@ func (t *Task) load() Load {
 
 // Visit implements Node.
 func (t *Task) Visit(ctx context.Context, turn Turn) (Result, error) {
+	if t.Guard != nil {
+		if err := t.Guard.Await(ctx, turn); err != nil {
+			return Result{}, err
+		}
+	}
 	return t.forUnits(ctx, turn, (*unit).update)
 }
 
@@ -115,6 +141,7 @@ type unit struct {
 	*Task
 	*Script
 	turn Turn
+	fan  *fan // nil unless it has `each`
 	file string
 }
 
@@ -125,15 +152,15 @@ func (t *Task) forUnits(ctx context.Context, turn Turn, act action) (Result, err
 	if t.Each {
 		return t.fanOut(ctx, turn, act)
 	}
-	return t.forUnit(ctx, turn, "", act)
+	return t.forUnit(ctx, turn, nil, "", act)
 }
 
-func (t *Task) forUnit(ctx context.Context, turn Turn, file string, act action) (Result, error) {
+func (t *Task) forUnit(ctx context.Context, turn Turn, fan *fan, file string, act action) (Result, error) {
 	script, err := t.Resolver.Script(ctx, file)
 	if err != nil {
 		return Result{}, Contained{err} // a plugin or a recipe
 	}
-	return act(&unit{t, script, turn, file}, ctx)
+	return act(&unit{t, script, turn, fan, file}, ctx)
 }
 
 func (u *unit) preview(ctx context.Context) (Result, error) {
@@ -149,8 +176,29 @@ func (u *unit) preview(ctx context.Context) (Result, error) {
 	return u.result(WouldRun, d), nil
 }
 
+// errGuarded says that a unit is due, but may not write its outputs yet.
+var errGuarded = errors.New("its outputs are in use")
+
 // update brings the unit up to date.
 func (u *unit) update(ctx context.Context) (Result, error) {
+	result, err := u.tryUpdate(ctx)
+	if !errors.Is(err, errGuarded) {
+		return result, err
+	}
+	if err := u.awaitReaders(ctx, u.turn); err != nil {
+		return Result{}, err
+	}
+	return u.tryUpdate(ctx)
+}
+
+func (t *Task) awaitReaders(ctx context.Context, turn Turn) error {
+	if t.Guard == nil {
+		return nil
+	}
+	return t.Guard.Admit(ctx, turn)
+}
+
+func (u *unit) tryUpdate(ctx context.Context) (Result, error) {
 	var ledger *proc.Ledger
 	if u.Locked {
 		held, err := u.lock(ctx)
@@ -170,6 +218,9 @@ func (u *unit) update(ctx context.Context) (Result, error) {
 		}
 		return u.result(Skipped, d), nil
 	}
+	if u.Guard != nil && !u.Guard.Open() {
+		return Result{}, errGuarded
+	}
 	if d.reason, err = u.build(ctx, d, ledger); err != nil {
 		return Result{}, err
 	}
@@ -184,8 +235,10 @@ func (u *unit) result(state State, d decision) Result {
 	if d.verdict == nil {
 		return result
 	}
-	result.Digest, result.made = d.verdict.Result(), []*fresh.Verdict{d.verdict}
-	if len(u.Outputs) == 0 {
+	result.Digest = d.verdict.Result()
+	if len(u.Outputs) > 0 {
+		result.made = []*fresh.Verdict{d.verdict}
+	} else if u.fan == nil {
 		result.made = u.turn.made()
 	}
 	return result

@@ -37,6 +37,7 @@ type Plan struct {
 	Tasks    map[string]*Task
 	Services map[string]*Service
 	Values   []string // the recipes to fetch
+	Writers  []Writer // dependencies first
 	// Builds lists the tasks that the request's BuildFirst wait for.
 	Builds []string
 }
@@ -47,8 +48,6 @@ type Task struct {
 	runner.Rules
 	// Builds is set if it declares outputs.
 	Builds bool
-	// Prepares is set if some service of the config depends on it.
-	Prepares bool
 }
 
 // A Service is a service, with the nodes of its start hooks.
@@ -116,6 +115,9 @@ func New(resolver *resolve.Resolver, request Request) (*Plan, error) {
 	}
 	if len(request.BuildFirst) > 0 {
 		b.buildBefore(request.BuildFirst)
+	}
+	if err := b.orderWriters(); err != nil {
+		return nil, err
 	}
 	return b.Plan, nil
 }
@@ -292,8 +294,8 @@ func (b *builder) buildBefore(restarted []string) {
 func (b *builder) task(name string) *Task {
 	task := b.config.Tasks[b.targets[name].Name]
 	group := task.Command.IsZero()
-	planned := &Task{Target: b.targets[name], Builds: len(task.Outputs) > 0, Prepares: b.prepares[task.Name], Rules: runner.Rules{
-		Goal: b.named[name], Group: group, Interactive: task.Interactive,
+	planned := &Task{Target: b.targets[name], Builds: len(task.Outputs) > 0, Rules: runner.Rules{
+		Goal: b.named[name], Prepares: b.prepares[task.Name], Group: group, Interactive: task.Interactive,
 		Once: task.Once, Cache: task.Cache, Each: task.Each != "",
 		Sourced:  !group && (len(task.Sources) > 0 || task.Each != "" && len(task.Outputs) > 0),
 		Locked:   !group && (len(task.Sources)+len(task.Outputs) > 0 || task.Once || b.prepares[task.Name]),

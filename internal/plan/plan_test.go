@@ -216,8 +216,8 @@ command = "x"
 dependencies = ["each"]
 `, "")
 	for name, want := range map[string]runner.Rules{
-		"build":   {Sourced: true, Locked: true},
-		"seed":    {Locked: true, PerStack: true},
+		"build":   {Sourced: true, Locked: true, Prepares: true},
+		"seed":    {Locked: true, Prepares: true, PerStack: true},
 		"test":    {PerStack: true},
 		"once":    {Once: true, Locked: true, PerStack: true},
 		"outputs": {Locked: true},

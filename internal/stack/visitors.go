@@ -10,6 +10,7 @@ import (
 	"devctl/internal/supervisor/client"
 	"devctl/runner"
 	"devctl/runner/cache"
+	"devctl/runner/outputs"
 	"devctl/runner/runs"
 	"devctl/services"
 	"devctl/services/host"
@@ -51,7 +52,8 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 	}
 	storage := runner.Storage{
 		CheckoutDir: w.stack.CheckoutDir(), StackDir: client.TasksDir(w.stack.Stack), OnceDir: client.OnceDir(w.stack.Stack),
-		Cache: cache.Store{Dir: filepath.Join(w.stack.Home, "cache")},
+		Cache: cache.Disk{Dir: filepath.Join(w.stack.Home, "cache")}, Trash: outputs.Trash{Dir: filepath.Join(w.stack.Home, "trash")},
+		Root: w.stack.Root, DataDir: w.stack.DataDir(),
 	}
 	for name, planned := range w.plan.Tasks {
 		task := &runner.Task{

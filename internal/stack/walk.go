@@ -136,8 +136,13 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 	visitors := w.newVisitors(resolver)
 	defer visitors.ledger.Close()
 	timer := &stopwatch{Observer: w.console.Observer, index: map[string]int{}}
+	observer, leave, err := visitors.guardOutputs(ctx, visited, timer)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer leave()
 	err = runner.Run(ctx, visited, visitors.nodes, runner.Options{
-		Observer: timer, Signals: w.console.Signals, Terminal: w.console.Terminal, Doomed: doomed,
+		Observer: observer, Signals: w.console.Signals, Terminal: w.console.Terminal, Doomed: doomed,
 		Jobs: cmp.Or(w.jobs, runtime.NumCPU()), KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry,
 	})
 	outcome := Outcome{Nodes: timer.result(visited)}

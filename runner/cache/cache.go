@@ -1,115 +1,169 @@
-// Package cache keeps tasks' outputs by fingerprint, for all checkouts on a
-// machine and for any number of processes at once.
-//
-// An entry is a single file. So it appears whole or not at all, and one that is
-// being restored outlasts its own eviction.
 package cache
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"time"
+	"io"
+	"slices"
 
 	"devctl/runner/fresh"
+	"devctl/runner/outputs"
 	"devctl/sys/glob"
-	"devctl/sys/statefile"
 )
 
-// DefaultLimit is the size of a Store that states none: 5 GiB.
-const DefaultLimit = 5 << 30
-
-// formatFolder holds the entries of this format. Those of other versions of
-// devctl lie beside it, and are left alone.
-const formatFolder = "v1"
-
-// A Store is a folder of entries.
-type Store struct {
-	Dir string
-	// Limit is the size in bytes past which the least recently used entries
-	// are evicted. 0 means DefaultLimit.
-	Limit int64
+// A Task is one task's view of a Store.
+type Task struct {
+	Store       Store
+	Fingerprint string
+	Dir         string
+	Outputs     *glob.Matcher
+	// Places are paths that differ from one user of an entry to the next, from the
+	// most widely shared on: the checkout's, and then the stack's data folder's. An
+	// entry that holds one serves only where it and those before it are the same.
+	Places []string
 }
 
-func (s Store) limit() int64 { return cmp.Or(s.Limit, DefaultLimit) }
-
-func (s Store) entries() string { return filepath.Join(s.Dir, formatFolder, "entries") }
-
-func (s Store) entryPath(key string) string {
-	sum := sha256.Sum256([]byte(key))
-	return filepath.Join(s.entries(), hex.EncodeToString(sum[:]))
+// key gives the key of an entry that is bound to the first so many places.
+func (t Task) key(bound int) Hash {
+	return sha256.Sum256(fmt.Appendf(nil, "%s%q", t.Fingerprint, t.Places[:bound]))
 }
 
-// Save stores the files, which are relative to dir, under key. An error leaves
-// the store sound, and the caller has lost only a later hit.
-func (s Store) Save(key, dir string, files []fresh.File) error {
-	var size int64
-	for _, file := range files {
-		size += file.Size
+// A Hit is an entry that suits the outputs that are there now.
+type Hit struct {
+	task     Task
+	entry    Entry
+	manifest manifest
+	present  outputs.Tree
+}
+
+// A ClashError says why an entry doesn't suit the outputs that are there now.
+type ClashError struct {
+	Path string // of a file whose content a restore would lose; "" if one is lacking
+}
+
+func (e ClashError) Error() string {
+	if e.Path == "" {
+		return "its entry was made beside other files that match `outputs`"
 	}
-	if size > s.limit() {
-		return fmt.Errorf("the outputs take %d bytes, and the whole cache is limited to %d", size, s.limit())
+	return "a restore would lose what is in " + e.Path
+}
+
+// Find changes nothing. Its error is ErrMiss, a ClashError or the store's.
+func (t Task) Find(ctx context.Context, present outputs.Tree) (*Hit, error) {
+	failure := ErrMiss
+	for bound := len(t.Places); bound >= 0; bound-- {
+		hit, err := t.find(ctx, t.key(bound), present)
+		if err == nil {
+			return hit, nil
+		}
+		if errors.Is(failure, ErrMiss) && err != ErrMiss { //nolint:errorlint // all else says more
+			failure = err
+		}
 	}
-	if err := os.MkdirAll(s.entries(), 0o700); err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(s.entries(), "*"+tempSuffix)
+	return nil, failure
+}
+
+func (t Task) find(ctx context.Context, key Hash, present outputs.Tree) (*Hit, error) {
+	entry, err := t.Store.Entry(ctx, key)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	size, err = writeEntry(temp, key, dir, files)
-	if err = errors.Join(err, temp.Close()); err == nil {
-		err = s.admit(temp.Name(), s.entryPath(key), size)
+	if entry.Manifest.Size < 0 || entry.Manifest.Size > maxManifest {
+		return nil, ErrMiss
 	}
-	if err != nil {
-		os.Remove(temp.Name())
+	var data bytes.Buffer
+	if err := fetch(ctx, t.Store, entry.Manifest, &data); err != nil {
+		return nil, err
 	}
-	return err
+	m, ok := decodeManifest(data.Bytes(), key, t.Outputs)
+	if !ok {
+		return nil, ErrMiss
+	}
+	return &Hit{t, entry, m, present}, m.suits(present)
 }
 
-// Has reports whether there is an entry for key, without verifying or using it.
-func (s Store) Has(key string) bool {
-	_, err := os.Stat(s.entryPath(key))
-	return err == nil
+// suits fails unless the files of others are just those that the run left there.
+func (m manifest) suits(present outputs.Tree) error {
+	beside := m.besideSet()
+	for _, file := range present.Foreign {
+		member, listed := m.find(file.Path)
+		mark := markOf(m.Key, file)
+		if listed && member.file().Hash != file.Hash || !listed && !beside[mark] {
+			return ClashError{file.Path}
+		}
+		delete(beside, mark)
+	}
+	for _, link := range present.Mounts {
+		if member, listed := m.find(link.Path); listed && member.Kind != folder && member.file().Hash != link.Hash {
+			return ClashError{link.Path}
+		}
+	}
+	for _, file := range present.Own { // written by the task here, and by someone else there
+		if len(beside) > 0 {
+			delete(beside, markOf(m.Key, file))
+		}
+	}
+	if len(beside) > 0 {
+		return ClashError{}
+	}
+	return nil
 }
 
-// Restore makes the files in dir that match outputs exactly those saved under
-// key. It changes nothing unless the whole entry is sound and within outputs;
-// an entry that isn't is dropped, and is a miss. Nor does it if that would alter
-// or delete one of the files in keep; the error is then a ClashError.
-func (s Store) Restore(key, dir string, outputs []string, keep ...fresh.File) (hit bool, err error) {
-	matcher, err := glob.Compile(dir, outputs)
-	if err != nil {
-		return false, err
+func (m manifest) besideSet() map[Hash]bool {
+	beside := make(map[Hash]bool, len(m.Beside))
+	for _, mark := range m.Beside {
+		beside[mark] = true
 	}
-	path := s.entryPath(key)
-	file, err := statefile.OpenShared(path, os.O_RDONLY)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	defer file.Close()
-
-	members, err := readEntry(file, key)
-	if errors.Is(err, errDamaged) || err == nil && !confined(members, matcher) {
-		_ = os.Remove(path) // if it stays, the next Save replaces it
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	if err := spares(members, keep); err != nil {
-		return false, err
-	}
-	markUsed(path)
-	err = install(dir, matcher, members)
-	return err == nil, err
+	return beside
 }
 
-// markUsed sets the time that eviction goes by. A failure costs at worst a miss.
-func markUsed(path string) { _ = os.Chtimes(path, time.Time{}, time.Now()) }
+func (m manifest) find(path string) (member, bool) {
+	i, found := slices.BinarySearchFunc(m.Members, exact(path), func(m member, path exact) int { return cmp.Compare(m.Path, path) })
+	if !found {
+		return member{}, false
+	}
+	return m.Members[i], true
+}
+
+// Files lists the files and symlinks that a restore leaves.
+func (h *Hit) Files() (files []fresh.File) {
+	for _, member := range h.manifest.Members {
+		if member.Kind != folder {
+			files = append(files, member.file())
+		}
+	}
+	return files
+}
+
+// Verify reads all that Restore would, and changes nothing.
+func (h *Hit) Verify(ctx context.Context) error {
+	for _, member := range h.lacking() {
+		if member.Kind != regular {
+			continue
+		}
+		if err := fetch(ctx, h.task.Store, member.Content, io.Discard); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Log copies what the command printed, if that was kept.
+func (h *Hit) Log(ctx context.Context, to io.Writer) error {
+	if h.manifest.Log == nil {
+		return nil
+	}
+	return fetch(ctx, h.task.Store, *h.manifest.Log, to)
+}
+
+// Discard drops the blob that an error of Find or Restore blames, if any, so
+// that the next Save mends it.
+func (t Task) Discard(err error) {
+	if damage, ok := errors.AsType[damageError](err); ok {
+		t.Store.Damaged(damage.blob)
+	}
+}

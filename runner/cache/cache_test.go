@@ -1,8 +1,11 @@
 package cache
 
 import (
-	"crypto/sha256"
+	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,6 +18,8 @@ import (
 	"time"
 
 	"devctl/runner/fresh"
+	"devctl/runner/outputs"
+	"devctl/sys/glob"
 )
 
 // A layout maps paths to contents. "->" starts a symlink's target, "#!" an
@@ -30,9 +35,18 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func plant(t *testing.T, l layout) (dir string, files []fresh.File) {
+// A checkout is a folder with one task, which wrote all outputs but the foreign.
+type checkout struct {
+	Task
+	t        *testing.T
+	patterns []string
+	foreign  []string
+	trash    outputs.Trash
+}
+
+func plant(t *testing.T, store Store, key string, patterns []string, l layout) *checkout {
 	t.Helper()
-	dir = filepath.Join(t.TempDir(), "checkout")
+	dir := filepath.Join(t.TempDir(), "checkout")
 	must(t, os.Mkdir(dir, 0o777))
 	for _, name := range slices.Sorted(maps.Keys(l)) {
 		path, mode := filepath.Join(dir, name), fs.FileMode(0o644)
@@ -42,28 +56,58 @@ func plant(t *testing.T, l layout) (dir string, files []fresh.File) {
 		case runtime.GOOS == "windows" && (link || strings.HasPrefix(content, "#!")):
 			t.Skip("Windows has no executable bit, and symlinks need a privilege")
 		case link:
-			mode = fs.ModeSymlink
 			must(t, os.Symlink(content, path))
 		case content == "/":
 			must(t, os.Mkdir(path, 0o777))
-			continue
 		case strings.HasPrefix(content, "#!"):
 			mode = 0o755
 			fallthrough
 		default:
 			must(t, os.WriteFile(path, []byte(content), mode))
 		}
-		files = append(files, fresh.File{Path: name, Hash: sha256.Sum256([]byte(content)), Mode: mode, Size: int64(len(content))})
 	}
-	return dir, files
+	matcher, err := glob.Compile(dir, patterns)
+	must(t, err)
+	return &checkout{Task{store, key, dir, matcher, []string{dir, dir + "-data"}}, t, patterns, nil, outputs.Trash{Dir: t.TempDir()}}
 }
 
-func expect(t *testing.T, dir string, want layout) {
+func (c *checkout) tree() (tree outputs.Tree) {
+	files, err := fresh.SurveyOutputs(c.Dir, c.patterns)
+	must(c.t, err)
+	for _, file := range files {
+		if slices.Contains(c.foreign, file.Path) {
+			tree.Foreign = append(tree.Foreign, file)
+		} else {
+			tree.Own = append(tree.Own, file)
+		}
+	}
+	return tree
+}
+
+func (c *checkout) save() error { return c.Save(c.t.Context(), c.tree(), nil) }
+
+func (c *checkout) restore() error {
+	hit, err := c.Find(c.t.Context(), c.tree())
+	if err == nil {
+		_, err = hit.Restore(c.t.Context(), c.Dir+"-stage", c.trash)
+	}
+	c.Discard(err)
+	return err
+}
+
+func (c *checkout) misses() {
+	c.t.Helper()
+	if err := c.restore(); !errors.Is(err, ErrMiss) {
+		c.t.Fatalf("got %v, want a miss", err)
+	}
+}
+
+func read(t *testing.T, dir string) layout {
 	t.Helper()
 	got := layout{}
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		must(t, err)
-		path := filepath.Join(dir, name)
+		name := filepath.ToSlash(strings.TrimPrefix(path, dir+string(filepath.Separator)))
 		info, err := entry.Info()
 		must(t, err)
 		if target, err := os.Readlink(path); err == nil {
@@ -74,26 +118,18 @@ func expect(t *testing.T, dir string, want layout) {
 			if got[name] = string(content); (info.Mode()&0o100 != 0) != strings.HasPrefix(got[name], "#!") {
 				t.Errorf("%s has mode %v", name, info.Mode())
 			}
-		} else if children, _ := os.ReadDir(path); len(children) == 0 && name != "." {
+		} else if children, _ := os.ReadDir(path); len(children) == 0 && path != dir {
 			got[name] = "/"
 		}
 		return nil
 	}))
-	if !maps.Equal(got, want) {
+	return got
+}
+
+func expect(t *testing.T, dir string, want layout) {
+	t.Helper()
+	if got := read(t, dir); !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func save(t *testing.T, s Store, key string, l layout) {
-	t.Helper()
-	dir, files := plant(t, l)
-	must(t, s.Save(key, dir, files))
-}
-
-func restore(t *testing.T, s Store, key, dir string, outputs []string, want bool) {
-	t.Helper()
-	if hit, err := s.Restore(key, dir, outputs); hit != want || err != nil {
-		t.Fatalf("%s: hit %v, error %v", key, hit, err)
 	}
 }
 
@@ -104,89 +140,181 @@ func TestRestoreEqualsACleanBuild(t *testing.T) {
 	}{
 		"empty checkout":  {dist, layout{"dist/a": "1", "dist/b/c": ""}, nil, nil},
 		"modes and links": {dist, layout{"dist/run": "#!sh", "dist/link": "->../none"}, layout{"dist/run": "old", "dist/link": "old"}, nil},
+		"empty folders":   {dist, layout{"dist/a": "1", "dist/logs/today": "/"}, layout{"dist/old/er": "/", "dist/logs": "file"}, nil},
 		"leftovers":       {dist, layout{"dist/a": "1"}, layout{"dist/a": "0", "dist/old/er/x": "", "src": "s"}, layout{"dist/a": "1", "src": "s"}},
 		"file for folder": {dist, layout{"dist/a": "1", "dist/b/c": "2"}, layout{"dist/a/x/y": "", "dist/a/z": "/", "dist/b": ""}, nil},
 		"link for folder": {dist, layout{"dist/a/x": "1"}, layout{"dist/a": "->../src", "src/x": "s"}, layout{"dist/a/x": "1", "src/x": "s"}},
 		"linked folder":   {[]string{"bin/*"}, layout{"bin/a": "1"}, layout{"bin": "->real", "real/b": ""}, layout{"bin": "->real", "real/a": "1"}},
 		"among sources":   {[]string{"**/*.o", "!keep.o"}, layout{"a.o": "1"}, layout{"d/b.o": "", "d/b.c": "s", "keep.o": "k"}, layout{"a.o": "1", "d/b.c": "s", "keep.o": "k"}},
+		"tools' scratch":  {dist, layout{"dist/a": "1", "dist/.cache/x": "x"}, layout{"dist/.cache/y": "y"}, layout{"dist/a": "1", "dist/.cache/y": "y"}},
+		"no outputs":      {nil, layout{"src": "s"}, layout{"src": "s"}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := Store{Dir: t.TempDir()}
-			dir, _ := plant(t, c.before)
-			restore(t, s, "key", dir, c.outputs, false)
-			save(t, s, "key", c.saved)
-			restore(t, s, "key", dir, c.outputs, true)
+			store := Disk{Dir: t.TempDir()}
+			target := plant(t, store, "key", c.outputs, c.before)
+			target.misses()
+			must(t, plant(t, store, "key", c.outputs, c.saved).save())
+			must(t, target.restore())
 			if c.after == nil {
 				c.after = c.saved
 			}
-			expect(t, dir, c.after)
+			expect(t, target.Dir, c.after)
 		})
 	}
 }
 
-func TestDamagedEntryIsDropped(t *testing.T) {
-	s, before := Store{Dir: t.TempDir()}, layout{"dist/a": "old", "dist/extra": ""}
-	save(t, s, "key", layout{"dist/a": "1", "dist/b": "2"})
-	sound, err := os.ReadFile(s.entryPath("key"))
-	must(t, err)
-	dir, _ := plant(t, before)
-	try := func(key string, data []byte) {
-		must(t, os.WriteFile(s.entryPath(key), data, 0o600))
-		restore(t, s, key, dir, dist, false)
-		if _, err := os.Stat(s.entryPath(key)); err == nil {
-			t.Fatal("the entry is still there")
+func TestHardLinksFolderModesAndOddNames(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("other systems refuse such names")
+	}
+	store, saved := Disk{Dir: t.TempDir()}, layout{"dist/a": "1", "dist/\xff\n": "2", "dist/ro/x": "3"}
+	source, target := plant(t, store, "key", dist, saved), plant(t, store, "key", dist, layout{"dist/a": "1", "dist/b": "1"})
+	must(t, errors.Join(os.Link(source.Dir+"/dist/a", source.Dir+"/dist/b"), os.Chmod(source.Dir+"/dist/ro", 0o750), source.save(), target.restore()))
+	expect(t, target.Dir, read(t, source.Dir))
+	a, _ := os.Stat(target.Dir + "/dist/a")
+	b, _ := os.Stat(target.Dir + "/dist/b")
+	if folder, _ := os.Stat(target.Dir + "/dist/ro"); !os.SameFile(a, b) || folder.Mode().Perm() != 0o750 {
+		t.Errorf("linked: %t; the folder's mode is %v", os.SameFile(a, b), folder.Mode())
+	}
+}
+
+func TestRestoreKeepsACopyOfAllThatItDisplaces(t *testing.T) {
+	store := Disk{Dir: t.TempDir()}
+	must(t, plant(t, store, "other", dist, layout{"dist/b": "in the cache"}).save())
+	must(t, plant(t, store, "key", dist, layout{"dist/a": "1", "dist/b": "2"}).save())
+	c := plant(t, store, "key", dist, layout{"dist/a": "replaced", "dist/b": "in the cache", "dist/c": "removed"})
+	must(t, c.restore())
+	if kept := slices.Sorted(maps.Values(read(t, c.trash.Dir))); !slices.Equal(kept, []string{"removed", "replaced"}) {
+		t.Errorf("the trash holds %q", kept)
+	}
+}
+
+func TestFilesOfOthersStayBehind(t *testing.T) {
+	store := Disk{Dir: t.TempDir()}
+	with := func(l layout) *checkout {
+		c := plant(t, store, "key", dist, l)
+		c.foreign = []string{"dist/private"}
+		return c
+	}
+	must(t, with(layout{"dist/a": "1", "dist/private": "hunter2"}).save())
+	if text := fmt.Sprint(read(t, store.Dir)); strings.Contains(text, "hunter2") || strings.Contains(text, "dist/private") {
+		t.Errorf("the store holds %s", text)
+	}
+	must(t, with(layout{"dist/private": "hunter2"}).restore())
+	for want, l := range map[ClashError]layout{{}: nil, {"dist/private"}: {"dist/private": "another"}} {
+		c := with(l)
+		if err := c.restore(); !errors.Is(err, want) {
+			t.Errorf("beside %v: %v", l, err)
+		}
+		expect(t, c.Dir, l)
+	}
+}
+
+func TestAnEntryThatHoldsAPlaceServesOnlyThere(t *testing.T) {
+	for place := range 2 {
+		store := Disk{Dir: t.TempDir()}
+		c := plant(t, store, "key", dist, layout{"dist/a": ""})
+		c.Places[1] = filepath.Join(t.TempDir(), "data")
+		// It lies across two reads.
+		must(t, os.WriteFile(c.Dir+"/dist/a", []byte(strings.Repeat(" ", 256<<10-5)+c.Places[place]), 0o644))
+		must(t, errors.Join(c.save(), c.restore()))
+		plant(t, store, "key", dist, nil).misses()
+		c.Places[1] += "-of-another-stack"
+		if err := c.restore(); errors.Is(err, ErrMiss) != (place == 1) {
+			t.Errorf("holding place %d, another stack got %v", place, err)
 		}
 	}
-	for i := range sound {
-		flipped := slices.Clone(sound)
-		flipped[i] ^= 1
-		try("key", flipped)
-		try("key", sound[:i])
+}
+
+func TestLogComesBack(t *testing.T) {
+	c := plant(t, Disk{Dir: t.TempDir()}, "key", nil, nil)
+	must(t, c.Save(t.Context(), outputs.Tree{}, []byte("ok\n")))
+	hit, err := c.Find(t.Context(), outputs.Tree{})
+	must(t, err)
+	var log strings.Builder
+	if must(t, hit.Log(t.Context(), &log)); log.String() != "ok\n" {
+		t.Errorf("got %q", log.String())
 	}
-	try("another key", sound)
-	expect(t, dir, before)
+}
+
+func TestDamageIsAMissThatASaveMends(t *testing.T) {
+	store, before := Disk{Dir: t.TempDir()}, layout{"dist/a": "old", "dist/extra": ""}
+	source, target := plant(t, store, "key", dist, layout{"dist/a": "1", "dist/b": "2"}), plant(t, store, "key", dist, before)
+	must(t, source.save())
+	blobs, _ := filepath.Glob(filepath.Join(store.Dir, "v2/blobs/*/*"))
+	for _, path := range append(blobs, store.entryPath(source.key(0))) {
+		sound, err := os.ReadFile(path)
+		must(t, err)
+		for _, damaged := range [][]byte{nil, bytes.Repeat([]byte("x"), len(sound)), append(slices.Clone(sound), 'x')} {
+			must(t, os.WriteFile(path, damaged, 0o600))
+			target.misses()
+			must(t, source.save())
+			must(t, plant(t, store, "key", dist, nil).restore())
+		}
+	}
+	other := plant(t, store, "another key", dist, nil)
+	must(t, os.Rename(store.entryPath(source.key(0)), store.entryPath(other.key(0))))
+	other.misses()
+	expect(t, target.Dir, before)
 }
 
 func TestEntryWritesOnlyOutputs(t *testing.T) {
-	for name, saved := range map[string]layout{
-		"elsewhere":      {"dist/a": "1", "src": "1"},
-		"above":          {"../x": "1"},
-		"roundabout":     {"dist/../dist/a": "1"},
-		"through a link": {"dist/a": "->..", "dist/a/src": "1"},
+	file := func(path exact) member { return member{Path: path, Kind: regular, Mode: 0o644, Content: digestOf(nil)} }
+	for name, members := range map[string][]member{
+		"":                   {file("dist/a")},
+		"elsewhere":          {file("dist/a"), file("src")},
+		"above":              {file("../x")},
+		"roundabout":         {file("dist/../dist/a")},
+		"a folder elsewhere": {{Path: "new", Kind: folder, Mode: 0o755}},
+		"through a link":     {{Path: "dist/a", Kind: symlink, Target: ".."}, file("dist/a/src")},
+		"a link to a source": {{Path: "dist/a", Kind: hardLink, Target: "src"}},
+		"twice":              {{Path: "dist/a", Kind: symlink, Target: "../src"}, file("dist/a")},
 	} {
-		t.Run(name, func(t *testing.T) {
-			s := Store{Dir: t.TempDir()}
-			save(t, s, "key", saved)
-			dir, _ := plant(t, layout{"src": "s"})
-			restore(t, s, "key", dir, dist, false)
-			expect(t, filepath.Dir(dir), layout{"checkout/src": "s"})
-		})
+		c := plant(t, Disk{Dir: t.TempDir()}, "key", dist, layout{"src": "s"})
+		data, err := json.Marshal(manifest{Version: manifestVersion, Key: c.key(0), Members: members})
+		must(t, err)
+		must(t, c.Store.Write(t.Context(), c.key(0), Entry{Manifest: digestOf(data)}, []Digest{digestOf(data)},
+			func(Digest) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }))
+		if err := c.restore(); name == "" {
+			must(t, err)
+		} else if expect(t, filepath.Dir(c.Dir), layout{"checkout/src": "s"}); !errors.Is(err, ErrMiss) {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }
 
 func TestSaveRefuses(t *testing.T) {
-	s := Store{Dir: t.TempDir(), Limit: 2}
-	dir, files := plant(t, layout{"dist/a": "123"})
-	if err := s.Save("key", dir, files); err == nil || !strings.Contains(err.Error(), "limited to 2") {
-		t.Errorf("got %v", err)
+	refuses := func(err error, want string) {
+		t.Helper()
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
 	}
-	s.Limit = 0
-	must(t, os.WriteFile(filepath.Join(dir, "dist/a"), []byte("321"), 0o644))
-	if err := s.Save("key", dir, files); err == nil || !strings.Contains(err.Error(), "dist/a changed") {
-		t.Errorf("got %v", err)
-	}
-	expect(t, s.entries(), nil)
+	store := Disk{Dir: t.TempDir()}
+	refuses(plant(t, Disk{store.Dir, 2}, "key", dist, layout{"dist/a": "123"}).save(), "limited to 2")
+	refuses(plant(t, store, "key", dist, layout{"dist/clone/.git/HEAD": "", "dist/clone/a": "1"}).save(), "dist/clone/.git")
+	c := plant(t, store, "key", dist, layout{"dist/a": "123"})
+	tree := c.tree()
+	must(t, os.WriteFile(filepath.Join(c.Dir, "dist/a"), []byte("321"), 0o644))
+	refuses(c.Save(t.Context(), tree, nil), "dist/a changed")
+	expect(t, store.Dir, nil)
 }
 
 func TestEviction(t *testing.T) {
-	s := Store{Dir: t.TempDir(), Limit: 10 * blockSize}
+	store := Disk{Dir: t.TempDir(), Limit: 30 * blockSize} // each takes three
+	task := func(i int, l layout) *checkout { return plant(t, store, fmt.Sprint(i), dist, l) }
 	age := func(path string, hours int) {
 		must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Duration(hours)*time.Hour)))
 	}
-	abandoned := filepath.Join(s.entries(), "killed"+tempSuffix)
+	abandoned := filepath.Join(store.Dir, "v2/blobs/killed"+tempSuffix)
 	for i := range 10 {
-		save(t, s, fmt.Sprint(i), layout{"dist/a": "1"})
-		age(s.entryPath(fmt.Sprint(i)), 20-i)
+		c := task(i, layout{"dist/a": fmt.Sprint(i)})
+		must(t, c.save())
+		entry, err := store.Entry(t.Context(), c.key(0))
+		must(t, err)
+		for _, path := range []string{store.entryPath(c.key(0)), store.blobPath(entry.Manifest), store.blobPath(digestOf(fmt.Append(nil, i)))} {
+			age(path, 20-i)
+		}
 		if i == 0 {
 			must(t, os.WriteFile(abandoned, nil, 0o600))
 			age(abandoned, 2)
@@ -195,40 +323,37 @@ func TestEviction(t *testing.T) {
 	if _, err := os.Stat(abandoned); err != nil {
 		t.Error("the store was scanned while under its limit")
 	}
-	dir, _ := plant(t, nil)
-	restore(t, s, "0", dir, dist, true)
-	save(t, s, "10", layout{"dist/a": "1"})
+	must(t, task(0, nil).restore())
+	must(t, task(10, layout{"dist/a": "10"}).save())
 	for i := range 11 {
-		restore(t, s, fmt.Sprint(i), dir, dist, i != 1 && i != 2)
+		if err := task(i, nil).restore(); (err != nil) != (i == 1 || i == 2) {
+			t.Errorf("%d: %v", i, err)
+		}
 	}
 	if _, err := os.Stat(abandoned); err == nil {
-		t.Error("an abandoned entry stays")
+		t.Error("an abandoned blob stays")
 	}
 }
 
 func TestConcurrentUse(t *testing.T) {
-	s := Store{Dir: t.TempDir(), Limit: 3 * blockSize}
+	store := Disk{Dir: t.TempDir(), Limit: 9 * blockSize}
 	var users sync.WaitGroup
 	for user := range 6 {
 		key := fmt.Sprint(user % 4)
 		built := layout{"dist/a": key, "dist/b": key}
-		source, files := plant(t, built)
+		source, target := plant(t, store, key, dist, built), plant(t, store, key, dist, nil)
 		users.Go(func() {
 			for range 20 {
-				target := t.TempDir()
-				if err := s.Save(key, source, files); err != nil {
+				if err := errors.Join(os.RemoveAll(target.Dir+"/dist"), source.save()); err != nil {
 					t.Error(err)
 				}
-				if hit, err := s.Restore(key, target, dist); err != nil {
+				if err := target.restore(); err == nil {
+					expect(t, target.Dir, built)
+				} else if expect(t, target.Dir, nil); !errors.Is(err, ErrMiss) {
 					t.Error(err)
-				} else if hit {
-					expect(t, target, built)
 				}
 			}
 		})
 	}
 	users.Wait()
-	if left, _ := os.ReadDir(s.entries()); len(left) == 0 || len(left) > 3 {
-		t.Errorf("%d entries are left", len(left))
-	}
 }

@@ -41,8 +41,6 @@ func alike(a, b *Part) bool {
 	return a.hash == b.hash && a.kind() == b.kind() || a.hash == unknown || b.hash == unknown
 }
 
-func untouched(a, b *Part) bool { return a.hash == b.hash && a.Stat == b.Stat }
-
 // diff walks two lists that are sorted by name.
 func diff(section Section, before, after []Part, same func(a, b *Part) bool) (changes Changes) {
 	for len(before) > 0 || len(after) > 0 {

@@ -62,6 +62,8 @@ type Verdict struct {
 	sources, outputs *glob.Matcher
 	now              stamp
 	hashed           bool
+	scratch          map[string]glob.Stat // what tools had written in the outputs
+	writes           *writes              // nil unless the sources are observed
 }
 
 // forgotten ends the name of a stamp that vouches for nothing, and is kept only
@@ -119,10 +121,6 @@ func (v *Verdict) sortUnmatched(patterns []string) {
 
 func (v *Verdict) surveySources(known []Part) (survey, error) {
 	return takeSurvey(v.dir, v.sources, glob.Options{Except: []*glob.Matcher{v.outputs}}, known)
-}
-
-func (v *Verdict) surveyOutputs(known []Part) (survey, error) {
-	return takeSurvey(v.dir, v.outputs, glob.Options{KeepLinks: true}, known)
 }
 
 func (v *Verdict) settings(t Task) []Part {
@@ -189,12 +187,12 @@ func (v *Verdict) Forget() error {
 	return statefile.RemoveAll(v.path) // which outwaits a reader on Windows
 }
 
-// Record stamps a success. If a source was written since Examine, even back to
+// Record stamps a success. If a source has changed since Examine, even back to
 // what it was, there is no telling what the task read: settled is then false,
 // the task stays stale, and its outputs must not be cached. The same goes for the
 // outputs of its dependencies, which another run may have rebuilt meanwhile.
 func (v *Verdict) Record(dependencies ...*Verdict) (settled bool, err error) {
-	outputs, err := v.surveyOutputs(v.now.Outputs)
+	outputs, err := v.resurveyOutputs()
 	if err != nil {
 		return false, err
 	}
@@ -205,9 +203,9 @@ func (v *Verdict) Record(dependencies ...*Verdict) (settled bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	v.Unsettled = diff(Sources, v.now.Sources, sources.files, untouched).First()
+	v.Unsettled = diff(Sources, v.now.Sources, sources.files, v.undisturbed).First()
 	for _, dependency := range dependencies {
-		v.Unsettled = cmp.Or(v.Unsettled, dependency.rewritten(v))
+		v.Unsettled = cmp.Or(v.Unsettled, dependency.Rewritten(v.outputs.Match))
 	}
 	v.now.Sources, v.now.Outputs = sources.files, outputs.files
 	if v.Unsettled != "" {
@@ -217,37 +215,4 @@ func (v *Verdict) Record(dependencies ...*Verdict) (settled bool, err error) {
 		return false, err
 	}
 	return v.Unsettled == "", statefile.RemoveAll(v.path + forgotten)
-}
-
-// rewritten tells of an output that is no longer the one that Result covered,
-// unless it is reader's own output too. The time of the last change of status
-// doesn't count here, since merely linking to a file moves it.
-func (v *Verdict) rewritten(reader *Verdict) string {
-	for i := range v.now.Outputs {
-		was := &v.now.Outputs[i]
-		path := glob.Join(v.dir, was.Path)
-		now, err := glob.StatOf(path, false)
-		same := err == nil && now.Size == was.Size && now.Modified == was.Modified && now.Inode == was.Inode
-		if !same && !reader.outputs.Match(path) {
-			return was.Path + ", which a dependency made, changed"
-		}
-	}
-	return ""
-}
-
-// A File is an output.
-type File struct {
-	Path string            // relative to the task's folder, slash-separated
-	Hash [sha256.Size]byte // of its content, or of a symlink's target
-	Mode fs.FileMode       // permissions, or fs.ModeSymlink
-	Size int64
-}
-
-// Outputs returns the outputs as Examine or Record last found them, sorted by path.
-func (v *Verdict) Outputs() []File {
-	files := make([]File, len(v.now.Outputs))
-	for i, r := range v.now.Outputs {
-		files[i] = File{Path: r.Path, Hash: r.hash, Mode: r.Mode, Size: r.Size}
-	}
-	return files
 }

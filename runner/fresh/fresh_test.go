@@ -77,6 +77,7 @@ func (p *project) run(command func()) (v *Verdict, settled bool) {
 	p.Helper()
 	v = p.examine()
 	p.must(v.Forget())
+	defer v.Observe()()
 	command()
 	settled, err := v.Record()
 	p.must(err)

@@ -23,8 +23,11 @@ func (c Cursor) Enter(name string) Cursor {
 	if c.m == nil {
 		return c
 	}
+	return c.enter(name, c.hides(name))
+}
+
+func (c Cursor) enter(name string, hidden bool) Cursor {
 	next := Cursor{m: c.m, winner: c.winner, within: slices.Clip(c.within)}
-	hidden := c.hides(name)
 	if hidden && c.m.includes(c.winner) {
 		next.winner, next.within = 0, nil
 	}
@@ -131,5 +134,13 @@ func (c Cursor) selectsAtOrBelow(n *node) bool {
 func (c Cursor) Spells(name string) bool {
 	return slices.ContainsFunc(c.nodes, func(n *node) bool {
 		return n.literals[name] != nil && !n.loops
+	})
+}
+
+// only reports whether the patterns can reach a name in no other way than by
+// spelling it out.
+func (c Cursor) only(name string) bool {
+	return !c.m.includes(c.winner) && !slices.ContainsFunc(c.nodes, func(n *node) bool {
+		return n.loops || slices.ContainsFunc(n.wildcards, func(e edge) bool { return e.matches(name) })
 	})
 }

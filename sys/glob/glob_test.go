@@ -93,10 +93,11 @@ func TestSymlinks(t *testing.T) {
 		t.Errorf("got %v", files)
 	}
 
-	for patterns, want := range map[string]string{"**/f": "a/f", "to-a": "to-a", "to-a/*": "to-a/f to-a/out to-a/up", "d* s*": "dangling self"} {
+	for patterns, want := range map[string]string{"**/f": "a/f", "to-a": "to-a to-a/f to-a/out to-a/up", "to-f": "to-f to-f/", "a to-a": "a/f a/out a/up to-a",
+		"to-a/*": "to-a/f to-a/out to-a/up", "d* s*": "dangling self"} {
 		m, err := Compile(dir, strings.Fields(patterns))
 		must(t, err)
-		entries, _, err := m.Scan(Options{KeepLinks: true})
+		entries, _, err := m.Scan(Options{Outputs: true})
 		must(t, err)
 		var got []string
 		for _, entry := range entries {
@@ -199,6 +200,40 @@ func TestAgreesWithPlainMatching(t *testing.T) {
 		must(t, err)
 		if !slices.Equal(got, want) {
 			t.Fatalf("%q:\n got %v\nwant %v", patterns, got, want)
+		}
+	}
+}
+
+func TestNestedCheckouts(t *testing.T) {
+	root := plant(t, "p/.git/HEAD", "p/a.js", "p/tree/.git", "p/tree/b.js", "p/deps/clone/.git/HEAD", "p/deps/clone/c.js",
+		"p/deps/module/.git", "p/deps/module/d.js", "sibling/.git/HEAD", "sibling/e.js")
+	dir := filepath.Join(root, "p")
+	must(t, os.WriteFile(filepath.Join(dir, ".gitmodules"), []byte("[submodule \"m\"]\n\tpath = deps/module\n"), 0o666))
+	expect(t, dir, "**/*.js", "a.js deps/module/d.js", "")
+	expect(t, dir, "deps", "deps/module/d.js", "")
+	expect(t, dir, "*/b.js", "", "*/b.js")
+	expect(t, dir, "**/*.js !tree/x deps/clone", "a.js deps/clone/c.js deps/module/d.js", "")
+	expect(t, dir, "../*/e.js", "../sibling/e.js", "")
+	expect(t, filepath.Join(dir, "tree"), "**/*.js", "b.js", "")
+	expect(t, root, "*/e.js", "sibling/e.js", "") // root is no checkout, so nothing is nested in it
+}
+
+func TestOverlap(t *testing.T) {
+	dir := t.TempDir()
+	for _, c := range []struct {
+		a, b, want string
+		same       bool
+	}{
+		{"app", "./app", "app", true}, {"dist/", "dist", "dist", true}, {"x{a,b}", "xb", "xb", true},
+		{"dist", "dist/css/*.css", "dist/css/*.css", false}, {"build/a.o", "build/*.o", "build/a.o", false},
+		{"build/*.o", "build/app", "", false}, {"dist !dist/css", "dist/css", "", false}, {"dist", "dist2", "", false},
+	} {
+		a, err := Compile(dir, strings.Fields(c.a))
+		must(t, err)
+		b, err := Compile(dir, strings.Fields(c.b))
+		must(t, err)
+		if got, same := a.Overlap(b); got != c.want || same != c.same {
+			t.Errorf("%s and %s: got %q, %t", c.a, c.b, got, same)
 		}
 	}
 }

@@ -18,6 +18,7 @@ type Matcher struct {
 	dir       string
 	patterns  []string
 	canonical []string
+	targets   []target
 	top       *node // its children are the roots of volumes
 }
 
@@ -86,17 +87,20 @@ func (m *Matcher) add(r rule, b branch) {
 	for _, name := range split(base) {
 		step(segment{literal, name})
 	}
-	text := Escape(m.relative(base))
+	rest := ""
 	for _, s := range b.segments {
 		step(s)
-		text += "/" + s.String()
+		rest += "/" + s.String()
 	}
+	text := Escape(m.relative(base)) + rest
 	at.ends = append(at.ends, ending{r, b.folderOnly})
 
 	if b.folderOnly {
 		text += "/"
 	}
-	if !m.includes(r) {
+	if m.includes(r) {
+		m.targets = append(m.targets, target{base, rest})
+	} else {
 		text = "!" + text
 	}
 	m.canonical = append(m.canonical, text)

@@ -4,7 +4,8 @@
 // with ../ or be absolute. It may hold *, ?, [a-z], {a,b} and **, and a
 // backslash makes the next character literal. A leading ! excludes, and later
 // patterns win. A pattern that matches a folder stands for all files under it.
-// Only a pattern that spells out .git enters it.
+// Only a pattern that spells out .git enters it, and the same goes for a git
+// checkout that is nested in the folder's own and is not a submodule.
 package glob
 
 import (

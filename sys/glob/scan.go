@@ -42,9 +42,15 @@ type Entry struct {
 type Options struct {
 	// Except takes files out of the selection.
 	Except []*Matcher
-	// KeepLinks gives symlinks as themselves. One is then followed only where
-	// a pattern spells it out on the way to something else.
-	KeepLinks bool
+	// Outputs is for what a command has written. Symlinks are given as themselves,
+	// and are followed only where a pattern spells them out or matches them. Such
+	// a link to a folder also has fs.ModeDir, and the file that one leads to is
+	// given as the link's path and a slash. A folder that is selected whole takes
+	// in the git checkouts under it.
+	Outputs bool
+	// Others adds what is no file to the Outputs: folders that are selected whole,
+	// any .git in them, sockets, pipes and devices.
+	Others bool
 }
 
 // Files returns the files that patterns select, sorted, slash-separated and
@@ -65,7 +71,7 @@ func Files(dir string, patterns []string) (files, unmatched []string, err error)
 // contribute none. It reads only folders that can hold a match. Sockets, pipes,
 // devices and symlinks that lead nowhere are not files.
 func (m *Matcher) Scan(options Options) (entries []Entry, unmatched []string, err error) {
-	s := &scan{m: m, keepLinks: options.KeepLinks, used: make([]atomic.Bool, len(m.patterns)+1)}
+	s := &scan{m: m, Options: options, used: make([]atomic.Bool, len(m.patterns)+1)}
 	s.group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	top := &folder{cursor: m.Top()}
 	for _, except := range options.Except {
@@ -89,18 +95,19 @@ func (m *Matcher) Scan(options Options) (entries []Entry, unmatched []string, er
 func byPath(a, b Entry) int { return strings.Compare(a.Path, b.Path) }
 
 type scan struct {
-	m         *Matcher
-	keepLinks bool
-	group     errgroup.Group
-	used      []atomic.Bool // by rule
-	count     atomic.Int64  // files
-	linked    atomic.Int64  // folders under symlinks
+	Options
+	m      *Matcher
+	group  errgroup.Group
+	used   []atomic.Bool // by rule
+	count  atomic.Int64  // files
+	linked atomic.Int64  // folders under symlinks
 }
 
 type folder struct {
 	path    string // absolute
 	prefix  string // of its files' paths
 	cursor  Cursor
+	outer   *Cursor // that of the folder above, unless a pattern spells this one out
 	except  []Cursor
 	linked  bool
 	files   []Entry
@@ -124,6 +131,9 @@ func (f *folder) flatten(entries []Entry) []Entry {
 
 func (s *scan) visit(f *folder) error {
 	if names, ok := f.cursor.Names(); ok {
+		if f.outer != nil && IsCheckout(f.path) && s.keepOut(f) {
+			return s.visit(f)
+		}
 		return s.lookUp(f, names)
 	}
 	if f.linked && s.linked.Add(1) > maxLinkedFolders {
@@ -142,17 +152,27 @@ func (s *scan) visit(f *folder) error {
 	return nil
 }
 
+// keepOut reports whether f, a checkout, is someone else's. If so it narrows f to
+// the patterns that spell it out.
+func (s *scan) keepOut(f *folder) bool {
+	if f.outer == nil || s.Outputs && s.m.includes(f.outer.winner) || !s.m.isNested(f.path) {
+		return false
+	}
+	f.cursor, f.outer = f.outer.enter(filepath.Base(f.path), true), nil
+	return true
+}
+
 // lookUp visits a folder in which only the given names matter. A name that can
 // only be a folder costs no system call.
 func (s *scan) lookUp(f *folder, names []string) error {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if f.selects(name) {
-			stat, err := StatOf(filepath.Join(f.path, name), !s.keepLinks)
+			stat, err := StatOf(filepath.Join(f.path, name), !s.Outputs)
 			if err != nil && !Absent(err) {
 				return err
 			}
-			if err == nil && isFile(stat.Mode) {
+			if err == nil && s.lists(stat.Mode) {
 				f.files = append(f.files, Entry{f.prefix + name, stat})
 			}
 			if !stat.Mode.IsDir() {
@@ -162,6 +182,7 @@ func (s *scan) lookUp(f *folder, names []string) error {
 		s.descend(f, name, false)
 	}
 	s.countMatches(f)
+	s.followNamed(f)
 	for _, sub := range f.folders {
 		if err := s.visit(sub); err != nil {
 			return err
@@ -195,6 +216,10 @@ func (s *scan) list(f *folder) error {
 		return fmt.Errorf("%w; if nothing in that folder matters, exclude it with a ! pattern", err)
 	}
 	defer dir.close()
+	checkout := slices.ContainsFunc(children, func(c child) bool { return c.name == ".git" })
+	if checkout && s.keepOut(f) && !f.cursor.Some() {
+		return nil
+	}
 
 	names := make([]string, 0, len(children))
 	for _, child := range children {
@@ -211,8 +236,8 @@ func (s *scan) list(f *folder) error {
 
 	f.files = make([]Entry, len(names))
 	err = inBatches(len(names), func(i int) error {
-		stat, err := dir.stat(names[i], !s.keepLinks)
-		if err == nil && isFile(stat.Mode) {
+		stat, err := dir.stat(names[i], !s.Outputs)
+		if err == nil && s.lists(stat.Mode) {
 			f.files[i] = Entry{f.prefix + names[i], stat}
 		} else if !Absent(err) {
 			return err
@@ -221,13 +246,27 @@ func (s *scan) list(f *folder) error {
 	})
 	f.files = slices.DeleteFunc(f.files, func(e Entry) bool { return e.Path == "" })
 	s.countMatches(f)
+	s.followNamed(f)
+	if s.Others && s.m.includes(f.cursor.winner) {
+		f.addItself(checkout)
+	}
 	return err
+}
+
+// addItself lists a folder, unless it is a symlink, and its .git if it has one.
+func (f *folder) addItself(checkout bool) {
+	if stat, err := StatOf(f.path, false); err == nil && stat.Mode.IsDir() && f.prefix != "" {
+		f.files = append(f.files, Entry{strings.TrimSuffix(f.prefix, "/"), stat})
+	}
+	if checkout && !f.cursor.Spells(".git") {
+		f.files = append(f.files, Entry{f.prefix + ".git", Stat{Mode: fs.ModeIrregular}})
+	}
 }
 
 // leadsToFolder reports whether name is a symlink that the walk goes through.
 func (s *scan) leadsToFolder(f *folder, name string) bool {
 	spelled := f.cursor.Spells(name)
-	if s.keepLinks && (!spelled || f.selects(name)) {
+	if s.Outputs && (!spelled || f.selects(name)) {
 		return false
 	}
 	path := filepath.Join(f.path, name)
@@ -250,6 +289,9 @@ func (s *scan) descend(f *folder, name string, link bool) {
 		}
 	}
 	sub := &folder{path: filepath.Join(f.path, name), prefix: f.prefix + name + "/", cursor: cursor, except: except, linked: f.linked || link}
+	if !f.cursor.only(name) {
+		sub.outer = &f.cursor
+	}
 	if f.path == "" || strings.HasPrefix(s.m.dir, sub.path) { // at or above the patterns' folder
 		sub.prefix = strings.TrimSuffix(s.m.relative(sub.path), "/") + "/"
 		if sub.prefix == "./" {
@@ -302,4 +344,6 @@ func inBatches(n int, do func(i int) error) error {
 	return errors.Join(errs...)
 }
 
-func isFile(mode fs.FileMode) bool { return mode.IsRegular() || mode&fs.ModeSymlink != 0 }
+func (s *scan) lists(mode fs.FileMode) bool {
+	return mode.IsRegular() || mode&fs.ModeSymlink != 0 || s.Others && !mode.IsDir()
+}

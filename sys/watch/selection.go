@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -41,14 +42,23 @@ func noise(name string) bool {
 
 // enter returns the view of a subfolder, and whether anything in it matters.
 func (s selection) enter(name string) (selection, bool) {
-	next := selection{entered(s.include, name), entered(s.ignore, name)}
+	return s.enterBy(name, func(c glob.Cursor) glob.Cursor { return c.Enter(name) })
+}
+
+// enterCheckout is enter for the top of a git checkout, which may be someone else's.
+func (s selection) enterCheckout(path string) (selection, bool) {
+	return s.enterBy(filepath.Base(path), func(c glob.Cursor) glob.Cursor { return c.EnterFolder(path) })
+}
+
+func (s selection) enterBy(name string, enter func(glob.Cursor) glob.Cursor) (selection, bool) {
+	next := selection{entered(s.include, enter), entered(s.ignore, func(c glob.Cursor) glob.Cursor { return c.Enter(name) })}
 	return next, len(next.include) > 0 && !slices.ContainsFunc(next.ignore, glob.Cursor.All)
 }
 
-func entered(cursors []glob.Cursor, name string) []glob.Cursor {
+func entered(cursors []glob.Cursor, enter func(glob.Cursor) glob.Cursor) []glob.Cursor {
 	var live []glob.Cursor
 	for _, c := range cursors {
-		if c = c.Enter(name); c.Some() {
+		if c = enter(c); c.Some() {
 			live = append(live, c)
 		}
 	}

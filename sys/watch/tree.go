@@ -37,6 +37,8 @@ type folder struct {
 	path     string // as the patterns reach it
 	resolved string // free of symlinks
 	inode    uint64
+	place    place // in the folder above
+	checkout bool
 	watched  bool
 	files    map[string]glob.Stat
 	folders  map[string]*folder
@@ -174,10 +176,14 @@ func (t *tree) load(p place) error {
 			stat, err = glob.StatOf(path, true)
 		}
 	}
+	checkout := stat.Mode.IsDir() && matters && glob.IsCheckout(path)
+	if checkout {
+		inside, matters = p.enterCheckout(path)
+	}
 	switch {
 	case err != nil: // gone again, which an event follows, or a link to nowhere
 	case stat.Mode.IsDir() && matters && (!link || p.spells(p.name) || !glob.LinksBack(path)):
-		sub := &folder{selection: inside, path: path, resolved: resolved, inode: stat.Inode}
+		sub := &folder{selection: inside, path: path, resolved: resolved, inode: stat.Inode, place: p, checkout: checkout}
 		p.folders[p.name] = sub
 		return t.fill(sub)
 	case stat.Mode.IsRegular() && selected:
@@ -284,6 +290,9 @@ func (t *tree) upsets(path string, op fsnotify.Op) bool {
 
 // refresh looks at a place again, and notes what changed there.
 func (t *tree) refresh(p place, op fsnotify.Op) error {
+	if p.watched && p.name == ".git" && p.place.folder != nil && p.checkout != glob.IsCheckout(p.path) {
+		return t.refresh(p.place, fsnotify.Create) // the folder has become a checkout, or ceased to be one
+	}
 	oldFolder := p.folders[p.name]
 	if !p.watched || oldFolder != nil && !op.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename) {
 		return nil

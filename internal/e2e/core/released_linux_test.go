@@ -107,7 +107,8 @@ func TestTheReleasesStateOpensWhole(t *testing.T) {
 	p.Write("out", "one\n")
 	testenv.Has(t, p.Run("run", "build").Stderr, "build: up to date")
 	testenv.Must(t, os.Remove(filepath.Join(p.Dir, "out")))
-	testenv.Has(t, p.Run("run", "build").Stderr+p.Read("out"), "restored from the cache", "\none\n")
+	// An entry of the cache's first format doesn't say who wrote its files, and is a miss.
+	testenv.Has(t, p.Run("run", "build").Stderr+p.Read("out"), "build: running (output out is missing)", "\none\n")
 }
 
 func TestTheReleasesKeeperIsAskedToStopItsService(t *testing.T) {

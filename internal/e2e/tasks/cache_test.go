@@ -55,11 +55,12 @@ command = "echo building; rm -rf dist; cp -r src dist; chmod +x dist/a"
 	expect(t, p, `^build: running \(--force\)`, "run", "build", "--force")
 }
 
-func entries(t *testing.T, p *testenv.Project) []string {
+// stored lists the cache's files that match a pattern.
+func stored(t *testing.T, p *testenv.Project, pattern string) []string {
 	t.Helper()
-	found, err := filepath.Glob(filepath.Join(p.Home, "cache", "v1", "entries", "*"))
+	found, err := filepath.Glob(filepath.Join(p.Home, "cache", "v2", pattern))
 	if err != nil || len(found) == 0 {
-		t.Fatal("the cache has no entries", err)
+		t.Fatal("the cache has no", pattern, err)
 	}
 	return found
 }
@@ -69,16 +70,18 @@ func TestADamagedEntryIsAMiss(t *testing.T) {
 	p := testenv.NewProject(t, copying)
 	p.Write("in", "the content")
 	p.OK("run", "build")
-	entry := entries(t, p)[0]
-	data, err := os.ReadFile(entry)
-	testenv.Must(t, err)
-	data[len(data)/3] ^= 1
-	testenv.Must(t, os.WriteFile(entry, data, 0o600))
+	for _, file := range append(stored(t, p, "entries/*"), stored(t, p, "blobs/*/*")...) {
+		data, err := os.ReadFile(file)
+		testenv.Must(t, err)
+		data[len(data)/2] ^= 1
+		testenv.Must(t, os.WriteFile(file, data, 0o600))
 
-	for _, want := range []string{"^build: running", "restored from the cache"} {
-		remove(t, p, "out")
-		if expect(t, p, want, "run", "build"); p.Read("out") != "the content" {
-			t.Fatalf("out is %q", p.Read("out"))
+		for _, want := range [][2]string{{`missing\)`, "^build: running"}, {"the cache has its outputs", "restored from the cache"}} {
+			remove(t, p, "out")
+			expect(t, p, want[0], "run", "-n", "build")
+			if expect(t, p, want[1], "run", "build"); p.Read("out") != "the content" {
+				t.Fatalf("out is %q", p.Read("out"))
+			}
 		}
 	}
 }
@@ -99,18 +102,18 @@ func TestAFullCacheEvictsTheLeastRecentlyUsed(t *testing.T) {
 	ago := func(path string, age time.Duration) {
 		testenv.Must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
 	}
-	for _, entry := range entries(t, p) {
+	for _, entry := range append(stored(t, p, "entries/*"), stored(t, p, "blobs/*/*")...) {
 		ago(entry, 2*time.Hour)
 	}
-	huge := filepath.Join(filepath.Dir(entries(t, p)[0]), "huge")
+	huge := filepath.Join(p.Home, "cache", "v2", "blobs", "huge")
 	testenv.Must(t, os.WriteFile(huge, nil, 0o600))
 	testenv.Must(t, os.Truncate(huge, cache.DefaultLimit))
 	ago(huge, time.Hour)
-	testenv.Must(t, os.Remove(filepath.Join(p.Home, "cache", "v1", "size"))) // so that the store is counted
+	testenv.Must(t, os.Remove(filepath.Join(p.Home, "cache", "v2", "size"))) // so that the store is counted
 
 	build("used again", "restored from the cache")
 	build("new", "^build: running")
-	if left := entries(t, p); len(left) != 2 {
+	if left := stored(t, p, "entries/*"); len(left) != 2 {
 		t.Fatalf("the cache holds %q", left)
 	}
 	build("used again", "restored from the cache")

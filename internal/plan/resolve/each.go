@@ -8,12 +8,42 @@ import (
 	"strings"
 
 	"devctl/internal/config"
+	"devctl/runner"
 	"devctl/sys/glob"
 )
 
-// Files lists the files of a task that has `each`. One that the task makes from
-// another doesn't count, or app.min.js would go on to give app.min.min.js.
-func (r *Resolver) Files(target Target) ([]string, error) {
+// Files lists the files of a task that has `each`.
+func (r *Resolver) Files(target Target) (runner.Files, error) {
+	names, err := r.fileNames(target)
+	files, task := runner.Files{Names: names}, r.config.Tasks[target.Name]
+	if err != nil || len(task.Dependencies) == 0 {
+		return files, err
+	}
+	files.Own = make(map[string]bool, len(names))
+	e := r.forPatterns(target)
+	perFile := slices.DeleteFunc(slices.Clone(task.Sources), func(pattern config.Template) bool { return !variesByFile(pattern) })
+	if slices.ContainsFunc(task.Sources, func(pattern config.Template) bool { return strings.HasPrefix(pattern.Raw, "!") }) {
+		perFile = nil // one that is named may be no source after all
+	}
+	for _, name := range names {
+		files.Own[glob.Join(task.WorkDir(), name)] = true
+		if len(perFile) == 0 {
+			continue
+		}
+		e.target.File = name
+		patterns, _ := e.globs(perFile) // the file's own turn reports a fault
+		if sources, err := glob.Compile(task.WorkDir(), patterns); err == nil {
+			for _, path := range sources.Bases() {
+				files.Own[path] = true
+			}
+		}
+	}
+	return files, nil
+}
+
+// fileNames leaves out a file that the task makes from another, or app.min.js
+// would go on to give app.min.min.js.
+func (r *Resolver) fileNames(target Target) ([]string, error) {
 	task := r.config.Tasks[target.Name]
 	files, _, err := glob.Files(task.WorkDir(), []string{task.Each})
 	if err != nil || len(task.Outputs) == 0 {

@@ -141,7 +141,7 @@ func fingerprints(c checkout, cfg *config.Config) map[string]string {
 	part, _ := fresh.Find(after, TaskSetting("t"))
 	var files []string
 	if cfg.Tasks["t"].Each != "" {
-		files, err = r.Files(Target{Name: "t"})
+		files, err = r.fileNames(Target{Name: "t"})
 		must(err)
 	}
 	script, err := r.Task(c.Context(), Actual, Target{Name: "t"})

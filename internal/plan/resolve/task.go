@@ -86,4 +86,4 @@ func (t taskResolver) Script(ctx context.Context, file string) (*runner.Script, 
 	return t.resolver.Task(ctx, t.mode, t.target)
 }
 
-func (t taskResolver) Files() ([]string, error) { return t.resolver.Files(t.target) }
+func (t taskResolver) Files() (runner.Files, error) { return t.resolver.Files(t.target) }

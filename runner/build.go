@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"devctl/sys/proc"
 	"devctl/sys/statefile"
@@ -16,7 +17,9 @@ func (u *unit) build(ctx context.Context, d decision, ledger *proc.Ledger) (deta
 	u.turn.run.commands.Add(1)
 	defer u.turn.run.commands.Add(1)
 	if u.Once {
-		os.Remove(u.oncePath())
+		for _, path := range u.oncePaths() {
+			os.Remove(path)
+		}
 	}
 	if u.stamped() {
 		detail, err = u.buildStamped(ctx, d, ledger)
@@ -27,7 +30,7 @@ func (u *unit) build(ctx context.Context, d decision, ledger *proc.Ledger) (deta
 		return "", err
 	}
 	if u.Once {
-		if err := statefile.Save(u.oncePath(), onceVersion, onceMark{u.turn.name}); err != nil {
+		if err := statefile.Save(u.oncePaths()[0], onceVersion, onceMark{u.turn.name}); err != nil {
 			return "", err
 		}
 	}
@@ -76,6 +79,16 @@ type onceMark struct {
 	Task string `json:"task"`
 }
 
-func (u *unit) oncePath() string {
-	return filepath.Join(u.Storage.OnceDir, statefile.Name(u.turn.name))
+// oncePaths lists the places where the unit's mark may be. It is written to the
+// first, whose name tells secret params apart without showing them.
+func (u *unit) oncePaths() []string {
+	path := filepath.Join(u.Storage.OnceDir, statefile.Name(u.turn.name))
+	if u.Unmasked == "" {
+		return []string{path}
+	}
+	unmasked := u.Unmasked + strings.TrimPrefix(u.turn.name, u.turn.node) // with any file
+	return []string{
+		filepath.Join(u.Storage.OnceDir, statefile.Name(u.Name)+"+"+Digest(unmasked)),
+		filepath.Join(u.Storage.OnceDir, statefile.Name(unmasked)),
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"devctl/runner/fresh"
 )
@@ -29,7 +30,7 @@ func (u *unit) decide(ctx context.Context) (d decision, err error) {
 		}
 	}
 	switch {
-	case u.Once && (!run.Force || !u.Goal) && exists(u.oncePath()):
+	case u.Once && (!run.Force || !u.Goal) && slices.ContainsFunc(u.oncePaths(), exists):
 		d.skip, d.reason = true, "already ran once in this stack"
 	case u.Group:
 		d.skip = true

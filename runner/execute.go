@@ -9,6 +9,7 @@ import (
 
 	"devctl/shell"
 	"devctl/sys/proc"
+	"devctl/sys/redact"
 )
 
 // An Executor is where a task's commands run.
@@ -82,8 +83,7 @@ func (u *unit) execute(ctx context.Context, reason string, ledger *proc.Ledger) 
 	if u.Cleanup.IsZero() {
 		return err
 	}
-	job.Command, job.Args = u.Cleanup, nil
-	cleanupErr := u.Executor.Execute(context.WithoutCancel(ctx), job, run.Signals)
+	cleanupErr := redact.Error(u.cleanUp(ctx, job), u.Redact)
 	flush()
 	if cleanupErr != nil && err != nil {
 		u.turn.Warn("its cleanup failed too: %v", cleanupErr)

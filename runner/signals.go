@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -30,9 +31,11 @@ type Signals struct {
 	// Cancel ends the context for another cause than a signal.
 	Cancel context.CancelCauseFunc
 
-	ctrlC chan os.Signal // never read: it holds the first INT
-	acted chan struct{}  // closed once the first signal has cancelled the context
-	next  atomic.Pointer[chan struct{}]
+	caught chan os.Signal
+	ctrlC  chan os.Signal // never read: it holds the first INT
+	acted  chan struct{}  // closed once the first signal has cancelled the context
+	nohup  bool           // HUP was ignored from the start
+	next   atomic.Pointer[chan struct{}]
 }
 
 // CatchSignals returns a context that the first INT, TERM or HUP cancels, with
@@ -42,16 +45,20 @@ func CatchSignals() (context.Context, *Signals) {
 	s := &Signals{Cancel: cancel, ctrlC: make(chan os.Signal, 1), acted: make(chan struct{})}
 	s.next.Store(new(make(chan struct{})))
 	caught := make(chan os.Signal, 4)
+	s.caught = caught
 	signal.Notify(caught, syscall.SIGINT, syscall.SIGTERM)
 	signal.Notify(s.ctrlC, syscall.SIGINT)
-	if !signal.Ignored(syscall.SIGHUP) { // it is ignored under nohup
+	s.nohup = signal.Ignored(syscall.SIGHUP)
+	if !s.nohup {
 		signal.Notify(caught, syscall.SIGHUP)
 	}
 	go func() {
 		cancel(Interrupt{(<-caught).(syscall.Signal)})
 		close(s.acted)
-		for range caught {
-			close(*s.next.Swap(new(make(chan struct{}))))
+		for sig := range caught {
+			if sig != syscall.SIGHUP { // a closing terminal sends several, and none means impatience
+				close(*s.next.Swap(new(make(chan struct{}))))
+			}
 		}
 	}()
 	return ctx, s
@@ -60,6 +67,21 @@ func CatchSignals() (context.Context, *Signals) {
 // Survive makes a signal harmless to this process, but not to its children.
 func (s *Signals) Survive(sig os.Signal) {
 	signal.Notify(make(chan os.Signal, 1), sig)
+}
+
+// ignoreHangups makes this process, and the programs that it starts, deaf to HUP
+// until restore. If the terminal has closed by then, that counts as a HUP.
+func (s *Signals) ignoreHangups() (restore func()) {
+	if s == nil || s.nohup || runtime.GOOS == "windows" {
+		return func() {}
+	}
+	signal.Ignore(syscall.SIGHUP)
+	return func() {
+		signal.Notify(s.caught, syscall.SIGHUP)
+		if !hasTerminal() {
+			s.Cancel(Interrupt{syscall.SIGHUP})
+		}
+	}
 }
 
 // catchUp is called after a program on our terminal has ended. Ctrl-C goes to both
@@ -80,8 +102,8 @@ func (s *Signals) catchUp(status int, ran time.Duration) {
 	}
 }
 
-// Repeated returns a channel that is closed at the next signal, not counting the
-// process's first. If s is nil, it is never closed.
+// Repeated returns a channel that is closed at the next INT or TERM, not counting the
+// process's first signal. If s is nil, it is never closed.
 func (s *Signals) Repeated() <-chan struct{} {
 	if s == nil {
 		return nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"devctl/shell"
+	"devctl/sys/redact"
 )
 
 const (
@@ -43,7 +44,7 @@ func Supervise(ctx context.Context, job shell.Job, signals *Signals) error {
 	}
 	process, err := shell.Start(job)
 	if err != nil {
-		return err
+		return redact.Error(err, job.Redact)
 	}
 	select {
 	case <-process.Done():

@@ -10,6 +10,7 @@ import (
 	"devctl/runner/outputs"
 	"devctl/shell"
 	"devctl/sys/proc"
+	"devctl/sys/redact"
 )
 
 // A Task is a node that runs a command to its end.
@@ -40,6 +41,8 @@ type Rules struct {
 	Locked      bool // two runs must not do it at once
 	Prepares    bool // some service of the config depends on it
 	PerStack    bool // its stamp and lock are the stack's, not the checkout's
+	// Unmasked is the node's name with its secret params, if it has any. It is never shown or stored.
+	Unmasked string
 }
 
 // A Resolver fills a task in, once its dependencies are done.
@@ -160,7 +163,8 @@ func (t *Task) forUnit(ctx context.Context, turn Turn, fan *fan, file string, ac
 	if err != nil {
 		return Result{}, Contained{err} // a plugin or a recipe
 	}
-	return act(&unit{t, script, turn, fan, file}, ctx)
+	result, err := act(&unit{t, script, turn, fan, file}, ctx)
+	return result, redact.Error(err, script.Redact)
 }
 
 func (u *unit) preview(ctx context.Context) (Result, error) {

@@ -39,7 +39,7 @@ func validate(ctx context.Context, resolver *resolve.Resolver, portable bool) Va
 	if portable {
 		problems = append(problems, portability(cfg)...)
 	}
-	warnings := append(config.Problems{}, literalPorts(cfg, resolver.Profile())...)
+	warnings := append(config.Problems{}, unmovablePorts(resolver)...)
 	warnings = append(warnings, dotenvWarnings(cfg, resolver.Profile(), resolver.Inputs().Caller)...)
 	return Validation{
 		Valid: len(problems) == 0, Errors: problems.Sorted(), Warnings: warnings.Sorted(),

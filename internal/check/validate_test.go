@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"devctl/internal/config"
+	"devctl/internal/plan/resolve"
 )
 
 func load(t *testing.T, files map[string]string) *config.Config {
@@ -103,91 +104,41 @@ web/devctl.toml:1:19: /tmp/c is an absolute Unix path; use mktemp, or a path in 
 	}
 }
 
-func TestLiteralPortsFindsOnlyThoseThatShift(t *testing.T) {
+func warnings(t *testing.T, files map[string]string) config.Problems {
+	t.Helper()
+	return unmovablePorts(resolve.New(load(t, files), resolve.Inputs{}))
+}
+
+func TestOnlyPortsThatCannotBeMovedAreWarnedOf(t *testing.T) {
 	const marked = `
-[env]
-A = "http://‸localhost:8000/x"
-B = "${B:-‸127.0.0.1:9229}"
-C = "localhost:80001 localhost:800 notlocalhost:8000 10.0.0.0:8000 example.com:8000"
-PINNED = "http://localhost:3000/callback"
-DISABLED = "localhost:7000"
 [tasks]
-script = "echo a && curl ‸LOCALHOST:8000"
-argv.command = ["curl", "‸[::1]:5432"]
-[services.api]
-command = "api --bind ‸0.0.0.0:8000"
-ports = { http = 8000, debug = 9229, oauth = { port = 3000, shift = false } }
-health.http = "http://localhost:8000/healthz"
-hooks.post_start = "curl ‸localhost:8000/warm"
-[services.worker]
-command = "worker"
-health.tcp = "‸127.0.0.1:8000"
-[services.off]
-command = "off"
-enabled = false
-ports.http = 7000
-[services.db]
-container.image = "db"
-ports.pg = 5432
-env.SELF = "localhost:5432"
-health.command = "ping localhost:5432"
-[profiles]
-chosen.env.A = "‸localhost:8000"
-other.env.A = "localhost:8000"
-[recipes.token]
-url = "http://‸localhost:8000/token"
-[proxy]
-port = 8080
-routes = [{ url = "http://‸localhost:8000" }]
+moved = "curl localhost:8000; psql -h localhost -p 5432; DB_PORT=5432 migrate"
+remote = "psql -h prod -p 5432; vite --port 3000 --port 7000"
+option = "redis-cli -p ‸8000"
+variable = "curl $HOST:‸8000"
+argv.command = ["psql", "--port=‸5432"]
+[services]
+api = { command = "api", ports = { http = 8000, oauth = { port = 3000, shift = false } } }
+off = { command = "off", enabled = false, ports.http = 7000 }
+db = { container.image = "db", ports.pg = 5432, command = "db -p 5432" }
 `
-	cfg := load(t, map[string]string{"devctl.toml": strings.ReplaceAll(marked, "‸", "")})
-	wantAt(t, literalPorts(cfg, "chosen"), marked, "‸")
+	wantAt(t, warnings(t, map[string]string{"devctl.toml": strings.ReplaceAll(marked, "‸", "")}), marked, "‸")
 }
 
-func TestLiteralPortsShowsAReferenceThatLoads(t *testing.T) {
+func TestAPortWarningShowsAReferenceThatLoads(t *testing.T) {
 	files := map[string]string{
-		"devctl.toml":     "include.web = 'web'\nservices.db = { command = 'db', ports = { pg = 5432, admin = 5433 } }\ntasks.a = 'curl localhost:3000'",
-		"web/devctl.toml": "services.ui = { command = 'ui localhost:3000 127.0.0.1:5432', ports.http = 3000 }",
+		"devctl.toml":     "include.web = 'web'\nservices.db = { command = 'db', ports = { pg = 5432, admin = 5433 } }\ntasks.a = 'a -p 3000'",
+		"web/devctl.toml": "services.ui = { command = 'ui -p 3000; psql -p 5432', ports.http = 3000 }",
 	}
-	problems := literalPorts(load(t, files), "")
-	const why = " only in slot 0, so from any other it reaches another stack; write "
-	const want = "devctl.toml:3:17: localhost:3000 is web:ui" + why + "localhost:${services.web:ui.port}\n" +
-		"web/devctl.toml:1:31: localhost:3000 is web:ui" + why + "localhost:${services.ui.port}\n" +
-		"web/devctl.toml:1:46: 127.0.0.1:5432 is db" + why + "127.0.0.1:${services.:db.ports.pg}"
-	if problems.Error() != want {
-		t.Fatalf("got\n%v\nwant\n%s", problems, want)
+	var fixes []string
+	for _, p := range warnings(t, files) {
+		fixes = append(fixes, p.Fix)
+		files[p.File] = strings.Replace(files[p.File], "-p "+strings.Fields(p.Cause)[0], "-p "+strings.Fields(p.Fix)[1], 1)
 	}
-	for _, p := range problems {
-		words := strings.Fields(p.Text())
-		files[p.File] = strings.Replace(files[p.File], words[0], words[len(words)-1], 1)
+	if want := []string{"write ${services.web:ui.port}", "write ${services.ui.port}", "write ${services.:db.ports.pg}"}; !slices.Equal(fixes, want) {
+		t.Errorf("the fixes are %q, want %q", fixes, want)
 	}
-	if left := literalPorts(load(t, files), ""); len(left) > 0 {
+	if left := warnings(t, files); len(left) > 0 {
 		t.Errorf("after following the advice: %v", left)
-	}
-}
-
-func TestLiteralPortsInDotenvFiles(t *testing.T) {
-	cfg := load(t, map[string]string{
-		"devctl.toml": `
-env.MOVED = "${services.db.url}"
-proxy.port = 8080
-services.db = { command = "db", ports.pg = 5432 }
-tasks.a = { command = "a", env_files = ["a.env"] }
-tasks.b = { command = "b", env_files = ["a.env"] }`,
-		".env": `# was localhost:5432
-MOVED=localhost:5432
-OVERRIDDEN=localhost:5432
-export DATABASE_URL="postgres://${USER:?}:hunter2@localhost:5432/x"`,
-		".env.local": "OVERRIDDEN=elsewhere",
-		".env.p":     "FRONT=http://db.localhost:8080",
-		".env.q":     "OTHER=localhost:5432",
-		"a.env":      "\nOWN=127.0.0.1:5432",
-	})
-	const why = " only in slot 0, so from any other it reaches another stack; set "
-	const want = ".env:4:8: DATABASE_URL has a port that is db's" + why + "DATABASE_URL under env in devctl.toml, with ${services.db.port} for the port\n" +
-		".env.p:1:1: FRONT has a port that is the proxy's" + why + "FRONT under env in devctl.toml, with the ${services.NAME.url} of the service behind it\n" +
-		"a.env:2:1: OWN has a port that is db's" + why + "OWN under env in devctl.toml, with ${services.db.port} for the port"
-	if got := literalPorts(cfg, "p").Error(); got != want {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

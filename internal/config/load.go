@@ -49,6 +49,7 @@ type loader struct {
 	scopes   map[string]*Scope // by canonical folder
 	rejected map[string]bool   // by scope and dotted key
 	unparsed bool              // names may be missing for that reason alone
+	unread   bool              // a file could not be read or parsed
 }
 
 // Load reads and validates the config of the checkout at root, a canonical
@@ -186,14 +187,14 @@ func (l *loader) loadScope(scope *Scope) {
 		}
 		if err != nil {
 			l.add(unreadable(l.Display(path), err))
-			l.unparsed = true
+			l.unparsed, l.unread = true, true
 			continue
 		}
 		f := newFile(l.Display(path), text)
 		table, problem := f.parse()
 		if problem != nil {
 			l.add(*problem)
-			l.unparsed = true
+			l.unparsed, l.unread = true, true
 			continue
 		}
 		l.merge(Place{Scope: scope}, merged, table, reflect.TypeFor[document]())

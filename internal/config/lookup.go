@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
@@ -55,12 +56,14 @@ func (c *Config) Node(name string) *Node {
 }
 
 // Canonical gives the full name of a task, service or recipe as a user may
-// type it, or an error with a suggestion.
+// type it, or an error with a suggestion. The Local scope's names come first.
 func (c *Config) Canonical(name string) (string, error) {
-	if full, ok := c.find(c.Top, name); ok {
-		return full, nil
+	for _, scope := range []*Scope{c.Local(), c.Top} {
+		if full, ok := c.find(scope, name); ok {
+			return full, nil
+		}
 	}
-	hint := prose.Hint(name, c.namesFrom(c.Top))
+	hint := cmp.Or(prose.Hint(name, c.namesFrom(c.Local())), prose.Hint(name, c.namesFrom(c.Top)))
 	if hint == "" {
 		hint = "; `devctl list` shows what there is"
 	}

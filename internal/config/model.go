@@ -41,6 +41,7 @@ type Config struct {
 	Graph *graph.Graph
 
 	aliases map[string]string
+	local   *Scope // see From
 	reader  *reader
 }
 

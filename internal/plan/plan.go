@@ -3,8 +3,6 @@
 package plan
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -76,6 +74,7 @@ type builder struct {
 	config       *config.Config
 	targets      map[string]resolve.Target // by node
 	named        map[string]bool
+	unmasked     map[string]string   // by node, for those with a secret param
 	variants     map[string][]string // a task's nodes, one for each set of params
 	prepares     map[string]bool     // tasks that some service depends on
 	onStack      map[string]bool     // tasks that depend on a service
@@ -88,7 +87,7 @@ func New(resolver *resolve.Resolver, request Request) (*Plan, error) {
 	cfg := resolver.Config()
 	b := &builder{
 		Plan:     &Plan{Graph: &graph.Graph{}, Tasks: map[string]*Task{}, Services: map[string]*Service{}},
-		resolver: resolver, config: cfg, targets: map[string]resolve.Target{}, named: map[string]bool{},
+		resolver: resolver, config: cfg, targets: map[string]resolve.Target{}, named: map[string]bool{}, unmasked: map[string]string{},
 		variants: map[string][]string{}, prepares: map[string]bool{}, onStack: map[string]bool{},
 		needed: map[string]services.Stage{}, spawnAwaited: map[string]bool{},
 	}
@@ -124,19 +123,7 @@ func New(resolver *resolve.Resolver, request Request) (*Plan, error) {
 
 // declare returns the name of a goal's node, as in deploy[target=prod].
 func (b *builder) declare(goal Goal) string {
-	name := goal.Name
-	var given []string
-	for _, param := range slices.Sorted(maps.Keys(goal.Params)) {
-		if value := goal.Params[param]; value != string(b.config.Tasks[name].Params[param]) {
-			if strings.ContainsAny(value, "\",=[]#\n\r\t ") {
-				value = fmt.Sprintf("%q", value)
-			}
-			given = append(given, param+"="+value)
-		}
-	}
-	if len(given) > 0 {
-		name += "[" + strings.Join(given, ",") + "]"
-	}
+	name := b.nodeName(goal)
 	if _, known := b.targets[name]; !known {
 		b.targets[name] = resolve.Target{Name: goal.Name, Params: goal.Params}
 		b.variants[goal.Name] = append(b.variants[goal.Name], name)
@@ -295,7 +282,7 @@ func (b *builder) task(name string) *Task {
 	task := b.config.Tasks[b.targets[name].Name]
 	group := task.Command.IsZero()
 	planned := &Task{Target: b.targets[name], Builds: len(task.Outputs) > 0, Rules: runner.Rules{
-		Goal: b.named[name], Prepares: b.prepares[task.Name], Group: group, Interactive: task.Interactive,
+		Unmasked: b.unmasked[name], Goal: b.named[name], Prepares: b.prepares[task.Name], Group: group, Interactive: task.Interactive,
 		Once: task.Once, Cache: task.Cache, Each: task.Each != "",
 		Sourced:  !group && (len(task.Sources) > 0 || task.Each != "" && len(task.Outputs) > 0),
 		Locked:   !group && (len(task.Sources)+len(task.Outputs) > 0 || task.Once || b.prepares[task.Name]),

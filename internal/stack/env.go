@@ -12,6 +12,8 @@ import (
 // An Environment is what a task or service would be given.
 type Environment struct {
 	Variables []resolve.Variable
+	// CommandMoves are the ports that are moved in its commands.
+	CommandMoves []resolve.Move
 	// Provisional is true if it has ports that no `up` has claimed yet.
 	Provisional bool
 }
@@ -50,7 +52,11 @@ func (s *Stack) Env(ctx context.Context, words []string, overrides map[string]st
 	if fetch {
 		mode = resolve.Actual
 	}
-	env, err := resolve.New(cfg, inputs).Environment(ctx, mode, target)
+	current := resolve.New(cfg, inputs)
+	env, err := current.Environment(ctx, mode, target)
 	shown.Variables = env.Variables
+	if err == nil {
+		shown.CommandMoves, err = current.CommandMoves(target)
+	}
 	return shown, err
 }

@@ -11,6 +11,7 @@ import (
 	"devctl/runner"
 	"devctl/services/keeper"
 	"devctl/shell"
+	"devctl/sys/redact"
 )
 
 // An ExecRequest asks for one command to run where a service does.
@@ -69,7 +70,7 @@ func (s *Stack) Exec(ctx context.Context, request ExecRequest, signals *runner.S
 		return err
 	}
 	if service := resolver.Config().Services[name]; service != nil && service.Container != nil {
-		return execInContainer(ctx, request, running.Process, command, env.Pairs)
+		return redact.Error(execInContainer(ctx, request, running.Process, command, env.Pairs), env.Redact())
 	}
 	job := shell.Job{Name: name, Command: command, Dir: resolver.Config().Node(name).WorkDir(), Env: env.Pairs, Stdout: request.Stdout, Stderr: request.Stderr}
 	job.Redact = env.Redact()

@@ -11,6 +11,7 @@ import (
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
 	"devctl/sys/prose"
+	"devctl/sys/redact"
 )
 
 // readGoals reads the config, and then the goals that words name in it.
@@ -29,6 +30,9 @@ func parseGoals(cfg *config.Config, words []string) ([][]plan.Goal, error) {
 	var groups [][]plan.Goal
 	for _, word := range words {
 		param, value, isParam := strings.Cut(word, "=")
+		if isParam {
+			word = param + "=" + redact.Value(param, value) // as errors quote it
+		}
 		if task, _, bracketed := strings.Cut(param, "["); bracketed && cfg.Tasks[task] != nil && !strings.Contains(word, "*") {
 			return nil, Usagef("%s is how a node is shown; name the task %s, and put any params after it as name=value", word, task)
 		}
@@ -58,15 +62,28 @@ func matchGoal(cfg *config.Config, word string) ([]string, error) {
 		name, err := nodeNamed(cfg, word)
 		return []string{name}, err
 	}
-	flatten := strings.NewReplacer("/", "\x00") // * crosses a slash in a name
-	names := slices.DeleteFunc(config.Keys(cfg.Tasks), func(name string) bool {
-		matches, _ := path.Match(flatten.Replace(word), flatten.Replace(name))
-		return !matches || !cfg.Tasks[name].Enabled
-	})
+	pattern, rooted := strings.CutPrefix(word, ":")
+	var names []string
+	if !rooted {
+		names = matchTasks(cfg, cfg.Local().Prefix, pattern)
+	}
+	if len(names) == 0 {
+		names = matchTasks(cfg, "", pattern)
+	}
 	if len(names) == 0 {
 		return nil, Usagef("no task matches %q; `devctl list` shows what there is", word)
 	}
 	return names, nil
+}
+
+// matchTasks lists the enabled tasks whose names, after prefix, match a pattern.
+func matchTasks(cfg *config.Config, prefix, pattern string) []string {
+	flatten := strings.NewReplacer("/", "\x00") // * crosses a slash in a name
+	return slices.DeleteFunc(config.Keys(cfg.Tasks), func(name string) bool {
+		rest, inside := strings.CutPrefix(name, prefix)
+		matches, _ := path.Match(flatten.Replace(pattern), flatten.Replace(rest))
+		return !inside || !matches || !cfg.Tasks[name].Enabled
+	})
 }
 
 func nodeNamed(cfg *config.Config, word string) (string, error) {
@@ -145,6 +162,13 @@ func (s *Stack) knownServices(words, known []string, verb string) ([]string, err
 	for _, word := range words {
 		var name string
 		var err error
+		if broken != nil && s.standalone != nil {
+			// Only the config can say which of several namespaces is this folder's.
+			if slices.ContainsFunc(known, func(full string) bool { return strings.HasSuffix(full, ":"+word) }) {
+				return nil, Usagef("the config is broken, so %q may be any folder's; give its full name, or :%s for the root's", word, word)
+			}
+			word = strings.TrimPrefix(word, ":")
+		}
 		if broken == nil {
 			name, err = serviceNamed(cfg, word, verb)
 		} else {

@@ -15,7 +15,6 @@ import (
 func (s *Stack) Hidden(ctx context.Context) ([]string, error) {
 	values, err := s.Secrets(ctx)
 	if resolver, broken := s.resolver(); broken == nil {
-		resolver = withAnyPorts(resolver)
 		for _, name := range slices.Concat(config.Keys(resolver.Config().Services), config.Keys(resolver.Config().Tasks)) {
 			env, _ := resolver.Environment(ctx, resolve.Preview, resolve.Target{Name: name})
 			for _, variable := range env.Variables {

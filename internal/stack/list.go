@@ -1,6 +1,9 @@
 package stack
 
-import "devctl/internal/config"
+import (
+	"devctl/internal/config"
+	"devctl/sys/redact"
+)
 
 // A Listing is what a config defines.
 type Listing struct {
@@ -20,7 +23,8 @@ type Listed struct {
 	Interactive  bool              `json:"interactive,omitempty"`
 }
 
-// List returns the tasks and services, by name.
+// List returns the tasks and services, by name. In an included folder, its own
+// come first, and each name is as it is typed there.
 func (s *Stack) List() (*Listing, error) {
 	resolver, err := s.resolver()
 	if err != nil {
@@ -28,21 +32,43 @@ func (s *Stack) List() (*Listing, error) {
 	}
 	cfg := resolver.Config()
 	listing := &Listing{Tasks: []Listed{}, Services: []Listed{}, Profiles: append([]string{}, config.Keys(cfg.Profiles)...)}
-	for _, name := range config.Keys(cfg.Tasks) {
-		task := listed(cfg.Node(name))
+	for _, name := range localFirst(cfg, config.Keys(cfg.Tasks)) {
+		task := listed(cfg, cfg.Node(name))
 		task.Params, task.Interactive = resolver.Params(cfg.Tasks[name], nil), cfg.Tasks[name].Interactive
+		for param, value := range task.Params {
+			task.Params[param] = redact.Value(param, value)
+		}
 		listing.Tasks = append(listing.Tasks, task)
 	}
-	for _, name := range config.Keys(cfg.Services) {
-		listing.Services = append(listing.Services, listed(cfg.Node(name)))
+	for _, name := range localFirst(cfg, config.Keys(cfg.Services)) {
+		listing.Services = append(listing.Services, listed(cfg, cfg.Node(name)))
 	}
 	return listing, nil
 }
 
-func listed(node *config.Node) Listed {
-	entry := Listed{Name: node.Name, Description: node.Description, Aliases: node.Aliases, Enabled: node.Enabled}
+func localFirst(cfg *config.Config, names []string) []string {
+	var own, others []string
+	for _, name := range names {
+		if _, local := cfg.Spell(name); local {
+			own = append(own, name)
+		} else {
+			others = append(others, name)
+		}
+	}
+	return append(own, others...)
+}
+
+func listed(cfg *config.Config, node *config.Node) Listed {
+	spell := func(full string) string {
+		name, _ := cfg.Spell(full)
+		return name
+	}
+	entry := Listed{Name: spell(node.Name), Description: node.Description, Enabled: node.Enabled}
+	for _, alias := range node.Aliases {
+		entry.Aliases = append(entry.Aliases, spell(alias))
+	}
 	for _, dependency := range node.Dependencies {
-		entry.Dependencies = append(entry.Dependencies, dependency.Name)
+		entry.Dependencies = append(entry.Dependencies, spell(dependency.Name))
 	}
 	return entry
 }

@@ -153,7 +153,7 @@ func (s *Stack) restart(ctx context.Context, resolver *resolve.Resolver, view cl
 	var goals []plan.Goal
 	pin, overrides := false, map[string]map[string]string{}
 	for _, name := range job.Services {
-		if _, err := serviceNamed(resolver.Config(), name, "restart"); err != nil {
+		if _, err := serviceNamed(resolver.Config(), name, "restart"); err != nil && resolver.Config().Services[name] == nil {
 			return Outcome{}, err
 		}
 		service := view.Services[name]

@@ -28,6 +28,8 @@ type Options struct {
 	Instance string  // "": DEVCTL_INSTANCE, or the default
 	Profile  *string // nil: the stack's own, or the config's default
 	Environ  []string
+	// Standalone uses the nearest config alone, though an outer one includes it.
+	Standalone bool
 }
 
 // A Stack is one instance of one checkout, as one caller sees it. It is safe for
@@ -38,6 +40,8 @@ type Stack struct {
 	profile *string
 	environ env.List // whole
 	caller  env.List // less what a parent devctl injected
+	// standalone is the own stack of the included folder that the caller is in, or nil.
+	standalone *slots.Stack
 }
 
 // A UsageError is a mistake in what was asked for. Nothing has been done.
@@ -69,8 +73,8 @@ func ExitCode(err error) int {
 	return 1
 }
 
-// Open finds a stack. It reads no config and writes nothing. ctx ends any later
-// wait for a config or dotenv file that is a pipe.
+// Open finds a stack. It writes nothing, and works while the config is broken. ctx
+// ends any later wait for a config or dotenv file that is a pipe.
 func Open(ctx context.Context, o Options) (*Stack, error) {
 	home, err := slots.Home()
 	if err != nil {
@@ -95,7 +99,11 @@ func Open(ctx context.Context, o Options) (*Stack, error) {
 			return nil, UsageError{missing}
 		}
 	}
-	return identify(ctx, home, root, o)
+	own, err := identify(ctx, home, root, o)
+	if err != nil {
+		return nil, err
+	}
+	return enclosing(ctx, own, o)
 }
 
 func identify(ctx context.Context, home, root string, o Options) (*Stack, error) {
@@ -118,7 +126,13 @@ func identify(ctx context.Context, home, root string, o Options) (*Stack, error)
 func (s *Stack) client() client.Client { return client.Client{Stack: s.Stack} }
 
 // Config reads the checkout's config.
-func (s *Stack) Config() (*config.Config, error) { return config.Load(s.life, s.Root) }
+func (s *Stack) Config() (*config.Config, error) {
+	cfg, err := config.Load(s.life, s.Root)
+	if err != nil || s.standalone == nil {
+		return cfg, err
+	}
+	return cfg.From(s.standalone.Root), nil
+}
 
 // resolver reads the config, and readies it for this stack and caller.
 func (s *Stack) resolver() (*resolve.Resolver, error) {
@@ -142,11 +156,6 @@ func (s *Stack) fetcher() func(context.Context, recipes.Book, string) (map[strin
 		}
 		return local.Fetch(ctx, book, name)
 	}
-}
-
-// withAnyPorts returns a resolver with made-up ports, which reads no registry.
-func withAnyPorts(resolver *resolve.Resolver) *resolve.Resolver {
-	return resolve.New(resolver.Config(), resolver.Inputs().WithAnyPorts(resolver.Config()))
 }
 
 // checkProfile refuses to act on a stack whose profile has left the config, since

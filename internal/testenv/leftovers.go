@@ -82,7 +82,7 @@ func (p *Project) takeDown() {
 	for _, stack := range stacks {
 		if _, err := os.Stat(stack.Root); err != nil {
 			p.Run("instances", "prune", "--volumes")
-		} else if result := p.Run("down", "--volumes", "-C", stack.Root, "--instance", stack.Name); result.Code != 0 {
+		} else if result := p.Run("down", "--volumes", "--standalone", "-C", stack.Root, "--instance", stack.Name); result.Code != 0 {
 			p.t.Errorf("cannot take down %s: %v", stack.Name, result)
 		}
 	}

@@ -71,7 +71,7 @@ func (r *Resolver) fileNames(target Target) ([]string, error) {
 	for _, file := range files {
 		all := strings.Join(outputs[file], ", ")
 		if first, taken := makers[all]; taken {
-			return nil, fmt.Errorf("%s and %s would both write %s; put ${each.path} or ${each.dir} in its outputs", first, file, all)
+			return nil, e.mask(fmt.Errorf("%s and %s would both write %s; put ${each.path} or ${each.dir} in its outputs", first, file, all))
 		}
 		makers[all] = file
 	}

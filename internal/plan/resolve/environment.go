@@ -21,6 +21,7 @@ type Variable struct {
 	Name   string `json:"name"`
 	Value  string `json:"value"`
 	Origin string `json:"origin"`
+	Moves  []Move `json:"moves,omitempty"`
 
 	// Inherited is true if only the caller sets it.
 	Inherited bool `json:"-"`
@@ -110,7 +111,7 @@ func (e *evaluation) resolveAll(hook config.Env) (*Environment, error) {
 			failure = cmp.Or(failure, d.err)
 			continue
 		}
-		v := Variable{Name: d.name, Value: d.value, Origin: d.origin, tainted: d.secret}
+		v := Variable{Name: d.name, Value: d.value, Origin: d.origin, Moves: sortedMoves(d.moves), tainted: d.secret}
 		v.Inherited = d.source == fromCaller && d.below == nil
 		v.declared = !v.Inherited && d.origin != "devctl" && d.origin != "path"
 		environment.add(v)

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"devctl/shell"
 	"devctl/sys/env"
 	"devctl/sys/fault"
+	"devctl/sys/glob"
 	"devctl/sys/redact"
 )
 
@@ -36,16 +38,29 @@ func isUnavailable(err error) bool {
 	return ok
 }
 
-// evaluate expands a definition, once.
+// evaluate gives a definition its value, once: it expands a template, and moves
+// the ports that are spelled out.
 func (e *evaluation) evaluate(d *definition) error {
-	if d.template == nil {
+	if d.template == nil && !d.unmoved {
 		return d.err
 	}
-	template, outer := d.template, e.tainted
-	d.expanding, e.tainted = true, false
-	d.value, d.err = e.expand(template.Place, template.Parts, d, nil)
-	d.template, d.expanding, d.secret = nil, false, e.tainted
-	e.tainted = outer
+	tainted, moves, derived := e.tainted, e.moves, e.derived
+	e.tainted, e.moves, e.derived = false, nil, false
+	d.expanding = true
+	if d.template != nil {
+		d.value, d.err = e.expand(d.template.Place, d.template.Parts, d, "")
+		d.secret = e.tainted
+	} else {
+		d.value, d.err = e.move("", d.value)
+	}
+	d.template, d.unmoved, d.expanding = nil, false, false
+	d.spelled = d.err == nil && !e.derived && d.value != "" && strings.Trim(d.value, "0123456789") == ""
+	if d.spelled {
+		d.value, d.err = e.moveVariable(d.name, d.value)
+		d.spelled = len(e.moves) == 0
+	}
+	d.moves = e.moves
+	e.tainted, e.moves, e.derived = tainted, moves, derived
 	if reason, ok := errors.AsType[unavailable](d.err); ok && d.source == fromOwn && e.in.Profile != "" {
 		table := "env"
 		if e.service != nil {
@@ -67,57 +82,88 @@ func (e *evaluation) visible(name string, user *definition) *definition {
 	return d
 }
 
-// expand joins parts. escape, which may be nil, is applied to each value.
-func (e *evaluation) expand(at config.Place, parts []config.Part, user *definition, escape func(string) string) (string, error) {
+// expand joins parts. before is the resolved text that they follow.
+func (e *evaluation) expand(at config.Place, parts []config.Part, user *definition, before string) (string, error) {
 	var text strings.Builder
+	text.WriteString(before)
 	for _, part := range parts {
-		value, err := e.part(at, part, user)
+		value, err := e.part(at, part, user, text.String())
 		if err != nil {
 			return "", err
-		}
-		if escape != nil && part.Literal == "" {
-			value = escape(value)
 		}
 		text.WriteString(value)
 		if user != nil && text.Len() > maxValueSize {
 			return "", at.Problem(fmt.Sprintf("%s is longer than the limit of %d KiB", at, maxValueSize>>10))
 		}
 	}
+	return text.String()[len(before):], nil
+}
+
+// pattern expands a glob, in which a value matches only itself.
+func (e *evaluation) pattern(template config.Template) (string, error) {
+	var text strings.Builder
+	for _, part := range template.Parts {
+		value := part.Literal
+		if value == "" {
+			expanded, err := e.part(template.Place, part, nil, "")
+			if err != nil {
+				return "", err
+			}
+			value = glob.Escape(expanded)
+		}
+		text.WriteString(value)
+	}
 	return text.String(), nil
 }
 
-func (e *evaluation) part(at config.Place, part config.Part, user *definition) (string, error) {
+func (e *evaluation) part(at config.Place, part config.Part, user *definition, before string) (string, error) {
 	switch {
 	case part.Ref != nil:
+		e.derived = true
 		return e.reference(part.Ref)
 	case part.Variable == "":
-		return part.Literal, nil
+		return e.move(before, part.Literal)
 	}
 	d := e.visible(part.Variable, user)
 	if d != nil && d.expanding {
 		return "", at.ProblemAt(part.Offset, fmt.Sprintf("$%s and $%s are each defined by the other", user.name, d.name))
 	}
+	var value string
 	var err error
 	if d != nil {
-		err = e.evaluate(d)
+		value, err = e.valueOf(d, before)
 		e.tainted = e.tainted || d.secret || redact.LooksSecret(d.name)
 	}
 	switch {
 	case e.mode == symbolic && err == nil:
-		fallback, err := e.expand(at, part.Default, user, nil)
-		if d != nil {
-			fallback += d.value
+		fallback, err := e.expand(at, part.Default, user, before)
+		if err == nil && user != nil && before == "" {
+			fallback, err = e.moveVariable(user.name, fallback+value)
+			value = ""
 		}
-		return "${" + part.Variable + ":" + fallback + "}", err
-	case part.Default != nil && (d == nil || d.value == "") && (err == nil || isUnavailable(err)):
-		return e.expand(at, part.Default, user, nil)
+		return "${" + part.Variable + ":" + fallback + value + "}", err
+	case part.Default != nil && value == "" && (err == nil || isUnavailable(err)):
+		return e.expand(at, part.Default, user, before)
 	case d != nil:
-		return d.value, err
+		return value, err
 	case e.mode == Preview && e.node != nil && len(e.node.EnvFrom) > 0:
 		return "${" + part.Variable + "}", nil // a plugin may set it
 	}
 	return "", at.ProblemAt(part.Offset, fmt.Sprintf("%s uses $%s, which is not set", at, part.Variable)).
 		WithFix(fmt.Sprintf("set it, give it a default as in ${%s:-value}, or write $$ for a dollar sign", part.Variable))
+}
+
+// valueOf gives a variable's value for use in another, after the text before.
+func (e *evaluation) valueOf(d *definition, before string) (string, error) {
+	if err := e.evaluate(d); err != nil {
+		return "", err
+	}
+	if d.spelled { // as in localhost:$N
+		return e.move(before, d.value)
+	}
+	e.moves = sortedMoves(append(e.moves, d.moves...))
+	e.derived = e.derived || d.value != ""
+	return d.value, nil
 }
 
 func (e *evaluation) reference(ref *config.Ref) (string, error) {
@@ -200,19 +246,30 @@ func (e *evaluation) absent(ref *config.Ref) unavailable {
 
 // fill expands a text's references.
 func (e *evaluation) fill(text config.Text) (string, error) {
-	return e.expand(text.Place, text.Parts, nil, nil)
+	return e.expand(text.Place, text.Parts, nil, "")
 }
 
-func (e *evaluation) command(c config.Command) (shell.Command, error) {
-	var first error
-	command := c.Shell(func(ref *config.Ref) string {
-		value, err := e.reference(ref)
-		if first == nil {
-			first = err
+func (e *evaluation) command(declared config.Command) (shell.Command, error) {
+	script, argv, err := e.moveInCommand(declared)
+	if err != nil {
+		return shell.Command{}, err
+	}
+	command := shell.Command{Script: script, Argv: argv}
+	for i, text := range declared.Texts() {
+		values, pairs := map[string]string{}, []string{}
+		for ref := range text.Refs() {
+			value, failure := e.reference(ref)
+			values[ref.Text], pairs, err = value, append(pairs, ref.Text, value), cmp.Or(err, failure)
 		}
-		return value
-	})
-	return command, first
+		switch {
+		case len(values) == 0:
+		case script != "":
+			command.Values = values
+		default:
+			argv[i] = strings.NewReplacer(pairs...).Replace(argv[i])
+		}
+	}
+	return command, err
 }
 
 // Command fills in the references of one of a node's commands.

@@ -41,6 +41,9 @@ type definition struct {
 	secret    bool
 	err       error
 	expanding bool
+	unmoved   bool // value is as the config has it, and evaluate has yet to move its ports
+	spelled   bool // value is a number that the config spells out, and has not been moved
+	moves     []Move
 }
 
 // An evaluation works out one target's environment and commands. It expands
@@ -62,7 +65,9 @@ type evaluation struct {
 	layers      int
 	recipes     map[string]bool // those referred to so far
 	secrets     []string
-	tainted     bool // the value being expanded has taken in a secret
+	tainted     bool   // the value being expanded has taken in a secret
+	moves       []Move // those in the value being expanded
+	derived     bool   // it holds more than the config spells out
 }
 
 func (r *Resolver) begin(ctx context.Context, mode Mode, target Target) *evaluation {
@@ -88,7 +93,10 @@ func (e *evaluation) addLayers(hook config.Env) error {
 	e.layers++
 	if e.mode != symbolic {
 		for name, value := range e.in.Caller.All() {
-			e.define(&definition{name: name, value: value, source: fromCaller, origin: "caller"})
+			d := &definition{name: name, value: value, source: fromCaller, origin: "caller"}
+			e.define(d)
+			// A shell that has loaded the dotenv file, as direnv does, holds the same literal.
+			d.unmoved = d.below != nil && d.below.unmoved && d.below.value == value
 		}
 	}
 	if err := e.addPlugins(); err != nil {
@@ -103,7 +111,7 @@ func (e *evaluation) addLayers(hook config.Env) error {
 	}
 	e.addValues(injected, fromDevctl, "devctl")
 	if task := e.config.Tasks[e.target.Name]; task != nil {
-		e.addValues(e.Params(task, e.target.Params), fromDevctl, "param")
+		e.addParams(task)
 	}
 	if e.node != nil {
 		e.addTemplates(e.node.Env, fromOwn, e.node.Place.Key("env").String())
@@ -128,6 +136,17 @@ func (*Resolver) Params(task *config.Task, given map[string]string) map[string]s
 	return params
 }
 
+func (e *evaluation) addParams(task *config.Task) {
+	params := e.Params(task, e.target.Params)
+	e.addValues(params, fromDevctl, "param")
+	for name, value := range params {
+		e.definitions[env.Fold(name)].unmoved = value == string(task.Params[name])
+		secrets := redact.SecretsIn([]string{name + "=" + value})
+		e.secrets = append(e.secrets, secrets...)
+		redact.Fetched(e.ctx, secrets...)
+	}
+}
+
 func (e *evaluation) define(d *definition) {
 	d.layer, d.below = e.layers, e.definitions[env.Fold(d.name)]
 	e.definitions[env.Fold(d.name)] = d
@@ -136,7 +155,7 @@ func (e *evaluation) define(d *definition) {
 func (e *evaluation) addValues(values map[string]string, from source, origin string) {
 	e.layers++
 	for name, value := range values {
-		d := &definition{name: name, value: value, source: from, origin: origin}
+		d := &definition{name: name, value: value, source: from, origin: origin, unmoved: from == fromDotenv}
 		d.secret = from == fromPlugin || from == fromDotenv && redact.LooksSecret(name)
 		if d.secret {
 			e.secrets = append(e.secrets, value)

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -120,7 +121,9 @@ func (r *Resolver) recipe(declared *config.Recipe) (recipes.Recipe, error) {
 		Headers: t.table(declared.Headers), Form: t.table(declared.Form),
 	}
 	if command := declared.Command; !command.IsZero() {
-		recipe.Script, recipe.Dir, recipe.Env = command.Script.Raw, scope.Dir, environment.Pairs
+		script, _, err := e.moveInCommand(command)
+		t.err = cmp.Or(t.err, err)
+		recipe.Script, recipe.Dir, recipe.Env = script, scope.Dir, environment.Pairs
 		for _, v := range environment.Variables {
 			if v.declared {
 				recipe.Settings = append(recipe.Settings, v.Name+"="+v.Value)
@@ -145,17 +148,21 @@ type texts struct {
 
 func (t *texts) one(text config.Text) recipes.Text {
 	var resolved recipes.Text
+	before := ""
 	for _, part := range text.Parts {
 		switch {
 		case t.err != nil:
 			return nil
 		case part.Ref != nil && part.Ref.Kind == config.RecipeRef:
 			resolved = append(resolved, recipes.Part{Recipe: part.Ref.Name, Output: part.Ref.Field})
-		case part.Literal != "":
-			resolved = append(resolved, recipes.Part{Literal: part.Literal})
-		default:
-			var value string
-			value, t.err = t.e.part(text.Place, part, nil)
+			continue
+		}
+		var value string
+		value, t.err = t.e.part(text.Place, part, nil, before)
+		before += value
+		if part.Literal != "" {
+			resolved = append(resolved, recipes.Part{Literal: value})
+		} else {
 			resolved = append(resolved, recipes.Part{Value: value})
 		}
 	}

@@ -20,6 +20,7 @@ type Resolver struct {
 	in     Inputs
 
 	slot      func() (int, bool) // if the stack holds one
+	shifting  func() map[int]config.FixedPort
 	parsed    memo[dotenvUse, map[string]string]
 	shared    memo[sharedKey, *Environment]
 	mentions  memo[string, mentions] // by task
@@ -38,6 +39,7 @@ func New(cfg *config.Config, in Inputs) *Resolver {
 		r.in.Fetch = recipes.NewBroker().Fetch
 	}
 	r.outputs = sync.OnceValue(r.findOutputs)
+	r.shifting = sync.OnceValue(func() map[int]config.FixedPort { return ShiftingPorts(cfg) })
 	r.slot = sync.OnceValues(func() (int, bool) {
 		claim, held := in.Stack.Held()
 		return claim.Slot, held

@@ -32,6 +32,18 @@ func (environment *Environment) Redact(others ...string) func(message string) st
 				values = append(values, v.Value, glob.Escape(v.Value))
 			}
 		}
-		return redact.NewRedactor(values...).Redact(message)
+		return redact.MaskURLs(redact.NewRedactor(values...).Redact(message))
 	}
+}
+
+// mask hides, in an error of the evaluation, the secrets that it has met so far.
+func (e *evaluation) mask(err error) error {
+	if err == nil {
+		return nil
+	}
+	known := &Environment{}
+	for _, d := range e.definitions {
+		known.add(Variable{Name: d.name, Value: d.value, tainted: d.secret})
+	}
+	return redact.Error(err, known.Redact(e.secrets...))
 }

@@ -41,7 +41,7 @@ func (r *Resolver) Service(ctx context.Context, mode Mode, target Target) (*serv
 	}
 	for _, step := range []func(*services.Spec) error{e.fillProcess, e.fillHooks, e.fillCheck, e.fillContainer, e.fillGrant} {
 		if err := step(spec); err != nil {
-			return nil, err
+			return nil, e.mask(err)
 		}
 	}
 	spec.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.secrets, secretsIn(spec)))))

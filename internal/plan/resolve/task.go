@@ -45,7 +45,7 @@ func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.
 func (e *evaluation) globs(patterns []config.Template) ([]string, error) {
 	var globs []string
 	for _, pattern := range patterns {
-		expanded, err := e.expand(pattern.Place, pattern.Parts, nil, glob.Escape)
+		expanded, err := e.pattern(pattern)
 		if err != nil {
 			return nil, err
 		}

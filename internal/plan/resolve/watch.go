@@ -139,7 +139,7 @@ func (e *evaluation) widen(task *config.Task, at config.Place, part config.Part)
 	case part.Ref != nil && part.Ref.Kind != config.InstanceRef:
 		return "*"
 	}
-	value, err := e.part(at, part, nil)
+	value, err := e.part(at, part, nil, "")
 	if err != nil {
 		return "*"
 	}

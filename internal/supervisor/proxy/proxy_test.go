@@ -68,7 +68,7 @@ func TestFailedApplyChangesNothing(t *testing.T) {
 	p := start(t, stack{"api": at(taken)}, resolve.ProxyTable{Routes: []resolve.Route{{Service: "api"}}})
 	for want, table := range map[string]resolve.ProxyTable{
 		fmt.Sprint("cannot listen on port ", taken): {Port: taken},
-		"route 1 needs a service, or":              {Port: p.table.Port, Routes: []resolve.Route{{URL: literal("localhost:80")}}},
+		"route 1 needs a service, or":               {Port: p.table.Port, Routes: []resolve.Route{{URL: literal("localhost:80")}}},
 	} {
 		if err := p.Apply(table); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

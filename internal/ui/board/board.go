@@ -58,7 +58,7 @@ type Board struct {
 // error: it shows in the Snapshot's Problems.
 func Open(s *stack.Stack, options Options) (*Board, error) {
 	ctx, stop := context.WithCancel(context.Background())
-	b := &Board{stack: s, signals: options.Signals, stop: stop, masker: masker{off: options.Reveal}}
+	b := &Board{stack: s.AtRoot(), signals: options.Signals, stop: stop, masker: masker{off: options.Reveal}}
 	b.masker.known.Limit = secretBytes
 	follow, err := b.readBacklog(ctx)
 	if err == nil {
@@ -136,7 +136,7 @@ func (b *Board) poll(ctx context.Context, forSecrets bool) error {
 func (b *Board) publish(arrived []entry) {
 	b.masker.refresh()
 	b.history.add(arrived, &b.masker)
-	snapshot := b.state.snapshot(b.stack, &b.masker)
+	snapshot := b.state.snapshot(&b.masker)
 	snapshot.Lines = b.history.lines
 	b.latest.Store(snapshot)
 }

@@ -53,7 +53,11 @@ func (r Request) title() string {
 	if r.Name == "" {
 		return string(r.Verb) + " all"
 	}
-	return string(r.Verb) + " " + strings.Join(r.Words(), " ")
+	shown := Request{Name: r.Name, Params: map[string]string{}}
+	for name, value := range r.Params {
+		shown.Params[name] = redact.Value(name, value)
+	}
+	return string(r.Verb) + " " + strings.Join(shown.Words(), " ")
 }
 
 // Begin starts an operation, and returns its ID at once. How it goes shows in

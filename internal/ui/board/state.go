@@ -11,6 +11,7 @@ import (
 	"devctl/runner"
 	"devctl/services"
 	"devctl/sys/proc"
+	"devctl/sys/redact"
 )
 
 // A stackState is the result of the last poll.
@@ -55,10 +56,10 @@ func (s *stackState) sampleUsage() {
 }
 
 // snapshot builds a Snapshot. All text from a config or a program is masked by m.
-func (s *stackState) snapshot(st *stack.Stack, m *masker) *Snapshot {
+func (s *stackState) snapshot(m *masker) *Snapshot {
 	snapshot := &Snapshot{
 		Time: time.Now(), Instance: s.status.Instance, Profile: m.text(s.status.Profile), Proxy: s.status.Proxy,
-		Problems: []string{}, Nodes: s.nodes(st), Operations: append([]Operation{}, s.log.operations...), Timeline: s.timeline(),
+		Problems: []string{}, Nodes: s.nodes(), Operations: append([]Operation{}, s.log.operations...), Timeline: s.timeline(),
 	}
 	snapshot.Instance.Project = m.text(snapshot.Instance.Project)
 	if s.err != nil {
@@ -91,7 +92,7 @@ func (s *stackState) snapshot(st *stack.Stack, m *masker) *Snapshot {
 	return snapshot
 }
 
-func (s *stackState) nodes(st *stack.Stack) []Node {
+func (s *stackState) nodes() []Node {
 	nodes := []Node{}
 	for _, service := range s.status.Services {
 		nodes = append(nodes, s.service(service))
@@ -99,6 +100,7 @@ func (s *stackState) nodes(st *stack.Stack) []Node {
 	for _, task := range s.tasks {
 		node := s.visitedNode(task.Name, runner.TaskNode)
 		node.Params, node.Interactive = task.Params, task.Interactive
+		node.SecretParams = slices.DeleteFunc(config.Keys(task.Params), func(name string) bool { return !redact.LooksSecret(name) })
 		if !task.Enabled {
 			node.State = "disabled"
 		}

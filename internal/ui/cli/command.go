@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -65,6 +66,7 @@ func commonFlags() []cli.Flag {
 		&cli.StringFlag{Name: "directory", Aliases: []string{"C"}, Usage: "work in `DIR`"},
 		&cli.StringFlag{Name: "instance", Usage: "use the stack called `NAME`, with its own ports and data"},
 		&cli.StringFlag{Name: "profile", Usage: "clip the services to those of `PROFILE`"},
+		&cli.BoolFlag{Name: "standalone", Usage: "use the nearest devctl.toml alone, though an outer one includes it"},
 	}
 }
 
@@ -103,12 +105,15 @@ func onStack(action func(*call, *stack.Stack) error) func(*call) error {
 		if err != nil {
 			return err
 		}
+		if s.StandaloneIsUp() {
+			fmt.Fprintf(os.Stderr, "note: this is the stack of %s; this folder's own is up too, and `devctl down --standalone` stops that\n", s.Root)
+		}
 		return action(c, s)
 	}
 }
 
 func (c *call) options() stack.Options {
-	options := stack.Options{Dir: c.flags.String("directory"), Instance: c.flags.String("instance"), Environ: os.Environ()}
+	options := stack.Options{Dir: c.flags.String("directory"), Instance: c.flags.String("instance"), Standalone: c.flags.Bool("standalone"), Environ: os.Environ()}
 	if c.flags.IsSet("profile") {
 		options.Profile = new(c.flags.String("profile"))
 	}

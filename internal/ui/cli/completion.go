@@ -4,13 +4,11 @@ import (
 	"context"
 	"embed"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"devctl/internal/config"
 	"devctl/internal/stack"
 	"devctl/slots"
 )
@@ -45,41 +43,38 @@ func completionCommand() *command {
 	}
 }
 
-// A completer lists the candidates for a name or a flag's value in the checkout at
-// dir. It runs no commands, and returns nothing if it fails.
-type completer func(dir string) []string
+// A completer lists the candidates for a name or a flag's value in a checkout.
+// It runs no commands, and returns nothing if it fails.
+type completer func(where stack.Options) []string
 
-func oneOf(words ...string) completer { return func(string) []string { return words } }
+func oneOf(words ...string) completer { return func(stack.Options) []string { return words } }
 
-func configIn(dir string) *config.Config {
-	if s, err := stack.Open(context.Background(), stack.Options{Dir: dir}); err == nil {
-		if cfg, err := s.Config(); err == nil {
-			return cfg
+func listingIn(where stack.Options) *stack.Listing {
+	if s, err := stack.Open(context.Background(), where); err == nil {
+		if listing, err := s.List(); err == nil {
+			return listing
 		}
 	}
-	return &config.Config{}
+	return &stack.Listing{}
 }
 
-func tasks(dir string) (words []string) {
-	for name, task := range configIn(dir).Tasks {
-		words = append(append(words, name), task.Aliases...)
+func namesOf(nodes []stack.Listed) (words []string) {
+	for _, node := range nodes {
+		words = append(append(words, node.Name), node.Aliases...)
 	}
 	return words
 }
 
-func services(dir string) (words []string) {
-	for name, service := range configIn(dir).Services {
-		words = append(append(words, name), service.Aliases...)
-	}
-	return words
-}
+func tasks(where stack.Options) []string { return namesOf(listingIn(where).Tasks) }
 
-func nodes(dir string) []string { return append(tasks(dir), services(dir)...) }
+func services(where stack.Options) []string { return namesOf(listingIn(where).Services) }
 
-func profiles(dir string) []string { return slices.Collect(maps.Keys(configIn(dir).Profiles)) }
+func nodes(where stack.Options) []string { return append(tasks(where), services(where)...) }
 
-func instances(dir string) []string {
-	s, err := stack.Open(context.Background(), stack.Options{Dir: dir})
+func profiles(where stack.Options) []string { return listingIn(where).Profiles }
+
+func instances(where stack.Options) []string {
+	s, err := stack.Open(context.Background(), where)
 	if err != nil {
 		return nil
 	}
@@ -129,16 +124,16 @@ func candidates(before []string, typed string) (words []string) {
 	}
 	all := commands()
 	l, _ := splitLine(all, before) // a line being typed is often wrong; what was read is enough
-	dir := l.directory()
-	if rest, found := strings.CutPrefix(dir, "~/"); found { // shells expand nothing for a completion
+	where := l.where()
+	if rest, found := strings.CutPrefix(where.Dir, "~/"); found { // shells expand nothing for a completion
 		home, _ := os.UserHomeDir()
-		dir = filepath.Join(home, rest)
+		where.Dir = filepath.Join(home, rest)
 	}
 	if l.command == nil {
 		return commandNames(all)
 	}
 	if flag, _, joined := strings.Cut(typed, "="); joined && l.command.valuesOf(flag) != nil {
-		for _, value := range l.command.valuesOf(flag)(dir) {
+		for _, value := range l.command.valuesOf(flag)(where) {
 			words = append(words, flag+"="+value)
 		}
 		return words
@@ -146,7 +141,7 @@ func candidates(before []string, typed string) (words []string) {
 	if len(before) > 0 {
 		last := before[len(before)-1]
 		if values := l.command.valuesOf(last); values != nil {
-			return values(dir)
+			return values(where)
 		}
 		if isFlag(last) && takesValue(flagNamed(l.command.allFlags(), strings.TrimLeft(last, "-"))) {
 			return nil
@@ -167,5 +162,5 @@ func candidates(before []string, typed string) (words []string) {
 	case l.command.name == "exec" && len(l.names) > 0: // the rest is its command
 		return nil
 	}
-	return slices.DeleteFunc(l.command.completes(dir), func(word string) bool { return slices.Contains(l.names, word) })
+	return slices.DeleteFunc(l.command.completes(where), func(word string) bool { return slices.Contains(l.names, word) })
 }

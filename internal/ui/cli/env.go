@@ -98,12 +98,22 @@ func env(c *call, s *stack.Stack) error {
 	for _, v := range variables {
 		switch {
 		case explain:
-			page.Line(page.Paint(display.Cyan, v.Name) + "=" + shell.Quote(v.Value) + page.Paint(display.Dim, "  # "+v.Origin))
+			page.Line(page.Paint(display.Cyan, v.Name) + "=" + shell.Quote(v.Value) + page.Paint(display.Dim, "  # "+v.Origin+describeMoves(v.Moves)))
 		case exportable.MatchString(v.Name):
 			page.Line("export " + v.Name + "=" + shell.Quote(v.Value))
 		default:
 			fmt.Fprintf(os.Stderr, "note: a shell can't export %q; --json has it\n", v.Name)
 		}
 	}
+	if explain && len(environment.CommandMoves) > 0 {
+		page.Line(page.Paint(display.Dim, "# in its commands"+describeMoves(environment.CommandMoves)))
+	}
 	return page.Flush()
+}
+
+func describeMoves(moves []resolve.Move) (text string) {
+	for _, move := range moves {
+		text += fmt.Sprintf("; port %d of %s moved to %d", move.From, move.Service, move.To)
+	}
+	return text
 }

@@ -78,11 +78,11 @@ func exampleRows(examples []string) (rows []display.Row) {
 
 // explainUnknown suggests what was meant. A user of Make may type a task where the command goes.
 func explainUnknown(all []*command, l line, word string) error {
-	dir := l.directory()
-	if slices.Contains(tasks(dir), word) {
+	where := l.where()
+	if slices.Contains(tasks(where), word) {
 		return stack.Usagef("%s is a task, not a command; run it with `devctl run %[1]s`", word)
 	}
-	if slices.Contains(services(dir), word) {
+	if slices.Contains(services(where), word) {
 		return stack.Usagef("%s is a service, not a command; start it with `devctl up %[1]s`", word)
 	}
 	hint := prose.Hint(word, slices.Values(commandNames(all)))

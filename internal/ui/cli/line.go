@@ -171,12 +171,13 @@ func (l *line) values(name string) (values []string) {
 	return values
 }
 
-// directory is the value of -C, in a line that may be incomplete.
-func (l *line) directory() string {
+// where gives the stack that -C and --standalone choose, in a line that may be incomplete.
+func (l *line) where() stack.Options {
+	where := stack.Options{Standalone: slices.Contains(l.flags, "--standalone") || slices.Contains(l.values("standalone"), "true")}
 	if given := l.values("directory"); len(given) > 0 {
-		return given[len(given)-1]
+		where.Dir = given[len(given)-1]
 	}
-	return ""
+	return where
 }
 
 // checkValue explains a bad value, which urfave/cli would only call a "parse error".

@@ -44,7 +44,7 @@ func showUI(c *call, s *stack.Stack) error {
 	}
 	defer closeBoard(b)
 	defer signal.Reset(os.Interrupt) // so that Ctrl-C ends the wait for a cleanup that hangs
-	sameStack := []string{"--directory=" + s.Root, "--instance=" + s.Instance}
+	sameStack := []string{"--directory=" + s.Root, "--instance=" + s.Instance, "--standalone"}
 	if profile := c.options().Profile; profile != nil {
 		sameStack = append(sameStack, "--profile="+*profile)
 	}

@@ -58,7 +58,7 @@ func up(c *call, s *stack.Stack) error {
 			return err
 		}
 		query := logs.Query{Services: services, After: before, Last: -1, Follow: true}
-		err := printLogs(ctx, s, query, logFormat{json: c.wantsJSON()})
+		err := printLogs(ctx, s.AtRoot(), query, logFormat{json: c.wantsJSON()})
 		if ctx.Err() == nil {
 			return err
 		}

@@ -148,7 +148,7 @@ func (m *model) beginConfirmed(verb board.Verb, question string) tea.Cmd {
 func (m *model) run(task board.Node, given map[string]string, remaining []string) tea.Cmd {
 	if len(remaining) > 0 {
 		param := remaining[0]
-		m.prompt = &prompt{label: "run " + task.Name + " " + param + "=", accepted: func(value string) tea.Cmd {
+		m.prompt = &prompt{label: "run " + task.Name + " " + param + "=", secret: slices.Contains(task.SecretParams, param), accepted: func(value string) tea.Cmd {
 			given[param] = value
 			return m.run(task, given, remaining[1:])
 		}}

@@ -12,12 +12,21 @@ import (
 type prompt struct {
 	label   string
 	yesOrNo bool // one key answers it
+	secret  bool // the answer is shown as stars
 	text    []rune
 	cursor  int
 
 	changed   func(text string)
 	accepted  func(text string) tea.Cmd
 	cancelled func()
+}
+
+// shown gives the answer so far, as it is drawn.
+func (p *prompt) shown() []rune {
+	if p.secret {
+		return slices.Repeat([]rune{'*'}, len(p.text))
+	}
+	return p.text
 }
 
 func (p *prompt) press(key tea.KeyPressMsg) (cmd tea.Cmd, over bool) {

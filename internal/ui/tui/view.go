@@ -76,9 +76,9 @@ func (m *model) draw() tea.View {
 	lines = append(lines, make([]string, m.height)...)[:m.height-2]
 	bottom := m.hints()
 	if m.prompt != nil {
-		before := " " + paint(display.Bold, display.OneLine(m.prompt.label)) + string(m.prompt.text[:m.prompt.cursor])
+		before := " " + paint(display.Bold, display.OneLine(m.prompt.label)) + string(m.prompt.shown()[:m.prompt.cursor])
 		before = ansi.TruncateLeft(before, ansi.StringWidth(before)-m.width+1, "")
-		bottom, view.Cursor = before+string(m.prompt.text[m.prompt.cursor:]), tea.NewCursor(ansi.StringWidth(before), m.height-1)
+		bottom, view.Cursor = before+string(m.prompt.shown()[m.prompt.cursor:]), tea.NewCursor(ansi.StringWidth(before), m.height-1)
 	}
 	lines = append(lines, m.activity(), bottom)
 	for i, line := range lines {

@@ -25,16 +25,16 @@ function taskActions(task) {
 
 async function run(task) {
   const defaults = new Map(Object.entries(task.params ?? {}));
-  const answers = defaults.size ? await ask(`Run ${task.name}`, 'Run', defaults) : [];
+  const answers = defaults.size ? await ask(`Run ${task.name}`, 'Run', defaults, task.secret_params) : [];
   if (!answers) return;
   choose(task.name);
   begin({ verb: 'run', name: task.name, params: Object.fromEntries(answers.filter(([name, value]) => value !== defaults.get(name))) });
 }
 
 // ask resolves to the fields' names and values, or to null if the user backs out.
-function ask(title, yes, fields = new Map()) {
+function ask(title, yes, fields = new Map(), secret = []) {
   const dialog = find('#question');
-  const inputs = [...fields].map(([name, value]) => [name, html('input', { value, spellcheck: 'false' })]);
+  const inputs = [...fields].map(([name, value]) => [name, html('input', { value, spellcheck: 'false', ...secret.includes(name) && { type: 'password', autocomplete: 'off' } })]);
   write(find('#question h2'), title);
   write(find('#question .primary'), yes);
   find('#question .fields').replaceChildren(...inputs.map(([name, input]) => html('label', {}, name, input)));

@@ -54,7 +54,7 @@ func TestAnAgentOperatesAStack(t *testing.T) {
 	testenv.Has(t, a.ok("why", `{"name":"api"}`).text, "nothing blocks it")
 	testenv.Has(t, a.ok("status", `{}`).text, `"supervisor":null`)
 	equal(t, "lines before any start", len(a.ok("logs", `{}`).Lines), 0)
-	equal(t, "a stop of nothing", a.ok("stop", `{}`).text, `{"stopped":[],"left_running":[]}`)
+	equal(t, "a stop of nothing", a.ok("stop", `{}`).text, `{"stopped":[],"killed":[],"left_running":[]}`)
 
 	ran := a.ok("run", `{"task":"test","params":{"suite":"a=b c"},"args":["$(x); y"]}`)
 	equal(t, "the task's output", ran.Nodes[len(ran.Nodes)-1].Output, "api of default\n\"a=b c\"\n\"$(x); y\"\n")
@@ -78,7 +78,7 @@ func TestAnAgentOperatesAStack(t *testing.T) {
 	testenv.Has(t, a.ok("status", `{}`).text, `"config_error":"devctl.local.toml:2:1`)
 	p.Write("devctl.local.toml", "")
 
-	equal(t, "the stop", a.ok("stop", `{"services":["db"]}`).text, `{"stopped":["db"],"left_running":["api"]}`)
+	equal(t, "the stop", a.ok("stop", `{"services":["db"]}`).text, `{"stopped":["db"],"killed":[],"left_running":["api"]}`)
 	testenv.Must(t, a.Close())
 	states(t, p, "api", "running", "db", "stopped")
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -41,7 +42,11 @@ func sh(c *call) error {
 	case !c.flags.IsSet("command") && len(c.names) == 0:
 		return stack.Usagef("give a script, as in `devctl sh -c 'echo hi'`, or a file")
 	case !c.flags.IsSet("command"):
-		job.Command.Script = ". " + shell.Quote(pathFrom(dir, job.Name))
+		text, err := os.ReadFile(pathFrom(dir, job.Name))
+		if err != nil {
+			return err
+		}
+		job.Command.Script, job.FromFile = strings.TrimPrefix(string(text), "\ufeff")+"\n", true
 	case job.Command.IsZero():
 		return nil
 	}

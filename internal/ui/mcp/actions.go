@@ -136,7 +136,10 @@ func stop(c *call, in stopInput) (*stack.Stopped, error) {
 	op := c.newOperation()
 	defer op.close()
 	stopped, err := c.stack.Stop(c.ctx, in.Services, in.Cascade, op.console())
-	return &stack.Stopped{Services: append([]string{}, stopped.Services...), Dependents: append([]string{}, stopped.Dependents...)}, err
+	return &stack.Stopped{
+		Services: append([]string{}, stopped.Services...), Killed: append([]string{}, stopped.Killed...),
+		Dependents: append([]string{}, stopped.Dependents...),
+	}, err
 }
 
 func restart(c *call, in restartInput) (*operationResult, error) {

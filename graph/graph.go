@@ -15,7 +15,12 @@ const (
 	// After waits for the target to end, however it ends, and only if it is in
 	// the graph anyway.
 	After
+	// Follows is After, but the target must succeed.
+	Follows
 )
+
+// Needs reports whether the edge pulls its target into the plan.
+func (k EdgeKind) Needs() bool { return k == Needs || k == NeedsStarted }
 
 // An Edge points from a node to one that comes before it.
 type Edge struct {
@@ -79,7 +84,7 @@ func Closure(goals []string, expand func(name string) ([]Edge, bool)) *Graph {
 			return
 		}
 		for _, e := range edges {
-			if e.Kind != After {
+			if e.Kind.Needs() {
 				include(e.To)
 			}
 		}
@@ -99,12 +104,26 @@ func (g *Graph) Reach(from []string, through func(name string) bool) []string {
 	seen := map[string]bool{}
 	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
 		for _, e := range g.Edges(queue[0]) {
-			if e.Kind == After || seen[e.To] {
+			if !e.Kind.Needs() || seen[e.To] {
 				continue
 			}
 			seen[e.To] = true
 			found = append(found, e.To)
 			if through == nil || through(e.To) {
+				queue = append(queue, e.To)
+			}
+		}
+	}
+	return found
+}
+
+// Predecessors returns the given nodes, and all that come before them by edges of any kind.
+func (g *Graph) Predecessors(from []string) map[string]bool {
+	found := map[string]bool{}
+	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
+		if !found[queue[0]] {
+			found[queue[0]] = true
+			for _, e := range g.Edges(queue[0]) {
 				queue = append(queue, e.To)
 			}
 		}

@@ -46,8 +46,8 @@ func recorded(job shell.Job, ledger *proc.Ledger) shell.Job {
 	return job
 }
 
-// execute runs a task's command, and then its cleanup.
-func (u *unit) execute(ctx context.Context, reason string, ledger *proc.Ledger) error {
+// attempt runs a task's command, and then its cleanup.
+func (u *unit) attempt(ctx context.Context, reason string, ledger *proc.Ledger) error {
 	if info, err := os.Stat(u.Dir); err != nil || !info.IsDir() {
 		return fmt.Errorf("its folder %s doesn't exist", u.Dir)
 	}
@@ -61,7 +61,7 @@ func (u *unit) execute(ctx context.Context, reason string, ledger *proc.Ledger) 
 		defer release()
 	}
 	if u.Timeout > 0 {
-		timer := time.AfterFunc(u.Timeout, func() { cancel(fmt.Errorf("timed out after %v (timeout_seconds)", u.Timeout)) })
+		timer := time.AfterFunc(u.Timeout, func() { cancel(timeout(u.Timeout)) })
 		defer timer.Stop()
 	}
 

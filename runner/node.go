@@ -9,7 +9,6 @@ import (
 	"iter"
 	"time"
 
-	"devctl/graph"
 	"devctl/runner/fresh"
 )
 
@@ -28,10 +27,12 @@ type Kind string
 
 // The kinds of node.
 const (
-	TaskNode    Kind = "task"
-	ServiceNode Kind = "service"
-	HookNode    Kind = "hook"
-	RecipeNode  Kind = "recipe"
+	TaskNode      Kind = "task"
+	ServiceNode   Kind = "service"
+	HookNode      Kind = "hook"
+	RecipeNode    Kind = "recipe"
+	VarNode       Kind = "var"
+	ConditionNode Kind = "if"
 )
 
 // Traits are what must be known of a node before its turn comes.
@@ -135,10 +136,20 @@ func (t Turn) Dependencies() (digests map[string]string, pending string) {
 
 func dependencyPart(node string) string { return "dependency " + node }
 
+// FollowsWork reports whether, in a preview, any node before this one would run.
+func (t Turn) FollowsWork() bool {
+	for name := range t.run.graph.Predecessors([]string{t.node}) {
+		if t.ResultOf(name).State == WouldRun {
+			return true
+		}
+	}
+	return false
+}
+
 func (t Turn) needed() iter.Seq2[string, Result] {
 	return func(yield func(string, Result) bool) {
 		for _, edge := range t.run.graph.Edges(t.node) {
-			if edge.Kind != graph.After && !yield(edge.To, t.ResultOf(edge.To)) {
+			if edge.Kind.Needs() && !yield(edge.To, t.ResultOf(edge.To)) {
 				return
 			}
 		}

@@ -18,7 +18,9 @@ type Failure struct {
 
 func (f Failure) Error() string {
 	switch f.Kind {
-	case TaskNode:
+	case VarNode:
+		return fmt.Sprintf("cannot compute %s: %v", f.Node, f.Err)
+	case TaskNode, ConditionNode:
 		return fmt.Sprintf("%s failed: %v", f.Node, f.Err)
 	case RecipeNode:
 		return fmt.Sprintf("cannot fetch %s: %v", f.Node, f.Err)
@@ -68,27 +70,34 @@ func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 
 func (r *run) report(outcomes map[string]graph.Outcome) *Report {
 	report := &Report{Failures: r.failures}
-	causes := map[string]string{} // for each node that failed or needed one that did: that one
-	for _, name := range r.graph.Names() {
-		outcome := outcomes[name]
-		if outcome.Succeeded {
-			continue
-		}
-		if outcome.Err != nil && !errors.Is(outcome.Err, errCancelled) {
-			causes[name] = name
-			continue
-		}
-		for _, edge := range r.graph.Edges(name) {
-			if causes[name] == "" && edge.Kind != graph.After {
-				causes[name] = causes[edge.To]
+	// For each node that failed, or that had to follow one that did: that one.
+	causes := map[string]string{}
+	var causeOf func(name string) string
+	causeOf = func(name string) string {
+		cause, known := causes[name]
+		switch outcome := outcomes[name]; {
+		case known || outcome.Succeeded:
+		case outcome.Err != nil && !errors.Is(outcome.Err, errCancelled):
+			cause = name
+		default:
+			for _, edge := range r.graph.Edges(name) {
+				if cause == "" && edge.Kind != graph.After {
+					cause = causeOf(edge.To)
+				}
 			}
 		}
-		if causes[name] == "" {
+		causes[name] = cause
+		return cause
+	}
+	for _, name := range r.graph.Names() {
+		switch cause := causeOf(name); {
+		case outcomes[name].Succeeded || cause == name:
+		case cause == "":
 			report.Cancelled = append(report.Cancelled, name)
-			continue
+		default:
+			r.emit(name, r.nodes[name].Traits().Kind, Blocked, cause)
+			report.Blocked = append(report.Blocked, name)
 		}
-		r.emit(name, r.nodes[name].Traits().Kind, Blocked, causes[name])
-		report.Blocked = append(report.Blocked, name)
 	}
 	return report
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -37,6 +38,7 @@ type Rules struct {
 	Once        bool
 	Cache       bool
 	Each        bool
+	Retries     int
 	Sourced     bool // it is skipped when current
 	Locked      bool // two runs must not do it at once
 	Prepares    bool // some service of the config depends on it
@@ -143,9 +145,10 @@ func (t *Task) Preview(ctx context.Context, turn Turn) (Result, error) {
 type unit struct {
 	*Task
 	*Script
-	turn Turn
-	fan  *fan // nil unless it has `each`
-	file string
+	turn   Turn
+	fan    *fan // nil unless it has `each`
+	file   string
+	remark string // on how its success came about
 }
 
 // An action is what is done with each unit.
@@ -163,7 +166,7 @@ func (t *Task) forUnit(ctx context.Context, turn Turn, fan *fan, file string, ac
 	if err != nil {
 		return Result{}, Contained{err} // a plugin or a recipe
 	}
-	result, err := act(&unit{t, script, turn, fan, file}, ctx)
+	result, err := act(&unit{Task: t, Script: script, turn: turn, fan: fan, file: file}, ctx)
 	return result, redact.Error(err, script.Redact)
 }
 
@@ -235,7 +238,10 @@ func (u *unit) tryUpdate(ctx context.Context) (Result, error) {
 func (u *unit) stamped() bool { return u.Sourced || len(u.Outputs) > 0 }
 
 func (u *unit) result(state State, d decision) Result {
-	result := Result{State: state, Detail: d.reason, Pending: d.pending}
+	result := Result{State: state, Detail: cmp.Or(u.remark, d.reason), Pending: d.pending}
+	if state == Skipped && u.Goal && (u.Once || u.Sourced) && !u.turn.run.Dry {
+		result.Detail += "; --force runs it"
+	}
 	if d.verdict == nil {
 		return result
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -30,6 +31,9 @@ func LookPath(dir string, env []string, name string) (string, error) {
 			return "", fmt.Errorf("%s: %w", name, err)
 		}
 		return path, nil
+	}
+	if name == "devctl" { // a script's own is this one, whatever else is installed
+		return os.Executable()
 	}
 	var problem error = notFound(name + ": command not found")
 	for _, folder := range filepath.SplitList(getenv(env, "PATH")) {

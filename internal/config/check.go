@@ -14,8 +14,10 @@ func (l *loader) check() {
 		l.checkEnvFiles(Place{Scope: scope}, scope.EnvFiles)
 	}
 	for _, task := range l.Tasks {
-		l.checkEnvFiles(task.Place, task.EnvFiles)
-		l.checkTask(task)
+		if task.Owner == nil {
+			l.checkEnvFiles(task.Place, task.EnvFiles)
+			l.checkTask(task)
+		}
 	}
 	for _, service := range l.Services {
 		l.checkEnvFiles(service.Place, service.EnvFiles)
@@ -80,17 +82,14 @@ func (l *loader) checkTask(task *Task) {
 		if expands {
 			l.fail(at.Key("each"), at.String()+" has a variable in `each`, which is a plain glob", "give each set of files a task of its own")
 		}
-		l.require(at, "command", !task.Command.IsZero(), "has `each` but no command to run for each file")
+		l.require(at, "command", task.Command.Given(), "has `each` but no command to run for each file")
 	}
 	if task.Cache {
 		l.require(at, "outputs", len(task.Outputs) > 0, "has cache = true, so it needs `outputs` to store")
 		l.require(at, "sources", len(task.Sources) > 0 || task.Each != "", "has cache = true, so it needs `sources` to key the cache by")
 	}
-	for name := range task.Params {
-		if name == "" || nameLength(name) != len(name) {
-			l.failKey(at.Key("params", name), fmt.Sprintf("the param %q is seen as a variable, so its name must be letters, digits and _", name), "")
-		}
-	}
+	l.checkParams(task)
+	l.checkSteps(task)
 }
 
 func (l *loader) checkRecipe(recipe *Recipe) {

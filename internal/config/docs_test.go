@@ -44,7 +44,7 @@ func snippets(t testing.TB) (all []snippet) {
 func leftOut(p Problem) bool {
 	return slices.ContainsFunc([]string{
 		"which is not defined", "has no command", "has no image", "has no ports", "needs a port",
-		"which has no " + FileName, "doesn't exist; create it",
+		"which has no " + FileName, "no folder that it matches", "doesn't exist; create it",
 	}, func(problem string) bool { return strings.Contains(p.Text(), problem) })
 }
 
@@ -82,6 +82,7 @@ func documented() map[string][]string {
 	titles := map[string]string{
 		"": "top", "tasks.*.": "task", "services.*.": "service", "services.*.container.": "container",
 		"tasks.*.dependencies.*.": "dependency", "services.*.dependencies.*.": "dependency",
+		"tasks.*.params.*.": "param", "tasks.*.steps.*.": "step", "vars.*.": "var",
 		"services.*.ports.*.": "port", "profiles.*.": "profile", "recipes.*.": "recipe", "plugins.*.": "plugin", "proxy.": "proxy",
 	}
 	for name := range (Hooks{&Hook{}, &Hook{}, &Hook{}, &Hook{}}).All() {

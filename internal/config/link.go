@@ -30,6 +30,10 @@ func (l *loader) checkName(at Place, name, punctuation string) {
 // builds the graph.
 func (l *loader) link() {
 	l.Graph = &graph.Graph{}
+	for _, name := range Keys(l.Tasks) {
+		l.addMatrixParams(l.Tasks[name])
+		l.addInlineTasks(l.Tasks[name])
+	}
 	nodes := make([]*Node, 0, len(l.Tasks)+len(l.Services))
 	for _, name := range Keys(l.Tasks) {
 		nodes = append(nodes, &l.Tasks[name].Node)
@@ -43,6 +47,16 @@ func (l *loader) link() {
 	for _, node := range nodes {
 		l.linkNode(node)
 	}
+	for _, node := range nodes {
+		if task := l.Tasks[node.Name]; task != nil {
+			l.linkSteps(task)
+		}
+	}
+	for _, scope := range l.Scopes {
+		if scope.DefaultTask != "" {
+			l.linkDefaultTask(scope)
+		}
+	}
 	for _, name := range Keys(l.Recipes) {
 		l.Graph.Add(name)
 	}
@@ -55,6 +69,7 @@ func (l *loader) link() {
 		}
 	}
 	l.linkProfiles()
+	l.checkVars()
 	for _, cycle := range l.Graph.Cycles() {
 		l.fail(l.edgePlace(cycle[0], cycle[1]), "dependency cycle: "+strings.Join(cycle, " -> "), "remove one of these edges")
 	}
@@ -105,18 +120,22 @@ func (l *loader) resolveService(at Place, name *string) *Service {
 
 func (l *loader) linkNode(node *Node) {
 	edges := make([]graph.Edge, 0, len(node.Dependencies)+len(node.After))
+	linked := make([]*Dependency, 0, len(node.Dependencies))
 	for i, dependency := range node.Dependencies {
-		if full, ok := l.find(node.Place.Scope, dependency.Name); ok && dependency.Name != "" && dependency.Condition == "" && dependency.Params == nil {
-			dependency.Name, edges = full, append(edges, graph.Edge{To: full}) // the usual case, which needs no Place
+		if full, ok := l.find(node.Place.Scope, dependency.Name); ok && dependency.Name != "" && dependency.Condition == "" && dependency.Params == nil && len(linked) == i {
+			dependency.Name, linked = full, append(linked, dependency) // the usual case, which needs no Place
 			continue
 		}
-		at := node.Place.Key("dependencies").Index(i)
+		dependency.Place = node.Place.Key("dependencies").Index(i)
 		if dependency.Name == "" {
-			l.require(at, "name", false, "has no name")
-		} else if l.resolve(at, func() string { return node.Place.String() + " depends on" }, &dependency.Name) {
-			l.checkDependency(at, dependency)
-			edges = append(edges, graph.Edge{To: dependency.Name})
+			l.require(dependency.Place, "name", false, "has no name")
+		} else {
+			linked = append(linked, l.linkDependency(node, dependency, " depends on")...)
 		}
+	}
+	node.Dependencies = linked
+	for _, dependency := range linked {
+		edges = append(edges, graph.Edge{To: dependency.Name})
 	}
 	for i := range node.After {
 		if l.resolve(node.Place.Key("after").Index(i), func() string { return node.Place.String() + " comes after" }, &node.After[i]) {
@@ -129,6 +148,36 @@ func (l *loader) linkNode(node *Node) {
 	l.Graph.Add(node.Name, edges...)
 }
 
+// linkDependency returns what a dependency or a step stands for, by full names: for
+// a pattern, one for each task that it matches. verb is as in " depends on".
+func (l *loader) linkDependency(node *Node, dependency *Dependency, verb string) (linked []*Dependency) {
+	at := dependency.Place
+	if !strings.Contains(dependency.Name, "*") {
+		if !l.resolve(at, func() string { return node.Place.String() + verb }, &dependency.Name) {
+			return nil
+		}
+		l.checkDependency(at, dependency)
+		return []*Dependency{dependency}
+	}
+	for _, name := range l.MatchTasks(at.Scope, dependency.Name) {
+		if match := *dependency; name != node.Name {
+			match.Name, linked = name, append(linked, &match)
+			l.checkDependency(at, &match)
+		}
+	}
+	if len(linked) == 0 {
+		l.fail(at, fmt.Sprintf("%s%s %q, which matches no task", node.Place, verb, dependency.Name), "")
+	}
+	return linked
+}
+
+func (l *loader) linkDefaultTask(scope *Scope) {
+	at := Place{Scope: scope}.Key("default_task")
+	if l.resolve(at, func() string { return "default_task names" }, &scope.DefaultTask) && l.Tasks[scope.DefaultTask] == nil {
+		l.fail(at, fmt.Sprintf("default_task names %q, which is not a task", scope.DefaultTask), "")
+	}
+}
+
 func (l *loader) checkDependency(at Place, dependency *Dependency) {
 	service := l.Services[dependency.Name]
 	switch {
@@ -137,11 +186,12 @@ func (l *loader) checkDependency(at Place, dependency *Dependency) {
 	case dependency.Condition == ServiceHealthy && len(service.Health.kinds()) == 0 && (bool(service.Health.Off) || service.MainPort() == ""):
 		l.fail(at.Key("condition"), fmt.Sprintf("%s has no health check to wait for", dependency.Name), "give it one, or remove the condition")
 	}
-	var declared map[string]Scalar
+	var declared map[string]*Param
 	if task := l.Tasks[dependency.Name]; task != nil {
 		declared = task.Params
 	}
-	for name := range dependency.Params {
+	for name, value := range dependency.Params {
+		l.checkSubstituted(at.Key("params", name), string(value))
 		if _, ok := declared[name]; !ok {
 			l.failKey(at.Key("params", name), fmt.Sprintf("%s has no param %q", dependency.Name, name), prose.Suggest(name, maps.Keys(declared)))
 		}
@@ -167,6 +217,8 @@ func (l *loader) linkRef(ref *Ref) {
 	var problem, fix string
 	switch ref.Kind {
 	case InstanceRef:
+	case VarRef:
+		problem = l.linkVarRef(ref)
 	case EachRef:
 		if table != "tasks" || l.Tasks[owner].Each == "" {
 			problem = " works only in a task that has `each`"
@@ -261,8 +313,17 @@ func (l *loader) edgePlace(from, to string) Place {
 	if node == nil {
 		return l.Recipes[from].Place
 	}
-	if i := slices.IndexFunc(node.Dependencies, func(d *Dependency) bool { return d.Name == to }); i >= 0 {
+	if i := slices.IndexFunc(node.Dependencies, func(d *Dependency) bool { return d.Name == to }); i >= 0 && node.Dependencies[i].Place.Scope != nil {
+		return node.Dependencies[i].Place
+	} else if i >= 0 {
 		return node.Place.Key("dependencies").Index(i)
+	}
+	if task := l.Tasks[from]; task != nil {
+		for _, action := range slices.Concat(task.Steps...) {
+			if action.Name == to {
+				return action.Place
+			}
+		}
 	}
 	if i := slices.Index(node.After, to); i >= 0 {
 		return node.Place.Key("after").Index(i)

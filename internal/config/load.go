@@ -91,7 +91,7 @@ func newLoader(root string) *loader {
 		Config: &Config{
 			Root: root, Top: top, Scopes: []*Scope{top},
 			Tasks: map[string]*Task{}, Services: map[string]*Service{},
-			Recipes: map[string]*Recipe{}, Plugins: map[string]*Plugin{},
+			Recipes: map[string]*Recipe{}, Plugins: map[string]*Plugin{}, Vars: map[string]*Var{},
 			aliases: map[string]string{},
 		},
 		layouts:  layouts{},
@@ -207,16 +207,14 @@ func (l *loader) decodeScope(scope *Scope, merged map[string]any) {
 	var doc document
 	l.decodeTable(Place{Scope: scope}, merged, reflect.ValueOf(&doc).Elem(), field{})
 	l.register(scope, &doc)
-	for _, namespace := range Keys(doc.Include) {
-		l.include(scope, namespace, doc.Include[namespace])
-	}
+	l.includeAll(scope, doc.Include)
 }
 
 // register gives a document's definitions their full names. An included file's
 // name, profiles and proxy are for when it is used alone, and are passed over.
 func (l *loader) register(scope *Scope, doc *document) {
 	top := Place{Scope: scope}
-	scope.Shared = doc.Shared
+	scope.Shared, scope.DefaultTask = doc.Shared, doc.DefaultTask
 	if scope == l.Top {
 		l.Tasks = make(map[string]*Task, len(doc.Tasks))
 		l.Name, l.DefaultProfile, l.Profiles, l.Proxy = doc.Name, doc.DefaultProfile, doc.Profiles, doc.Proxy
@@ -242,15 +240,18 @@ func (l *loader) register(scope *Scope, doc *document) {
 		recipe.Name, recipe.Place = define(recipes, name, "_-")
 		l.Recipes[recipe.Name] = recipe
 	}
+	for name, v := range doc.Vars {
+		v.Name, v.Place = scope.Prefix+name, top.Key("vars", name)
+		l.checkName(v.Place, name, "_-")
+		l.Vars[v.Name] = v
+	}
 	for name, plugin := range doc.Plugins {
 		plugin.Name, plugin.Place = define(plugins, name, "_-")
 		l.Plugins[plugin.Name] = plugin
 	}
 }
 
-func (l *loader) include(parent *Scope, namespace, folder string) {
-	at := Place{Scope: parent}.Key("include", namespace)
-	l.checkName(at, namespace, "_-")
+func (l *loader) include(parent *Scope, at Place, namespace, folder string) {
 	dir, err := filepath.EvalSymlinks(parent.Abs(strings.TrimSuffix(folder, FileName)))
 	if err == nil {
 		_, err = os.Stat(filepath.Join(dir, FileName))
@@ -266,7 +267,7 @@ func (l *loader) include(parent *Scope, namespace, folder string) {
 		l.unparsed = true
 		return
 	case scope == nil:
-		scope = &Scope{Prefix: parent.Prefix + namespace + ":", Dir: dir, depth: parent.depth + 1}
+		scope = &Scope{Prefix: parent.Prefix + namespace + ":", Dir: dir, parent: parent, depth: parent.depth + 1}
 		l.scopes[dir] = scope
 		l.Scopes = append(l.Scopes, scope)
 	}

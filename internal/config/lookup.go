@@ -23,6 +23,9 @@ type Scope struct {
 	Prefix string // "" or "web:"
 	Dir    string
 
+	DefaultTask string // for a bare `devctl run`
+
+	parent   *Scope // the first to include it
 	files    []*file
 	includes map[string]*Scope
 	depth    int
@@ -97,6 +100,14 @@ func (c *Config) find(scope *Scope, name string) (string, bool) {
 		}
 		if target, ok := c.aliases[full]; ok {
 			return target, true
+		}
+	}
+	// A sibling is named as the file that includes both would name it.
+	if namespace, _, found := strings.Cut(name, ":"); found {
+		for outer := scope.parent; outer != nil; outer = outer.parent {
+			if outer.includes[namespace] != nil {
+				return c.find(outer, name)
+			}
 		}
 	}
 	return "", false

@@ -34,6 +34,7 @@ type Config struct {
 	Recipes        map[string]*Recipe
 	Plugins        map[string]*Plugin
 	Profiles       map[string]*Profile
+	Vars           map[string]*Var
 	Proxy          *Proxy
 
 	// Graph links tasks, services and recipes by dependencies, `after` and
@@ -43,6 +44,8 @@ type Config struct {
 	aliases map[string]string
 	local   *Scope // see From
 	reader  *reader
+
+	computesVars bool
 }
 
 // Shared is what a file sets for everything that it defines.
@@ -57,7 +60,9 @@ type document struct {
 	Name string `key:"name" doc:"The project's name. Stacks of one project never share a slot. Unset: the main checkout's folder name."`
 	Shared
 	DefaultProfile string              `key:"default_profile" doc:"The profile to use when none is named."`
-	Include        map[string]string   `key:"include" example:"{ web = \"apps/web\" }" doc:"Namespace to folder: loads that folder's devctl.toml as namespace:name."`
+	DefaultTask    string              `key:"default_task" doc:"What a bare devctl run runs."`
+	Include        map[string]Folders  `key:"include" example:"{ web = \"apps/web\" }" doc:"Namespace to folder: loads that folder's devctl.toml as namespace:name. The namespace * takes patterns, and gives each folder its own name."`
+	Vars           map[string]*Var     `key:"vars" doc:"Values to use as ${vars.NAME}."`
 	Tasks          map[string]*Task    `key:"tasks" doc:"Commands that run to an end."`
 	Services       map[string]*Service `key:"services" doc:"Programs and containers that stay up."`
 	Profiles       map[string]*Profile `key:"profiles" doc:"Named parts of the stack."`
@@ -71,17 +76,19 @@ type Node struct {
 	Name  string
 	Place Place
 
-	Command      Command       `key:"command" alone:"" doc:"A string is a script for the embedded shell, run with -e and pipefail. An array is argv, with no shell."`
+	Command      Command       `key:"command" alone:"" doc:"A string is a script for the embedded shell, run with -e and pipefail. An array is argv, with no shell. A table gives one for each of linux, darwin, windows and default."`
 	Description  string        `key:"description" counts:"no" doc:"One line for devctl list."`
 	Aliases      []string      `key:"aliases" counts:"no" doc:"Other names, good wherever the name is."`
 	Dependencies []*Dependency `key:"dependencies" counts:"resolved" doc:"What must come first: a task has succeeded, a service is ready."`
 	After        []string      `key:"after" counts:"no" doc:"Order only: wait for these if they are in the plan anyway."`
-	Dir          string        `key:"dir" counts:"resolved" doc:"The working folder, relative to the checkout or included folder."`
+	Dir          string        `key:"dir" counts:"resolved" doc:"The working folder, relative to the checkout or included folder. A task's may use its params."`
 	Env          Env           `key:"env" counts:"resolved" doc:"Variables, over the shared and injected ones."`
 	EnvFiles     []string      `key:"env_files" counts:"resolved" doc:"More dotenv files, over the shared ones, relative to the checkout or included folder; each must exist."`
 	EnvFrom      []string      `key:"env_from" counts:"resolved" doc:"Plugins to take variables from."`
 	Path         []string      `key:"path" counts:"resolved" doc:"Folders to put before the shared path, relative to the checkout or included folder."`
 	Enabled      bool          `key:"enabled" counts:"no" default:"true" doc:"False leaves it out of a bare up and of profiles, and refuses it by name."`
+	Hidden       bool          `key:"hidden" counts:"no" doc:"Leaves it out of list, completion and the dashboards' lists."`
+	UnsetEnv     []string      `key:"unset_env" doc:"Variables to remove from its environment, whoever sets them."`
 	Requires     Requires      `key:"requires" counts:"no" example:"{ commands = [\"go\"] }" doc:"What must be there. Anything missing blocks this and its dependents, not the rest."`
 }
 
@@ -93,10 +100,12 @@ const (
 
 // A Dependency is one entry of a node's dependencies.
 type Dependency struct {
-	Name      string            `key:"name" alone:"" doc:"A task or service."`
+	Name      string            `key:"name" alone:"" doc:"A task or service, or a pattern such as *:test."`
 	Condition string            `key:"condition" enum:"service_started,service_healthy" doc:"service_started waits only for the spawn; service_healthy insists on a health check."`
 	Restart   bool              `key:"restart" default:"true" doc:"False keeps devctl restart from passing along this edge."`
-	Params    map[string]Scalar `key:"params" doc:"Values for the task's params."`
+	Params    map[string]Scalar `key:"params" doc:"Values for the task's params. $name is the caller's own param."`
+
+	Place Place
 }
 
 // Requires lists what a node needs of the machine.
@@ -110,15 +119,50 @@ type Requires struct {
 // A Task runs to an end.
 type Task struct {
 	Node
-	Cleanup     Command           `key:"cleanup" doc:"Runs after command, however that ended, Ctrl-C included."`
-	Timeout     time.Duration     `key:"timeout_seconds" counts:"no" min:"0" doc:"Stops and fails the task after this long. Unset: never."`
-	Interactive bool              `key:"interactive" counts:"no" doc:"Takes the terminal alone, even in a parallel run."`
-	Once        bool              `key:"once" counts:"no" doc:"Runs once per stack, and again after down --volumes."`
-	Sources     []Template        `key:"sources" counts:"resolved" doc:"Globs (**, ! and $param work), relative to dir. The task is skipped while they and its outputs are as its last success left them."`
-	Outputs     []Template        `key:"outputs" counts:"resolved" doc:"Globs for what the task writes."`
-	Cache       bool              `key:"cache" counts:"no" doc:"Stores outputs by fingerprint, and restores them in any checkout on this machine."`
-	Params      map[string]Scalar `key:"params" counts:"resolved" example:"{ target = \"dev\" }" doc:"Names and defaults, set by devctl run TASK name=value and seen as $name."`
-	Each        string            `key:"each" counts:"resolved" doc:"A glob: one node per match, with $DEVCTL_FILE, ${each.path}, ${each.dir} and ${each.stem}."`
+	Owner *Task // for a step that is a command, the task that has it
+
+	Steps       []Step              `key:"steps" counts:"resolved" doc:"What runs in turn, after dependencies and before command. An array inside it runs in parallel."`
+	Cleanup     Command             `key:"cleanup" doc:"Runs after command, however that ended, Ctrl-C included."`
+	Timeout     time.Duration       `key:"timeout_seconds" counts:"no" min:"0" doc:"Stops and fails the task after this long. Unset: never."`
+	Interactive bool                `key:"interactive" counts:"no" doc:"Takes the terminal alone, even in a parallel run."`
+	Once        bool                `key:"once" counts:"no" doc:"Runs once per stack, and again after down --volumes."`
+	Sources     []Template          `key:"sources" counts:"resolved" doc:"Globs (**, ! and $param work), relative to dir. The task is skipped while they and its outputs are as its last success left them."`
+	Outputs     []Template          `key:"outputs" counts:"resolved" doc:"Globs for what the task writes."`
+	Cache       bool                `key:"cache" counts:"no" doc:"Stores outputs by fingerprint, and restores them in any checkout on this machine."`
+	Params      map[string]*Param   `key:"params" counts:"resolved" example:"{ target = \"dev\" }" doc:"Names, each with a default or a table. Set by devctl run TASK name=value and seen as $name."`
+	Each        string              `key:"each" counts:"resolved" doc:"A glob, for folders if it ends in a slash: one node per match, with $DEVCTL_FILE, ${each.path}, ${each.dir} and ${each.stem}."`
+	Matrix      map[string][]Scalar `key:"matrix" counts:"resolved" example:"{ os = [\"linux\", \"darwin\"] }" doc:"Params with lists of values: one node for each combination."`
+	If          Command             `key:"if" doc:"A script that runs after dependencies. Status 1 skips the task and its steps; any other failure is an error."`
+	Platforms   []string            `key:"platforms" counts:"no" enum:"linux,darwin,windows" doc:"Where it runs. Elsewhere it is skipped as a dependency, and refused as a goal."`
+	Confirm     string              `key:"confirm" counts:"no" doc:"A question to ask before anything in the run starts. With no terminal it needs --yes."`
+	Retries     int                 `key:"retries" counts:"no" min:"0" doc:"More attempts after a failure."`
+}
+
+// A Param is one of a task's params.
+type Param struct {
+	Default     Scalar   `key:"default" alone:"" doc:"Its value if none is given."`
+	Required    bool     `key:"required" doc:"A run that gives it no value is refused."`
+	Choices     []Scalar `key:"choices" doc:"The values that it may have."`
+	Env         string   `key:"env" doc:"A variable to take its value from, if none is given."`
+	Description string   `key:"description" doc:"For devctl help TASK."`
+}
+
+// An Action is a task, a service or a command in a Step.
+type Action struct {
+	Name    string            `key:"name" alone:"" doc:"A task or service, or a pattern such as *:test."`
+	Params  map[string]Scalar `key:"params" doc:"Values for the task's params. $name is the caller's own param."`
+	Command Command           `key:"command" doc:"In place of a name: runs with the params, dir and env of the task that has the step."`
+
+	Place Place
+}
+
+// A Var is a value that is no secret.
+type Var struct {
+	Name  string
+	Place Place
+
+	Value   VarText `key:"value" alone:"" doc:"Its text."`
+	Command Command `key:"command" doc:"In place of a value: its output, less the last newlines. It runs once, and only if the plan uses it."`
 }
 
 // A Service stays up.

@@ -21,13 +21,14 @@ const (
 	InstanceRef RefKind = "instance"
 	RecipeRef   RefKind = "recipes"
 	EachRef     RefKind = "each"
+	VarRef      RefKind = "vars"
 )
 
 // A Ref is a reference, such as ${services.db.ports.pg}.
 type Ref struct {
 	Text  string // as it was written
 	Kind  RefKind
-	Name  string // of the service or recipe
+	Name  string // of the service, recipe or var
 	Field string // port, host, url; an instance's or each's field; a recipe's output
 	Port  string // the port that a service's port or url means
 
@@ -233,7 +234,7 @@ func nameLength(text string) int {
 // so that a script can hold another language's ${a.b}.
 func startsReference(word string) bool {
 	switch word {
-	case "services", "instance", "recipes", "each", "service", "instances", "recipe":
+	case "services", "instance", "recipes", "each", "vars", "service", "instances", "recipe":
 		return true
 	}
 	return false
@@ -264,6 +265,12 @@ func (r *Ref) split(words []string) string {
 		fields, r.Field = []string{"name", "id", "slot", "data_dir"}, strings.Join(words[1:], ".")
 	case EachRef:
 		fields, r.Field = []string{"path", "dir", "stem"}, strings.Join(words[1:], ".")
+	case VarRef:
+		if len(words) != 2 {
+			return "write ${vars.NAME}"
+		}
+		r.Name = words[1]
+		return ""
 	case RecipeRef:
 		if len(words) != 3 {
 			return "write ${recipes.NAME.OUTPUT}"
@@ -277,7 +284,7 @@ func (r *Ref) split(words []string) string {
 		}
 		fields, r.Name, r.Field = []string{"port", "host", "url"}, words[1], strings.Join(words[2:], ".")
 	default:
-		kinds := []string{string(ServiceRef), string(InstanceRef), string(RecipeRef), string(EachRef)}
+		kinds := []string{string(ServiceRef), string(InstanceRef), string(RecipeRef), string(EachRef), string(VarRef)}
 		if hint := prose.Hint(words[0], slices.Values(kinds)); hint != "" {
 			return "it must start with " + joinOr(kinds) + hint
 		}

@@ -93,6 +93,8 @@ type Command struct {
 	Place  Place
 	Script Text
 	Argv   []Text
+	// BySystem is set if each system has its own. The rest is then this system's.
+	BySystem map[string]Command
 }
 
 // IsZero reports whether no command was given.
@@ -147,6 +149,8 @@ func (c *Command) decode(l *loader, at Place, raw any) {
 		if len(raw) > 0 && raw[0] == "" {
 			l.fail(at, fmt.Sprintf("%s must start with the name of a program", at), "")
 		}
+	case map[string]any:
+		c.decodeBySystem(l, at, raw)
 	default:
 		l.mismatch(at, raw, "a script (a string) or argv (an array)")
 	}
@@ -169,5 +173,10 @@ func isPlainCommand(script string) bool {
 }
 
 func (*Command) schema() *Schema {
-	return &Schema{AnyOf: []*Schema{{Type: "string"}, {Type: "array", Items: (*Scalar).schema(nil)}}}
+	one := []*Schema{{Type: "string"}, {Type: "array", Items: (*Scalar).schema(nil)}}
+	bySystem := &Schema{Type: "object", Properties: map[string]*Schema{}, Additional: &Schema{never: true}}
+	for _, system := range append(systems(), anySystem) {
+		bySystem.Properties[system] = &Schema{AnyOf: one}
+	}
+	return &Schema{AnyOf: append(one, bySystem)}
 }

@@ -26,8 +26,9 @@ func (b *builder) nodeName(goal Goal) string {
 
 func (b *builder) spell(goal Goal, show func(param, value string) string) string {
 	var given []string
+	task := b.config.Tasks[goal.Name]
 	for _, param := range config.Keys(goal.Params) {
-		if goal.Params[param] == string(b.config.Tasks[goal.Name].Params[param]) {
+		if goal.Params[param] == string(task.Params[param].Default) && task.Matrix[param] == nil {
 			continue
 		}
 		value := show(param, goal.Params[param])

@@ -38,7 +38,7 @@ func build(t *testing.T, resolver *resolve.Resolver, goals ...string) *plan.Plan
 	for _, goal := range goals {
 		groups = append(groups, []plan.Goal{{Name: goal}})
 	}
-	p, err := plan.New(resolver, plan.Request{Groups: groups})
+	p, err := plan.New(t.Context(), resolver, plan.Request{Groups: groups})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -138,7 +138,7 @@ func TestQueries(t *testing.T) {
 }
 
 func TestARestartBuildsFirstButSeedsAfter(t *testing.T) {
-	p, err := plan.New(load(t, shop, ""), plan.Request{Groups: [][]plan.Goal{{{Name: "api"}}}, BuildFirst: []string{"db", "api"}})
+	p, err := plan.New(t.Context(), load(t, shop, ""), plan.Request{Groups: [][]plan.Goal{{{Name: "api"}}}, BuildFirst: []string{"db", "api"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -173,7 +173,7 @@ func TestParamsMakeNodesAndAfterWaitsForEach(t *testing.T) {
 }
 
 func TestNoValueMakesTwoSetsOfParamsOneNode(t *testing.T) {
-	p, err := plan.New(load(t, deploys, ""), plan.Request{Groups: [][]plan.Goal{{
+	p, err := plan.New(t.Context(), load(t, deploys, ""), plan.Request{Groups: [][]plan.Goal{{
 		{Name: "deploy", Params: map[string]string{"count": "2", "target": "prod"}},
 		{Name: "deploy", Params: map[string]string{"count": "2,target=prod"}},
 		{Name: "deploy", Params: map[string]string{"count": `"2,target=prod"`}},
@@ -244,7 +244,7 @@ env.TOKEN = "${recipes.login.body}"
 `
 	expectEdges(t, build(t, load(t, text, ""), "test").Graph, "auth:", "login: auth", "test: login")
 
-	_, err := plan.New(load(t, text+`env.KEY = "${recipes.key.body}"`, ""), plan.Request{Groups: [][]plan.Goal{{{Name: "test"}}}})
+	_, err := plan.New(t.Context(), load(t, text+`env.KEY = "${recipes.key.body}"`, ""), plan.Request{Groups: [][]plan.Goal{{{Name: "test"}}}})
 	if err == nil || !strings.Contains(err.Error(), "dependency cycle") {
 		t.Fatalf("each service needs the other's recipe, yet the error is %v", err)
 	}

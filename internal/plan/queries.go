@@ -58,6 +58,12 @@ func (p *Plan) Kinds() map[string]runner.Kind {
 	for _, name := range p.Values {
 		kinds[name] = runner.RecipeNode
 	}
+	for name := range p.Vars {
+		kinds[name] = runner.VarNode
+	}
+	for name := range p.Conditions {
+		kinds[name] = runner.ConditionNode
+	}
 	return kinds
 }
 

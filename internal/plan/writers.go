@@ -27,7 +27,7 @@ func (p *Plan) dependents() map[string][]string {
 	dependents := map[string][]string{}
 	for _, name := range p.Graph.Names() {
 		for _, edge := range p.Graph.Edges(name) {
-			if edge.Kind != graph.After {
+			if edge.Kind.Needs() {
 				dependents[edge.To] = append(dependents[edge.To], name)
 			}
 		}
@@ -44,7 +44,7 @@ func (b *builder) findWriters() {
 		}
 		w := Writer{Node: name}
 		if w.Patterns, w.inPlace = b.resolver.OutputPatterns(task.Target); len(w.Patterns) > 0 {
-			w.Dir = b.config.Tasks[task.Name].WorkDir()
+			w.Dir, _ = b.resolver.WorkDir(b.ctx, task.Target) // its own turn reports a fault
 			b.Writers = append(b.Writers, w)
 		}
 	}

@@ -13,7 +13,8 @@ import (
 // check finds the nodes that are blocked from the start, with why. Its error is
 // for a config at fault, which starts nothing at all.
 func (w *walk) check(ctx context.Context, resolver *resolve.Resolver) (doomed map[string]error, err error) {
-	if len(w.plan.Services) > 0 { // the real ports aren't known until they are claimed
+	// The real ports aren't known until they are claimed, nor vars until their turn.
+	if len(w.plan.Services)+len(w.plan.Vars) > 0 {
 		resolver = resolve.New(w.config, w.inputs.WithAnyPorts(w.config))
 	}
 	doomed = map[string]error{}
@@ -24,7 +25,9 @@ func (w *walk) check(ctx context.Context, resolver *resolve.Resolver) (doomed ma
 		}
 	}
 	for node, task := range w.plan.Tasks {
-		note(node, resolver.Check(w.taskTarget(task)))
+		if task.Elsewhere == "" && task.Combinations == nil {
+			note(node, resolver.Check(w.taskTarget(task)))
+		}
 	}
 	for name, service := range w.plan.Services {
 		err := resolver.Check(w.serviceTarget(name))

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"context"
 	"time"
 
 	"devctl/internal/supervisor/client"
@@ -19,6 +20,8 @@ type Console struct {
 	Signals  *runner.Signals // may be nil
 	// Terminal lets a task have this process's own stdin, stdout and stderr.
 	Terminal bool
+	// Confirm asks the user a question. It is nil if there is nobody to ask.
+	Confirm func(ctx context.Context, question string) bool
 }
 
 func (c Console) warn(text string) {

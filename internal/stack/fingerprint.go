@@ -71,6 +71,14 @@ func (s *serviceVisitor) compare(ctx context.Context, commands int64, launch cli
 	} else if c.running && len(launch.Overrides) > 0 {
 		add(fresh.Unknown(overridesPart))
 	}
+	for _, node := range append(v.resolver.TasksBehind(s.Name), s.Name) {
+		for _, name := range v.resolver.VarsOf(node) {
+			add(fresh.Unknown("vars." + name))
+			if value, err := v.resolver.Var(ctx, name); err == nil { // else its node has failed
+				add(fresh.NewPart("vars."+name, value))
+			}
+		}
+	}
 	holdsData := launch.DataServer != "" && c.running || resolve.IsDataServer(declared)
 	add(host.FolderPart(declared.WorkDir()))
 	if holdsData {

@@ -1,9 +1,9 @@
 package stack
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -21,6 +21,20 @@ func (s *Stack) readGoals(words []string) (*resolve.Resolver, [][]plan.Goal, err
 		return nil, nil, err
 	}
 	groups, err := parseGoals(resolver.Config(), words)
+	return resolver, groups, err
+}
+
+// readGoalsOrDefault is readGoals, with the default task before words that name no goal.
+func (s *Stack) readGoalsOrDefault(words []string) (*resolve.Resolver, [][]plan.Goal, error) {
+	resolver, err := s.resolver()
+	if err != nil {
+		return nil, nil, err
+	}
+	cfg := resolver.Config()
+	if task := cmp.Or(cfg.Local().DefaultTask, cfg.Top.DefaultTask); task != "" && (len(words) == 0 || strings.Contains(words[0], "=")) {
+		words = append([]string{":" + task}, words...)
+	}
+	groups, err := parseGoals(cfg, words)
 	return resolver, groups, err
 }
 
@@ -62,28 +76,15 @@ func matchGoal(cfg *config.Config, word string) ([]string, error) {
 		name, err := nodeNamed(cfg, word)
 		return []string{name}, err
 	}
-	pattern, rooted := strings.CutPrefix(word, ":")
-	var names []string
-	if !rooted {
-		names = matchTasks(cfg, cfg.Local().Prefix, pattern)
-	}
+	names := cfg.MatchTasks(cfg.Local(), word)
 	if len(names) == 0 {
-		names = matchTasks(cfg, "", pattern)
+		names = cfg.MatchTasks(cfg.Top, word)
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return cfg.Tasks[name].Elsewhere() != "" })
 	if len(names) == 0 {
 		return nil, Usagef("no task matches %q; `devctl list` shows what there is", word)
 	}
 	return names, nil
-}
-
-// matchTasks lists the enabled tasks whose names, after prefix, match a pattern.
-func matchTasks(cfg *config.Config, prefix, pattern string) []string {
-	flatten := strings.NewReplacer("/", "\x00") // * crosses a slash in a name
-	return slices.DeleteFunc(config.Keys(cfg.Tasks), func(name string) bool {
-		rest, inside := strings.CutPrefix(name, prefix)
-		matches, _ := path.Match(flatten.Replace(pattern), flatten.Replace(rest))
-		return !inside || !matches || !cfg.Tasks[name].Enabled
-	})
 }
 
 func nodeNamed(cfg *config.Config, word string) (string, error) {
@@ -98,7 +99,7 @@ func nodeNamed(cfg *config.Config, word string) (string, error) {
 }
 
 func setParam(cfg *config.Config, group []plan.Goal, param, value string) error {
-	var declared map[string]config.Scalar
+	var declared map[string]*config.Param
 	taken := false
 	for i, goal := range group {
 		if task := cfg.Tasks[goal.Name]; task != nil {

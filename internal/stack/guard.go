@@ -132,7 +132,7 @@ func newReaders(observer runner.Observer, p *plan.Plan, visited *graph.Graph, pl
 // service holds its pre_start, and so what that needs.
 func (r *readers) needs(node string) (needed []string) {
 	for _, edge := range r.graph.Edges(node) {
-		if edge.Kind != graph.After && r.plan.Services[edge.To] == nil {
+		if edge.Kind.Needs() && r.plan.Services[edge.To] == nil {
 			needed = append(needed, edge.To)
 		}
 	}

@@ -33,6 +33,9 @@ func (s *Stack) List() (*Listing, error) {
 	cfg := resolver.Config()
 	listing := &Listing{Tasks: []Listed{}, Services: []Listed{}, Profiles: append([]string{}, config.Keys(cfg.Profiles)...)}
 	for _, name := range localFirst(cfg, config.Keys(cfg.Tasks)) {
+		if cfg.Tasks[name].Hidden {
+			continue
+		}
 		task := listed(cfg, cfg.Node(name))
 		task.Params, task.Interactive = resolver.Params(cfg.Tasks[name], nil), cfg.Tasks[name].Interactive
 		for param, value := range task.Params {

@@ -41,7 +41,7 @@ func (w *walk) neighbours(ctx context.Context) (found []neighbour) {
 		}
 		inputs := resolve.Inputs{Stack: entry.Stack, Profile: view.Profile, Caller: w.inputs.Caller, Engine: w.inputs.Engine}
 		resolver := withRunningPorts(resolve.New(w.config, inputs), view)
-		if p, err := plan.New(resolver, plan.Request{Groups: [][]plan.Goal{goals}}); err == nil {
+		if p, err := plan.New(ctx, resolver, plan.Request{Groups: [][]plan.Goal{goals}}); err == nil {
 			found = append(found, neighbour{entry.Stack, resolver, p})
 		}
 	}

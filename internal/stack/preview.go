@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"devctl/graph"
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
 	"devctl/runner"
@@ -56,7 +55,7 @@ func (s *Stack) Plan(ctx context.Context, words []string) (*Preview, error) {
 }
 
 func (s *Stack) preview(ctx context.Context, resolver *resolve.Resolver, groups [][]plan.Goal) (*Preview, error) {
-	p, err := plan.New(resolver, plan.Request{Groups: groups})
+	p, err := plan.New(ctx, resolver, plan.Request{Groups: groups})
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +89,7 @@ func planNodes(p *plan.Plan) []PlanNode {
 	for _, name := range p.Graph.Names() {
 		node := PlanNode{Name: name, Kind: kinds[name], Needs: []string{}}
 		for _, edge := range p.Graph.Edges(name) {
-			if edge.Kind == graph.After {
+			if !edge.Kind.Needs() {
 				node.After = append(node.After, edge.To)
 			} else {
 				node.Needs = append(node.Needs, edge.To)

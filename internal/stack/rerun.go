@@ -2,10 +2,12 @@ package stack
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"time"
 
+	"devctl/internal/config"
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/sys/prose"
@@ -25,14 +27,14 @@ type rerun struct {
 func (s *Stack) runWatching(ctx context.Context, first *walk, request RunRequest) error {
 	r := &rerun{request: request, holder: first}
 	err := r.round(ctx, first)
-	request.Force = false // later rounds do only what is stale
+	request.Force, request.Yes = false, true // later rounds do only what is stale, and ask nothing
 	for err == nil {
 		var changed []string
 		if changed, err = r.awaitChange(ctx); err != nil {
 			break
 		}
 		first.console.note(client.Trigger(s.Root, changed))
-		if next, failure := s.planRun(request, first.console); failure != nil {
+		if next, failure := s.planRun(ctx, request, first.console); failure != nil {
 			request.Watch(Outcome{}, failure)
 			first.console.note("watching for that to be mended")
 		} else {
@@ -59,6 +61,9 @@ func (r *rerun) round(ctx context.Context, w *walk) error {
 		r.watcher, r.watched, r.guard.Debounce = watcher, spec, spec.Debounce
 	}
 	outcome, err := w.run(ctx)
+	if _, unanswered := errors.AsType[UnconfirmedError](err); unanswered {
+		return err
+	}
 	if w != r.holder {
 		spent := w
 		if w.session.opened || err == nil {
@@ -89,8 +94,10 @@ func (r *rerun) awaitChange(ctx context.Context) ([]string, error) {
 // of a goal that has none, and the config. subject says which, in the user's words.
 func (w *walk) watchSpec() (spec watch.Spec, subject string) {
 	var goals []resolve.Target
-	for _, goal := range w.plan.Goals {
-		goals = append(goals, w.taskTarget(w.plan.Tasks[goal]))
+	for _, node := range config.Keys(w.plan.Tasks) {
+		if task := w.plan.Tasks[node]; len(task.Params) > 0 && task.Combinations == nil {
+			goals = append(goals, w.taskTarget(task))
+		}
 	}
 	cfg, tasks, resolver := w.config, w.plan.TaskNames(), resolve.New(w.config, w.inputs)
 	spec = resolver.TaskWatch(tasks, goals...)
@@ -105,7 +112,7 @@ func (w *walk) watchSpec() (spec watch.Spec, subject string) {
 	subject = "the sources of " + prose.List(sourced, 5)
 	for _, name := range w.commandsOfGoals() {
 		if unsourced(name) {
-			spec.Folders = append(spec.Folders, resolver.WholeFolder(cfg.Tasks[name].WorkDir()))
+			spec.Folders = append(spec.Folders, resolver.WholeFolder(cfg.Tasks[name].FixedDir()))
 			subject = "every file, since " + name + " has no sources"
 		}
 	}

@@ -160,12 +160,12 @@ func (s *Stack) restart(ctx context.Context, resolver *resolve.Resolver, view cl
 		goals, overrides[name] = append(goals, plan.Goal{Name: name}), service.Overrides
 		pin = pin || job.Replace == client.Always && !service.Pinned && service.State.Idle()
 	}
-	p, err := plan.New(resolver, plan.Request{Groups: [][]plan.Goal{goals}, BuildFirst: job.Services})
+	p, err := plan.New(ctx, resolver, plan.Request{Groups: [][]plan.Goal{goals}, BuildFirst: job.Services})
 	if err != nil {
 		return Outcome{}, err
 	}
 	w := s.newWalk(resolver, p, walkOptions{
-		command: "devctl restart", session: job.Session, restart: &job, pin: pin, serviceOverrides: overrides,
+		command: "devctl restart", session: job.Session, restart: &job, pin: pin, yes: true, serviceOverrides: overrides,
 		keepGoing: len(job.Services) > 1, // one that fails must not leave the others stopped
 	}, console)
 	outcome, err := w.run(ctx)

@@ -10,6 +10,7 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/plan"
+	"devctl/internal/plan/resolve"
 	"devctl/slots"
 	"devctl/sys/proc"
 )
@@ -26,6 +27,8 @@ type RunRequest struct {
 	Dry       bool
 	Keep      bool // leave the services up
 	Isolated  bool
+	NoDeps    bool // only the goals and their steps
+	Yes       bool // to every task's question
 
 	// Watch, if set, makes it run again after each change until ctx ends, and is
 	// told how each round went.
@@ -43,7 +46,7 @@ func (s *Stack) Run(ctx context.Context, request RunRequest, console Console) (O
 	case request.Isolated:
 		return s.runIsolated(ctx, request, console)
 	}
-	w, err := s.planRun(request, console)
+	w, err := s.planRun(ctx, request, console)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -54,13 +57,13 @@ func (s *Stack) Run(ctx context.Context, request RunRequest, console Console) (O
 	return outcome, w.finish(err)
 }
 
-func (s *Stack) planRun(request RunRequest, console Console) (*walk, error) {
-	resolver, groups, err := s.readGoals(request.Goals)
+func (s *Stack) planRun(ctx context.Context, request RunRequest, console Console) (*walk, error) {
+	resolver, groups, err := s.readGoalsOrDefault(request.Goals)
 	if err != nil {
 		return nil, err
 	}
 	if len(groups) == 0 {
-		return nil, Usagef("name a task to run; `devctl list` shows them")
+		return nil, Usagef("name a task to run, or set default_task; `devctl list` shows them")
 	}
 	var names []string
 	for _, goal := range slices.Concat(groups...) {
@@ -69,7 +72,8 @@ func (s *Stack) planRun(request RunRequest, console Console) (*walk, error) {
 		}
 		names = append(names, goal.Name)
 	}
-	p, err := plan.New(resolver, plan.Request{Groups: groups})
+	overrides := resolve.InheritOverrides(s.environ, request.Overrides)
+	p, err := plan.New(ctx, resolver, plan.Request{Groups: groups, NoDependencies: request.NoDeps, Overrides: overrides})
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +84,7 @@ func (s *Stack) planRun(request RunRequest, console Console) (*walk, error) {
 	return s.newWalk(resolver, p, walkOptions{
 		command: "devctl run " + strings.Join(names[:min(len(names), 3)], " "), jobs: max(request.Jobs, 0),
 		dry: request.Dry, force: request.Force, keepGoing: request.KeepGoing, pin: request.Keep,
-		args: args, taskOverrides: request.Overrides,
+		args: args, taskOverrides: overrides, yes: request.Yes,
 	}, console), nil
 }
 
@@ -98,6 +102,9 @@ func placeArgs(cfg *config.Config, p *plan.Plan, n int, args []string) (map[stri
 			return nil, Usagef(`%s would drop the arguments after --; put "$@" in its script (%s)`, name, command.Place.Position())
 		}
 		placed[name] = args
+		for _, node := range p.Tasks[name].Combinations {
+			placed[node] = args
+		}
 	}
 	return placed, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
+	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/runner"
@@ -37,6 +38,7 @@ type Options struct {
 type Stack struct {
 	slots.Stack
 	life    context.Context // the caller's
+	cwd     string          // in which devctl was called
 	profile *string
 	environ env.List // whole
 	caller  env.List // less what a parent devctl injected
@@ -64,10 +66,11 @@ func ExitCode(err error) int {
 		return int(exit)
 	}
 	_, usage := errors.AsType[UsageError](err)
+	_, unplannable := errors.AsType[plan.Error](err)
 	switch {
 	case err == nil:
 		return 0
-	case usage || len(config.ProblemsIn(err)) > 0:
+	case usage || unplannable || len(config.ProblemsIn(err)) > 0:
 		return 2
 	}
 	return 1
@@ -120,7 +123,8 @@ func identify(ctx context.Context, home, root string, o Options) (*Stack, error)
 	if _, err := os.Stat(id.DataDir()); errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("the state in %s is another user's; run devctl as that user, or set DEVCTL_HOME", home)
 	}
-	return &Stack{Stack: id, life: ctx, profile: o.Profile, environ: o.Environ, caller: caller}, nil
+	cwd, _ := os.Getwd() // a folder that has been deleted has no name
+	return &Stack{Stack: id, life: ctx, cwd: cwd, profile: o.Profile, environ: o.Environ, caller: caller}, nil
 }
 
 func (s *Stack) client() client.Client { return client.Client{Stack: s.Stack} }
@@ -144,7 +148,7 @@ func (s *Stack) resolver() (*resolve.Resolver, error) {
 	if err := resolve.CheckProfile(cfg, profile); err != nil {
 		return nil, UsageError{err}
 	}
-	return resolve.New(cfg, resolve.Inputs{Stack: s.Stack, Profile: profile, Caller: s.caller, Fetch: s.fetcher()}), nil
+	return resolve.New(cfg, resolve.Inputs{Stack: s.Stack, Profile: profile, Caller: s.caller, Cwd: s.cwd, Fetch: s.fetcher()}), nil
 }
 
 // fetcher fetches recipes through the supervisor's cache, if one runs.

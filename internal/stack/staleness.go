@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"time"
 
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/runner"
 )
+
+// previewWait bounds the commands, of vars and conditions, that `status` waits for.
+const previewWait = 2 * time.Second
 
 // staleness previews an `up` of the running services, and gives what has changed
 // for each. The error is the config's.
@@ -23,7 +27,9 @@ func (s *Stack) staleness(ctx context.Context, resolver *resolve.Resolver, view 
 	if len(goals) == 0 {
 		return nil, nil
 	}
-	p, err := plan.New(resolver, plan.Request{Groups: [][]plan.Goal{goals}})
+	ctx, cancel := context.WithTimeout(ctx, previewWait)
+	defer cancel()
+	p, err := plan.New(ctx, resolver, plan.Request{Groups: [][]plan.Goal{goals}})
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ const foregroundPoll = 500 * time.Millisecond
 type UpRequest struct {
 	Services  []string          // none: the profile's, else every enabled one
 	Overrides map[string]string // for those services, not their dependencies
+	Yes       bool              // to the questions of the tasks before them
 	From      string            // a stack to copy the data of, first
 
 	// Foreground, if set, is called once they are ready, with the names of the
@@ -41,7 +42,7 @@ func (s *Stack) Up(ctx context.Context, request UpRequest, console Console) (Out
 	if len(goals) == 0 {
 		return Outcome{}, Usagef("there is no enabled service to start; `devctl list` shows what there is")
 	}
-	p, err := plan.New(resolver, plan.Request{Groups: [][]plan.Goal{goals}})
+	p, err := plan.New(ctx, resolver, plan.Request{Groups: [][]plan.Goal{goals}})
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -54,7 +55,7 @@ func (s *Stack) Up(ctx context.Context, request UpRequest, console Console) (Out
 			return Outcome{}, err
 		}
 	}
-	w := s.newWalk(resolver, p, walkOptions{command: "devctl up", up: true, pin: request.Foreground == nil, keepGoing: true, serviceOverrides: overrides}, console)
+	w := s.newWalk(resolver, p, walkOptions{command: "devctl up", yes: request.Yes, up: true, pin: request.Foreground == nil, keepGoing: true, serviceOverrides: overrides}, console)
 	outcome, err := w.run(ctx)
 	if err == nil && request.Foreground != nil {
 		err = s.stayInForeground(ctx, outcome, request, p.ServiceNames())

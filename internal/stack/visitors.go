@@ -56,6 +56,10 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 		Root: w.stack.Root, DataDir: w.stack.DataDir(),
 	}
 	for name, planned := range w.plan.Tasks {
+		if planned.Combinations != nil {
+			v.nodes[name] = emptyNode(runner.TaskNode)
+			continue
+		}
 		task := &runner.Task{
 			Rules: planned.Rules, Name: planned.Name, Args: w.args[name], Storage: storage,
 			Resolver: resolver.ForTask(v.mode, w.taskTarget(planned)), Executor: runner.Host{Ledger: v.ledger},
@@ -72,6 +76,10 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 	for _, name := range w.plan.Values {
 		v.nodes[name] = valueNode{resolver, name}
 	}
+	for node, name := range w.plan.Vars {
+		v.nodes[node] = varNode{resolver, name}
+	}
+	v.addGates()
 	return v
 }
 

@@ -32,6 +32,7 @@ type walkOptions struct {
 	jobs    int    // 0: one for each CPU
 
 	dry, force, keepGoing bool
+	yes                   bool // to every task's question
 	pin                   bool // its services stay up afterwards
 	glance                bool // it is for `status`, which waits for no engine
 	up                    bool // its profile becomes the stack's
@@ -128,6 +129,9 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 		// Nothing that could start would serve any goal.
 		visited = graph.Closure(visited.Names(), func(name string) ([]graph.Edge, bool) { return w.plan.Graph.Edges(name), blocked[name] })
 	case !w.dry:
+		if err := w.confirm(ctx, resolver, blocked); err != nil {
+			return Outcome{}, err
+		}
 		if resolver, err = w.open(ctx, resolver, doomed); err != nil {
 			return Outcome{}, err
 		}

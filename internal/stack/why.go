@@ -52,7 +52,7 @@ func (s *Stack) Why(ctx context.Context, words []string) (*Explanation, error) {
 
 // dryRun previews a goal, which decides by the very code that a run does.
 func (s *Stack) dryRun(ctx context.Context, resolver *resolve.Resolver, goal plan.Goal, observer runner.Observer) (*plan.Plan, Outcome, error) {
-	p, err := plan.New(resolver, plan.Request{Groups: [][]plan.Goal{{goal}}})
+	p, err := plan.New(ctx, resolver, plan.Request{Groups: [][]plan.Goal{{goal}}})
 	if err != nil {
 		return nil, Outcome{}, err
 	}

@@ -16,23 +16,24 @@ import (
 func (r *Resolver) Files(target Target) (runner.Files, error) {
 	names, err := r.fileNames(target)
 	files, task := runner.Files{Names: names}, r.config.Tasks[target.Name]
-	if err != nil || len(task.Dependencies) == 0 {
+	if err != nil || len(task.Dependencies) == 0 || strings.HasSuffix(task.Each, "/") || strings.Contains(task.Dir, "${each.") {
 		return files, err
 	}
 	files.Own = make(map[string]bool, len(names))
+	dir, _ := r.WorkDir(context.Background(), target) // listing its files has not failed
 	e := r.forPatterns(target)
 	perFile := slices.DeleteFunc(slices.Clone(task.Sources), func(pattern config.Template) bool { return !variesByFile(pattern) })
 	if slices.ContainsFunc(task.Sources, func(pattern config.Template) bool { return strings.HasPrefix(pattern.Raw, "!") }) {
 		perFile = nil // one that is named may be no source after all
 	}
 	for _, name := range names {
-		files.Own[glob.Join(task.WorkDir(), name)] = true
+		files.Own[glob.Join(dir, name)] = true
 		if len(perFile) == 0 {
 			continue
 		}
 		e.target.File = name
 		patterns, _ := e.globs(perFile) // the file's own turn reports a fault
-		if sources, err := glob.Compile(task.WorkDir(), patterns); err == nil {
+		if sources, err := glob.Compile(dir, patterns); err == nil {
 			for _, path := range sources.Bases() {
 				files.Own[path] = true
 			}
@@ -45,7 +46,7 @@ func (r *Resolver) Files(target Target) (runner.Files, error) {
 // would go on to give app.min.min.js.
 func (r *Resolver) fileNames(target Target) ([]string, error) {
 	task := r.config.Tasks[target.Name]
-	files, _, err := glob.Files(task.WorkDir(), []string{task.Each})
+	files, err := r.matchesOfEach(task, target)
 	if err != nil || len(task.Outputs) == 0 {
 		return files, err
 	}

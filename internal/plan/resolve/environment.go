@@ -13,6 +13,7 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/credentials/requires"
 	"devctl/sys/env"
+	"devctl/sys/fault"
 	"devctl/sys/redact"
 )
 
@@ -74,7 +75,7 @@ func (r *Resolver) HostEnvironment(ctx context.Context, node string) (*Environme
 // other such task in its scope.
 func (e *evaluation) addsNothing() bool {
 	task := e.config.Tasks[e.target.Name]
-	return task != nil && len(task.Env)+len(task.EnvFiles)+len(task.EnvFrom)+len(task.Path)+len(task.Params) == 0 &&
+	return task != nil && len(task.Env)+len(task.EnvFiles)+len(task.EnvFrom)+len(task.Path)+len(task.Params)+len(task.UnsetEnv) == 0 && !e.config.ComputesVars() &&
 		len(e.target.Overrides)+len(e.config.Recipes) == 0 && task.Each == "" && len(task.Sources)+len(task.Outputs) == 0
 }
 
@@ -100,6 +101,9 @@ func (e *evaluation) resolveAll(hook config.Env) (*Environment, error) {
 	var failure error
 	var marks []string
 	for _, key := range config.Keys(e.definitions) {
+		if e.node != nil && slices.ContainsFunc(e.node.UnsetEnv, func(name string) bool { return env.Fold(name) == key }) {
+			continue
+		}
 		d := e.winner(e.definitions[key])
 		if d == nil {
 			if missing, ok := errors.AsType[unavailable](e.definitions[key].err); ok && missing.absent != "" {
@@ -186,7 +190,11 @@ func (r *Resolver) Check(target Target) error {
 		if len(e.node.EnvFrom) > 0 {
 			needs.Env = nil // its plugins may set them
 		}
-		if err := requires.Needs(needs).Check(e.node.WorkDir(), environment.Pairs); err != nil {
+		if err := e.checkRequiredParams(needs.Env); err != nil {
+			return err
+		}
+		dir, _ := r.WorkDir(e.ctx, target) // resolving it reports a fault
+		if err := requires.Needs(needs).Check(dir, environment.Pairs); err != nil {
 			return err
 		}
 	}
@@ -197,6 +205,18 @@ func (r *Resolver) Check(target Target) error {
 		_, err = r.Task(e.ctx, Preview, target)
 	}
 	return err
+}
+
+// checkRequiredParams is for the required variables that are params, which
+// exporting would not set.
+func (e *evaluation) checkRequiredParams(names []string) error {
+	task := e.config.Tasks[e.node.Name]
+	for _, name := range names {
+		if task != nil && task.Params[name] != nil && e.Params(task, e.target.Params)[name] == "" {
+			return fault.New(fmt.Sprintf("give it after the task, as in `devctl run %s %s=VALUE`", task.Name, name), "it needs the param %s", name)
+		}
+	}
+	return nil
 }
 
 // checkRequiredVariables makes the check that Check had to put off.

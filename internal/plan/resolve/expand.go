@@ -172,6 +172,8 @@ func (e *evaluation) reference(ref *config.Ref) (string, error) {
 		return e.serviceField(ref)
 	case config.RecipeRef:
 		return e.recipeOutput(ref)
+	case config.VarRef:
+		return e.variable(e.config.Vars[ref.Name])
 	case config.EachRef:
 		return eachField(e.target.File, ref.Field), nil
 	}

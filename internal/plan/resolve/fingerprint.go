@@ -64,7 +64,9 @@ func (e *evaluation) describe() (map[string]string, error) {
 	} else {
 		d.settings = config.Settings(e.config.Tasks[e.node.Name], d)
 	}
-	d.settings["dir"], d.settings["path"] = e.node.WorkDir(), strings.Join(e.pathFolders(), "\x00")
+	dir, err := e.workDir()
+	d.keep(err)
+	d.settings["dir"], d.settings["path"] = dir, strings.Join(e.pathFolders(), "\x00")
 	environment, err := e.environment(nil)
 	d.keep(err)
 	for _, v := range environment.Variables {
@@ -83,6 +85,14 @@ func (d *description) addDefinitions() {
 	for _, dependency := range d.e.node.Dependencies {
 		if len(dependency.Params) > 0 {
 			d.settings["dependencies"] += fmt.Sprintf("%s%q", dependency.Name, dependency.Params)
+		}
+	}
+	if task := d.e.config.Tasks[d.e.node.Name]; task != nil {
+		for _, action := range slices.Concat(task.Steps...) {
+			d.settings["steps"] += fmt.Sprintf("%s%q", action.Name, action.Params)
+		}
+		if len(task.Matrix) > 0 {
+			d.settings["matrix"] = fmt.Sprintf("%q", task.Matrix)
 		}
 	}
 	for _, name := range d.e.node.EnvFrom {

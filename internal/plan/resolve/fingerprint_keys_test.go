@@ -42,6 +42,8 @@ var resolvedChanges = map[string]resolvedChange{
 	"env_from":     {before: `[]`, after: `["changed"]`},
 	"path":         {before: `["a"]`, after: `["b"]`},
 	"params":       {before: `{ p = "1" }`, after: `{ p = "2" }`},
+	"steps":        {before: `[{ name = "donor", params.p = "1" }]`, after: `[{ name = "donor", params.p = "2" }]`, byGraph: true},
+	"matrix":       {before: `{ m = ["1"] }`, after: `{ m = ["2"] }`, byGraph: true},
 	"sources":      {before: `["a.env"]`, after: `["b.env"]`, byResult: true},
 	"outputs":      {before: `["a.env"]`, after: `["b.env"]`, byResult: true},
 	"each":         {before: `"a.*"`, after: `"b.*"`, byResult: true},

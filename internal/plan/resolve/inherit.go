@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"hash/fnv"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,4 +30,19 @@ func mark(name, value string) string {
 	hash := fnv.New32a()
 	hash.Write([]byte(value))
 	return env.Fold(name) + ":" + strconv.FormatUint(uint64(hash.Sum32()), 36)
+}
+
+// OverridesVariable lists, for a nested devctl, the variables that -e has set.
+const OverridesVariable = "DEVCTL_OVERRIDES"
+
+// InheritOverrides returns a command's own -e over those of the devctl whose task called it.
+func InheritOverrides(environ env.List, own map[string]string) map[string]string {
+	all := map[string]string{}
+	for name := range strings.FieldsSeq(environ.Get(OverridesVariable)) {
+		if value, set := environ.Lookup(name); set {
+			all[name] = value
+		}
+	}
+	maps.Copy(all, own)
+	return all
 }

@@ -37,6 +37,10 @@ type Inputs struct {
 	Present func(service string) bool
 	// Engine gives the kind of engine that a container.engine leads to, or "". Nil: unknown.
 	Engine func(ctx context.Context, asked string) string
+	// Var gives the value of a var that has a command. Nil: it is run here, once.
+	Var VarFunc
+	// Cwd is the folder in which devctl was called.
+	Cwd string
 	// Fetch gives a recipe's outputs. Nil: they are fetched in this process.
 	Fetch func(ctx context.Context, book recipes.Book, name string) (map[string]string, error)
 }
@@ -47,8 +51,8 @@ func (in Inputs) WithClaim(claim slots.Claim) Inputs {
 	return in
 }
 
-// WithAnyPorts returns the inputs with made-up ports, for checks that don't
-// depend on their numbers.
+// WithAnyPorts returns the inputs with made-up ports and vars, for checks that
+// don't depend on their values.
 func (in Inputs) WithAnyPorts(cfg *config.Config) Inputs {
 	claim := slots.Claim{Ports: Ports{}}
 	for name, service := range cfg.Services {
@@ -57,7 +61,7 @@ func (in Inputs) WithAnyPorts(cfg *config.Config) Inputs {
 			claim.Ports[name][port] = max(int(declared.Number), 1)
 		}
 	}
-	in.Running = nil
+	in.Running, in.Var = nil, leaveVars
 	return in.WithClaim(claim)
 }
 

@@ -60,10 +60,12 @@ type evaluation struct {
 	inside    bool            // for the inside of a container
 	launch    bool            // for a service's Spec, and so with the ports that are claimed
 	forHelper bool            // for a recipe or plugin, which must not need a recipe's value
+	forVar    bool            // for a var's command, which must not need a var's value
 
 	definitions map[string]*definition
 	layers      int
 	recipes     map[string]bool // those referred to so far
+	vars        map[string]bool // likewise, in a symbolic evaluation
 	secrets     []string
 	tainted     bool   // the value being expanded has taken in a secret
 	moves       []Move // those in the value being expanded
@@ -128,10 +130,7 @@ func (*Resolver) Params(task *config.Task, given map[string]string) map[string]s
 	if len(task.Params) == 0 {
 		return nil
 	}
-	params := make(map[string]string, len(task.Params))
-	for name, value := range task.Params {
-		params[name] = string(value)
-	}
+	params := task.Defaults()
 	maps.Copy(params, given)
 	return params
 }
@@ -140,7 +139,7 @@ func (e *evaluation) addParams(task *config.Task) {
 	params := e.Params(task, e.target.Params)
 	e.addValues(params, fromDevctl, "param")
 	for name, value := range params {
-		e.definitions[env.Fold(name)].unmoved = value == string(task.Params[name])
+		e.definitions[env.Fold(name)].unmoved = value == string(task.Params[name].Default)
 		secrets := redact.SecretsIn([]string{name + "=" + value})
 		e.secrets = append(e.secrets, secrets...)
 		redact.Fetched(e.ctx, secrets...)
@@ -277,6 +276,12 @@ func (e *evaluation) injected() (map[string]string, error) {
 	}
 	if !e.inside {
 		values["DEVCTL_ROOT"], values["DEVCTL_DATA_DIR"] = filepath.ToSlash(e.in.Stack.Root), filepath.ToSlash(e.in.Stack.DataDir())
+	}
+	if e.service == nil && !e.inside && e.in.Cwd != "" {
+		values["DEVCTL_CWD"] = filepath.ToSlash(e.in.Cwd)
+	}
+	if e.service == nil && len(e.target.Overrides) > 0 {
+		values[OverridesVariable] = strings.Join(config.Keys(e.target.Overrides), " ")
 	}
 	if e.target.File != "" {
 		values["DEVCTL_FILE"] = e.target.File

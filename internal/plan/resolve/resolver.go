@@ -35,6 +35,9 @@ func New(cfg *config.Config, in Inputs) *Resolver {
 	if in.Claim == nil {
 		r.in.Claim = sync.OnceValues(func() (slots.Claim, error) { return in.Stack.Peek(r.Want(config.Keys(cfg.Services))) })
 	}
+	if in.Var == nil {
+		r.in.Var = computeVars()
+	}
 	if in.Fetch == nil {
 		r.in.Fetch = recipes.NewBroker().Fetch
 	}

@@ -191,7 +191,8 @@ func (r *Resolver) vouchedOutputs(service string) []*glob.Matcher {
 		if slices.ContainsFunc(r.TasksBehind(target.Name), r.isOpaque) {
 			return nil
 		}
-		sets = addSet(sets, task.WorkDir(), r.forPatterns(target).forEveryFile(task, task.Outputs))
+		e := r.forPatterns(target)
+		sets = e.patternSet(sets, task, e.forEveryFile(task, task.Outputs))
 	}
 	matchers, _ := watch.Matchers(sets) // forEveryFile keeps only valid patterns
 	return matchers

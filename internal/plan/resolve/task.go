@@ -3,6 +3,7 @@ package resolve
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"devctl/internal/config"
@@ -20,7 +21,10 @@ func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.
 	if err != nil {
 		return nil, err
 	}
-	task := &runner.Script{Dir: declared.WorkDir(), Env: environment.Pairs, Timeout: declared.Timeout}
+	task := &runner.Script{Env: environment.Pairs, Timeout: declared.Timeout}
+	if task.Dir, err = e.workDir(); err != nil {
+		return nil, err
+	}
 	if task.Command, err = e.command(declared.Command); err != nil {
 		return nil, err
 	}
@@ -34,7 +38,15 @@ func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.
 		return nil, err
 	}
 	if target.File != "" && len(task.Sources)+len(task.Outputs) > 0 {
-		task.Sources = append(task.Sources, glob.Escape(target.File))
+		base, _ := r.WorkDir(ctx, Target{Name: target.Name, Params: target.Params})
+		file, err := filepath.Rel(task.Dir, glob.Join(base, target.File))
+		if err != nil {
+			return nil, err
+		} else if file == "." {
+			task.Sources = slices.Insert(task.Sources, 0, "**")
+		} else {
+			task.Sources = append(task.Sources, glob.Escape(filepath.ToSlash(file)))
+		}
 	}
 	task.Unfetched = mode == Preview && len(declared.EnvFrom)+len(e.recipes) > 0
 	task.Settings = func() (map[string]string, error) { return e.taskSettings(task, environment) }
@@ -87,3 +99,16 @@ func (t taskResolver) Script(ctx context.Context, file string) (*runner.Script, 
 }
 
 func (t taskResolver) Files() (runner.Files, error) { return t.resolver.Files(t.target) }
+
+// matchesOfEach lists what a task's `each` matches: folders if it ends in a slash, else files.
+func (r *Resolver) matchesOfEach(task *config.Task, target Target) ([]string, error) {
+	dir, err := r.WorkDir(context.Background(), target)
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasSuffix(task.Each, "/") {
+		return glob.Folders(dir, task.Each)
+	}
+	files, _, err := glob.Files(dir, []string{task.Each})
+	return files, err
+}

@@ -29,7 +29,7 @@ func (r *Resolver) serviceWatch(service *config.Service) *watch.Spec {
 	}
 	for _, name := range behind {
 		if task := r.config.Tasks[name]; len(task.Sources) == 0 && task.Each == "" && len(task.Outputs) > 0 {
-			spec.Folders = append(spec.Folders, r.WholeFolder(task.WorkDir())) // a build that doesn't say what it reads
+			spec.Folders = append(spec.Folders, r.WholeFolder(task.FixedDir())) // a build that doesn't say what it reads
 		}
 	}
 	return &spec
@@ -47,9 +47,12 @@ func (r *Resolver) TaskWatch(tasks []string, goals ...Target) watch.Spec {
 	spec := watch.Spec{Debounce: defaultDebounce, Ignore: slices.Concat([]watch.Set{r.homeSet()}, r.outputs(), r.outputsOf(goals))}
 	for _, target := range append(r.variants(), goals...) {
 		if task := r.config.Tasks[target.Name]; slices.Contains(tasks, target.Name) {
-			spec.Include = addSet(spec.Include, task.WorkDir(), r.forPatterns(target).forEveryFile(task, task.Sources))
-			if task.Each != "" {
-				spec.Include = addSet(spec.Include, task.WorkDir(), []string{task.Each})
+			e := r.forPatterns(target)
+			spec.Include = e.patternSet(spec.Include, task, e.forEveryFile(task, task.Sources))
+			if strings.Contains(task.Dir, "${each.") {
+				spec.Include = addSet(spec.Include, e.scope.Dir, []string{task.Each})
+			} else if task.Each != "" {
+				spec.Include = e.patternSet(spec.Include, task, []string{task.Each})
 			}
 		}
 	}
@@ -63,7 +66,7 @@ func (r *Resolver) outputsOf(targets []Target) (sets []watch.Set) {
 	for _, target := range targets {
 		if task := r.config.Tasks[target.Name]; len(task.Outputs) > 0 {
 			e := r.forPatterns(target)
-			sets = addSet(sets, task.WorkDir(), sparing(task, e.forEveryFile(task, task.Sources), e.forEveryFile(task, task.Outputs)))
+			sets = e.patternSet(sets, task, sparing(task, e.forEveryFile(task, task.Sources), e.forEveryFile(task, task.Outputs)))
 		}
 	}
 	return sets
@@ -73,33 +76,78 @@ func (r *Resolver) outputsOf(targets []Target) (sets []watch.Set) {
 func (r *Resolver) forPatterns(target Target) *evaluation {
 	e, task := r.begin(context.Background(), Preview, target), r.config.Tasks[target.Name]
 	if slices.ContainsFunc(slices.Concat(task.Sources, task.Outputs), hasVariable) {
+		e.forVar = true           // or a look at the patterns of every task would run commands
 		_, _ = e.environment(nil) // the task's own turn reports a fault
 	}
 	return e
 }
 
+// anyValue stands for a param whose value depends on the run.
+const anyValue = "\x00"
+
 // variants lists every task, and then each set of params that the config gives one.
 func (r *Resolver) variants() []Target {
 	var plain, given []Target
+	add := func(to *[]Target, name string, values map[string]config.Scalar) {
+		task := r.config.Tasks[name]
+		if task == nil {
+			return
+		}
+		params := task.Defaults()
+		for param, declared := range task.Params {
+			value, set := values[param]
+			if set {
+				params[param] = string(value)
+			}
+			if strings.Contains(params[param], "$") || !set && (declared.Required || task.Matrix[param] != nil) {
+				params[param] = anyValue
+			}
+		}
+		*to = append(*to, Target{Name: name, Params: params})
+	}
 	for _, name := range slices.Sorted(slices.Values(r.config.Graph.Names())) {
-		if r.config.Tasks[name] != nil {
-			plain = append(plain, Target{Name: name})
+		add(&plain, name, nil)
+		var dependencies []*config.Dependency
+		if node := r.config.Node(name); node != nil {
+			dependencies = slices.Clip(node.Dependencies)
 		}
-		node := r.config.Node(name)
-		if node == nil {
-			continue
+		if task := r.config.Tasks[name]; task != nil {
+			for _, action := range slices.Concat(task.Steps...) {
+				dependencies = append(dependencies, action.Dependency())
+			}
 		}
-		for _, dependency := range node.Dependencies {
+		for _, dependency := range dependencies {
 			if len(dependency.Params) > 0 {
-				target := Target{Name: dependency.Name, Params: map[string]string{}}
-				for param, value := range dependency.Params {
-					target.Params[param] = string(value)
-				}
-				given = append(given, target)
+				add(&given, dependency.Name, dependency.Params)
 			}
 		}
 	}
 	return append(plain, given...)
+}
+
+// patternSet gives a task's patterns with their folder. Where that varies with a
+// param or a file, it becomes a part of each pattern.
+func (e *evaluation) patternSet(sets []watch.Set, task *config.Task, patterns []string) []watch.Set {
+	if !strings.Contains(task.Dir, "$") {
+		return addSet(sets, task.WorkDir(), patterns)
+	}
+	params := e.Params(task, e.target.Params)
+	dir := config.Substitute(task.Dir, func(name string) (string, bool) {
+		if value, isParam := params[name]; isParam {
+			return value, true
+		}
+		return anyValue, strings.HasPrefix(name, "vars.") || strings.HasPrefix(name, "each.")
+	})
+	dir = e.config.Display(e.scope.Abs(dir))
+	prefixed := make([]string, len(patterns))
+	for i, pattern := range patterns {
+		pattern, excludes := strings.CutPrefix(pattern, "!")
+		prefixed[i] = path.Join(strings.ReplaceAll(glob.Escape(dir), anyValue, "**/*"), pattern)
+		if excludes {
+			prefixed[i] = "!" + prefixed[i]
+		}
+	}
+	return addSet(sets, e.config.Root, slices.DeleteFunc(prefixed, func(pattern string) bool { return glob.Check(pattern) != nil }))
 }
 
 func hasVariable(pattern config.Template) bool {
@@ -136,6 +184,7 @@ func (e *evaluation) widen(task *config.Task, at config.Place, part config.Part)
 			return dir
 		}
 		return "**" // the last slash is inside braces
+	case part.Ref != nil && part.Ref.Kind == config.VarRef && e.config.Vars[part.Ref.Name].Command.IsZero():
 	case part.Ref != nil && part.Ref.Kind != config.InstanceRef:
 		return "*"
 	}
@@ -143,7 +192,7 @@ func (e *evaluation) widen(task *config.Task, at config.Place, part config.Part)
 	if err != nil {
 		return "*"
 	}
-	return glob.Escape(value)
+	return strings.ReplaceAll(glob.Escape(value), anyValue, "*")
 }
 
 // filesOf gives `each` in a form whose last segment matches the files' own names.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"devctl/graph"
 	"devctl/internal/config"
 	"devctl/internal/stack"
 	"devctl/runner"
@@ -145,7 +144,7 @@ func (s *stackState) addConfig(node *Node) {
 		node.TTY = service.TTY
 	}
 	for _, edge := range s.config.Graph.Edges(node.Name) {
-		if edge.Kind == graph.After {
+		if !edge.Kind.Needs() {
 			node.After = append(node.After, edge.To)
 		} else {
 			node.Needs = append(node.Needs, edge.To)

@@ -16,7 +16,7 @@ import (
 
 func runCommand() *command {
 	return &command{
-		name: "run", group: groupRun, operands: "TASK... [name=value] [-- ARGS]",
+		name: "run", group: groupRun, operands: "[TASK...] [name=value] [-- ARGS]",
 		summary: "Run tasks, with the services that they need",
 		details: "Goals run in the order given, each node once, dependencies in parallel.\n" +
 			"Services that it had to start are stopped afterwards. ARGS go to the last task.",
@@ -36,6 +36,8 @@ func runCommand() *command {
 			&cli.BoolFlag{Name: "keep", Usage: "leave the services up"},
 			&cli.BoolFlag{Name: "isolated", Usage: "use a throwaway instance, with fresh ports and data"},
 			&cli.BoolFlag{Name: "force", Usage: "run tasks even if they are up to date"},
+			&cli.BoolFlag{Name: "no-deps", Usage: "leave out what the tasks depend on"},
+			yesFlag(),
 			&cli.BoolFlag{Name: "watch", Usage: "run again whenever a source changes"},
 			&cli.BoolFlag{Name: "timings", Usage: "draw a waterfall, with the critical path"},
 		},
@@ -55,7 +57,7 @@ func run(c *call, s *stack.Stack) error {
 	request := stack.RunRequest{
 		Goals: c.names, Args: c.rest, Overrides: overrides, Jobs: c.flags.Int("jobs"),
 		KeepGoing: c.flags.Bool("keep-going"), Force: c.flags.Bool("force"), Dry: c.flags.Bool("dry-run"),
-		Keep: c.flags.Bool("keep"), Isolated: c.flags.Bool("isolated"),
+		Keep: c.flags.Bool("keep"), Isolated: c.flags.Bool("isolated"), NoDeps: c.flags.Bool("no-deps"), Yes: c.flags.Bool("yes"),
 	}
 	op := c.newOperation()
 	defer op.progress.Clear()

@@ -30,6 +30,7 @@ func upCommand() *command {
 			&cli.BoolFlag{Name: "foreground", Usage: "follow the logs, and stop what it started on Ctrl-C"},
 			&cli.StringFlag{Name: "from", Usage: "begin with a copy of the data of `INSTANCE`"},
 			quietFlag(),
+			yesFlag(),
 			&cli.BoolFlag{Name: "timings", Usage: "draw a waterfall, with the critical path"},
 		},
 		flagValues: map[string]completer{"from": instances},
@@ -43,7 +44,7 @@ func up(c *call, s *stack.Stack) error {
 	if err != nil {
 		return err
 	}
-	request := stack.UpRequest{Services: c.names, Overrides: overrides, From: c.flags.String("from")}
+	request := stack.UpRequest{Services: c.names, Overrides: overrides, From: c.flags.String("from"), Yes: c.flags.Bool("yes")}
 	op := c.newOperation()
 	defer op.progress.Clear()
 	if !c.flags.Bool("foreground") {

@@ -100,3 +100,10 @@ func TestANoisySourcePushesOutOnlyItsOwn(t *testing.T) {
 		t.Errorf("lines that were handed out became %q", got)
 	}
 }
+
+func TestATitleHoldsNoSecretParam(t *testing.T) {
+	request := Request{Verb: Run, Name: "deploy", Params: map[string]string{"pass": "abc", "target": "prod"}}
+	if got, want := request.title(), "run deploy pass=******** target=prod"; got != want {
+		t.Errorf("the title is %q, want %q", got, want)
+	}
+}

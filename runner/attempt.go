@@ -37,16 +37,32 @@ func (u *unit) beginAttempt(verdict *fresh.Verdict) (*attempt, error) {
 		return a, nil
 	}
 	a.authors, a.inputs = outputs.LoadAuthors(u.authorsPath()), outputs.InputsOf(verdict, a.dependencies)
+	if err := a.authors.Recover(a.before); err != nil {
+		return nil, err
+	}
 	if u.fan != nil {
 		return a, u.markFile()
 	}
 	return a, nil
 }
 
+// run runs the command. Call end, if it is set, after fail or succeed.
+func (a *attempt) run(ctx context.Context, reason string, ledger *proc.Ledger) (end func(), err error) {
+	if a.authors != nil {
+		if err := a.clear(ctx); err != nil {
+			return nil, err
+		}
+		if end, err = a.authors.Begin(outputs.Run{Node: a.turn.name, Began: a.began, Before: a.before, Inputs: a.inputs}); err != nil {
+			return nil, err
+		}
+	}
+	return end, a.executeFreely(ctx, reason, a.before, ledger)
+}
+
 // clear removes what the task made while it had an input that is now gone, since
 // few commands do so themselves. What a `once` task made is never in doubt.
 func (a *attempt) clear(ctx context.Context) (err error) {
-	if a.authors == nil || a.Once {
+	if a.Once {
 		return nil
 	}
 	_, matcher := a.verdict.Matchers()

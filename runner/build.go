@@ -52,8 +52,9 @@ func (u *unit) buildStamped(ctx context.Context, d decision, ledger *proc.Ledger
 	if !restored {
 		stop := d.verdict.Observe()
 		defer stop()
-		if err = a.clear(ctx); err == nil {
-			err = u.executeFreely(ctx, d.reason+refusal, a.before, ledger)
+		var end func()
+		if end, err = a.run(ctx, d.reason+refusal, ledger); end != nil {
+			defer end()
 		}
 	}
 	settled := false

@@ -99,7 +99,11 @@ func (u *unit) removeOutputs(ctx context.Context) ([]string, error) {
 	scope := outputs.Scope{Dir: u.Dir, Outputs: matcher, Derived: func(output string) bool {
 		return deleted && strings.HasPrefix(path.Base(output)+".", stem+".")
 	}}
-	disposable := outputs.LoadAuthors(u.authorsPath()).Disposable(ctx, scope, map[string]bool{u.turn.name: true}, files)
+	authors := outputs.LoadAuthors(u.authorsPath())
+	if err := authors.Recover(files); err != nil {
+		return nil, err
+	}
+	disposable := authors.Disposable(ctx, scope, map[string]bool{u.turn.name: true}, files)
 	removal, err := u.Storage.Trash.Remove(scope, disposable)
 	return removal.Settle(nil), err
 }

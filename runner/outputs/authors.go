@@ -39,6 +39,8 @@ type origin struct {
 	Node string `json:"node"`
 	// Contents holds what the task wrote there, and what a restore may have.
 	Contents []string `json:"contents"`
+	// Guess is a content that a killed run seems to have written.
+	Guess string `json:"guess,omitempty"`
 	// Created is unset if the file was there before the task first wrote it. The
 	// task may then be editing it in place.
 	Created bool `json:"created,omitempty"`
@@ -148,11 +150,11 @@ func (a *Authors) Note(run Run) error {
 		case Under(links, file.Path) && file.Changed < run.Began.Add(-clockTick).UnixNano() && !existed:
 			// It has only come into view.
 		case !existed || was.Hash != file.Hash || was.Modified != file.Modified:
-			files[key] = origin{run.Node, content, known.Created || !existed}
+			files[key] = origin{Node: run.Node, Contents: content, Created: known.Created || !existed}
 		case a.Wrote(file):
-			files[key], authors[known.Node] = origin{known.Node, content, known.Created}, true
-		case recorded: // and edited since
-			files[key] = origin{Node: known.Node, Created: known.Created}
+			files[key], authors[known.Node] = origin{Node: known.Node, Contents: content, Created: known.Created}, true
+		case recorded: // and edited since, or guessed at
+			files[key], authors[known.Node] = origin{Node: known.Node, Guess: known.Guess, Created: known.Created}, true
 		}
 		if file.Mode&fs.ModeSymlink != 0 {
 			links[file.Path] = true
@@ -180,7 +182,7 @@ func (a *Authors) Expect(node string, inputs Inputs, present, coming []fresh.Fil
 	for _, file := range coming {
 		key := keyOf(file.Path)
 		known := a.Files[key]
-		a.Files[key] = origin{node, append(known.Contents, short(file.Hash)), known.Created || !there[file.Path]}
+		a.Files[key] = origin{Node: node, Contents: append(known.Contents, short(file.Hash)), Created: known.Created || !there[file.Path]}
 	}
 	a.Inputs[node] = inputs.With(a.Inputs[node])
 	return statefile.Save(a.path, recordVersion, a.record)

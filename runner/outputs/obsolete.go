@@ -107,7 +107,9 @@ func (a *Authors) Disposable(ctx context.Context, scope Scope, nodes map[string]
 	}
 	var doubtful []fresh.File
 	cloned := map[string]bool{}
-	for _, file := range a.Sort(files).Own {
+	tree := a.Sort(files)
+	guessed := slices.DeleteFunc(tree.Foreign, func(file fresh.File) bool { return a.Files[keyOf(file.Path)].Guess != short(file.Hash) })
+	for _, file := range append(tree.Own, guessed...) {
 		switch known := a.Files[keyOf(file.Path)]; {
 		case !nodes[known.Node] || scope.inClone(path.Dir(file.Path), cloned):
 		case known.Created || scope.Derived != nil && scope.Derived(file.Path):

@@ -32,7 +32,7 @@ func TestWritersOfOneOutputAreOrdered(t *testing.T) {
 		for _, goal := range goals {
 			group = append(group, plan.Goal{Name: goal})
 		}
-		return plan.New(resolver, plan.Request{Groups: [][]plan.Goal{group}})
+		return plan.New(t.Context(), resolver, plan.Request{Groups: [][]plan.Goal{group}})
 	}
 	for goals, want := range map[string][]string{
 		"testA testB": {"build:", "testA: build", "build[os=b]: build? testA?", "testB: build[os=b]"},

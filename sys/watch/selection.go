@@ -46,8 +46,9 @@ func (s selection) enter(name string) (selection, bool) {
 }
 
 // enterCheckout is enter for the top of a git checkout, which may be someone else's.
-func (s selection) enterCheckout(path string) (selection, bool) {
-	return s.enterBy(filepath.Base(path), func(c glob.Cursor) glob.Cursor { return c.EnterFolder(path) })
+func (s selection) enterCheckout(path string) selection {
+	next, _ := s.enterBy(filepath.Base(path), func(c glob.Cursor) glob.Cursor { return c.EnterFolder(path) })
+	return next
 }
 
 func (s selection) enterBy(name string, enter func(glob.Cursor) glob.Cursor) (selection, bool) {

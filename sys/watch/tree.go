@@ -178,7 +178,7 @@ func (t *tree) load(p place) error {
 	}
 	checkout := stat.Mode.IsDir() && matters && glob.IsCheckout(path)
 	if checkout {
-		inside, matters = p.enterCheckout(path)
+		inside = p.enterCheckout(path) // its top is still watched, for the .git to go
 	}
 	switch {
 	case err != nil: // gone again, which an event follows, or a link to nowhere

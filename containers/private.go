@@ -82,6 +82,7 @@ func (p *Private) serve(ctx context.Context, environ env.List) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
+	proc.Untag(cmd.Process.Pid)
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
 	for !p.listening() {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -343,6 +344,21 @@ func TestADaemonThatShedsItsEnvironmentIsEnded(t *testing.T) {
 	}
 	if ended, err := proc.EndLeftovers(t.Context(), path); ended != 1 || err != nil || daemon.Alive() || !bystander.Alive() {
 		t.Errorf("got %d, %v; alive: %v, %v", ended, err, daemon.Alive(), bystander.Alive())
+	}
+}
+
+func TestWhatADaemonLeavesIsNotItsCallers(t *testing.T) {
+	path := filepath.Join(tempDir(t), "ledger")
+	ledger := proc.NewLedger(path)
+	defer ledger.Close()
+	a := start(t, command("daemon", "idle"))
+	caller := a.process()
+	ledger.Add(caller)
+	a.stdin.Close()
+	daemon, child := a.process(), a.process()
+	must(0, errors.Join(daemon.Kill(), daemon.Wait(t.Context())))
+	if got := proc.Claimed(path); slices.Contains(got, child) || !slices.Contains(got, caller) {
+		t.Errorf("it claims %v; the caller is %v", got, caller)
 	}
 }
 

@@ -2,6 +2,9 @@ package proc
 
 import (
 	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,6 +20,17 @@ func newTag() tag { return tag(1<<62 | rand.Uint64()>>2) }
 // apply does nothing where the hard limit is lower. The caller knows that pid is its own.
 func (t tag) apply(pid int) {
 	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(t), Max: unix.RLIM_INFINITY}, nil)
+}
+
+// Untag keeps a shared server that this process has just started from being ended
+// with whatever started this process.
+func Untag(pid int) { tag(unix.RLIM_INFINITY).apply(pid) }
+
+// A daemon belongs to no ledger, and nor does what it leaves running.
+func init() {
+	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], rolePrefix) && slices.Contains(os.Environ(), daemonMarker(os.Args[1:])) {
+		Untag(os.Getpid())
+	}
 }
 
 func (t tag) isOn(pid int) bool {

@@ -11,6 +11,9 @@ func newTag() tag         { return 0 }
 func (tag) apply(int)     {}
 func (tag) isOn(int) bool { return false }
 
+// Untag has nothing to take away.
+func Untag(int) {}
+
 // MayBeOrphanOf reports whether the process could be a descendant of a Container's
 // owner that Descends misses: its line of parents is cut, and began after the owner.
 func (id ID) MayBeOrphanOf(owner ID) bool {

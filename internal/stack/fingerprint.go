@@ -94,7 +94,7 @@ func (s *serviceVisitor) compare(ctx context.Context, commands int64, launch cli
 		add(fresh.Unknown(services.ImagePart))
 	}
 	if declared.Container != nil && look {
-		image, err := v.walk.engines.image(ctx, declared.Container, launch.Process.Container)
+		image, err := s.image(ctx, launch.Process.Container)
 		if err != nil {
 			return c, err
 		}

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"context"
+	"errors"
 
 	"devctl/internal/config"
 	"devctl/internal/supervisor/client"
@@ -30,12 +31,17 @@ func (s *Stack) Stop(ctx context.Context, words []string, cascade bool, console 
 }
 
 // Down stops everything, ends the supervisor and frees the slot. With volumes it
-// deletes the stack's data too. It reads no config.
+// deletes the stack's data too. It works while the config is broken.
 func (s *Stack) Down(ctx context.Context, volumes bool, console Console) (Stopped, error) {
-	if !client.Stoppable(s.Stack) && (!volumes || !s.Used()) {
-		return Stopped{}, nil
+	var unsearched error
+	if volumes {
+		unsearched = s.findVolumes(ctx)
 	}
-	return s.client().Down(ctx, volumes, console.stopping)
+	if !client.Stoppable(s.Stack) && (!volumes || !s.Used()) {
+		return Stopped{}, unsearched
+	}
+	stopped, err := s.client().Down(ctx, volumes, console.stopping)
+	return stopped, errors.Join(err, unsearched)
 }
 
 // Used reports whether anything has ever run in the stack.

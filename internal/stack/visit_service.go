@@ -175,7 +175,7 @@ func (s *serviceVisitor) resolve(ctx context.Context, turn runner.Turn) error {
 		if err != nil {
 			return err
 		}
-		spec.Container.Address = engine.Address()
+		spec.Container.Address, spec.Container.Build = engine.Address(), s.ownBuild().Name
 	}
 	view, err := w.session.client.View(ctx, s.Name)
 	if err != nil {

@@ -55,6 +55,7 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 		Cache: cache.Disk{Dir: filepath.Join(w.stack.Home, "cache")}, Trash: outputs.Trash{Dir: filepath.Join(w.stack.Home, "trash")},
 		Root: w.stack.Root, DataDir: w.stack.DataDir(),
 	}
+	images := imagesAfter(w.config)
 	for name, planned := range w.plan.Tasks {
 		if planned.Combinations != nil {
 			v.nodes[name] = emptyNode(runner.TaskNode)
@@ -71,6 +72,7 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 				task.Preparation = v.preparations[name]
 			}
 		}
+		w.watchImages(name, task, images[planned.Name])
 		v.nodes[name] = task
 	}
 	for _, name := range w.plan.Values {

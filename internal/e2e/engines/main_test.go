@@ -31,6 +31,8 @@ func TestEngines(t *testing.T) {
 		{"interrupted exec", interruptedExec},
 		{"data server", dataServer},
 		{"instances", instances},
+		{"worktrees build one name", worktreesBuildOneName},
+		{"lost home", lostHome},
 		{"seeds", seeds},
 		{"killed seed", killedSeed},
 		{"from", from},

@@ -41,11 +41,11 @@ func downCommand() *command {
 		json:  true,
 		action: onStack(func(c *call, s *stack.Stack) error {
 			op := c.newOperation()
-			volumes, used := c.flags.Bool("volumes"), s.Used()
+			volumes := c.flags.Bool("volumes")
 			err := op.reportStop(s.Down(c.ctx, volumes, op.Console))
 			switch {
 			case err != nil || !volumes || c.wantsJSON() || c.flags.Bool("quiet"):
-			case used:
+			case s.Used():
 				fmt.Fprintln(os.Stderr, "deleted the stack's data")
 			default:
 				fmt.Fprintf(os.Stderr, "no data to delete: instance %s has never run in this checkout\n", s.Instance)

@@ -131,7 +131,7 @@ func outOfMemory(r *rig) {
 
 func listening(r *rig) {
 	first := testenv.Ports(r, 1)
-	open, closed := Port{first, 8080}, Port{first + 1, 8081}
+	open, closed := Port{Host: first, Inner: 8080}, Port{Host: first + 1, Inner: 8081}
 	spec := r.spec("web", "httpd -p 127.0.0.1:8081; echo up; "+idle)
 	spec.Ports = []Port{open, closed}
 	c := r.start(spec)
@@ -300,7 +300,7 @@ func failedStarts(r *rig) {
 	r.ok(err)
 	defer taken.Close()
 	for want, change := range map[string]func(*Spec){
-		"address already in use": func(s *Spec) { s.Ports = []Port{{taken.Addr().(*net.TCPAddr).Port, 80}} },
+		"address already in use": func(s *Spec) { s.Ports = []Port{{Host: taken.Addr().(*net.TCPAddr).Port, Inner: 80}} },
 		"nobody-here":            func(s *Spec) { s.User = "nobody-here" },
 		"localhost/absent":       func(s *Spec) { s.Image = "localhost/absent" },
 	} {

@@ -23,6 +23,7 @@ type Spec struct {
 	TTY        bool           `json:"tty,omitempty"`
 	Ports      []Port         `json:"ports,omitempty"`
 	Mounts     []mounts.Mount `json:"mounts,omitempty"`
+	Options
 
 	// Prepare sets these.
 	ImageID      string `json:"image_id,omitempty"`
@@ -33,8 +34,9 @@ type Spec struct {
 // source is the name from which the container is made.
 func (s Spec) source() string { return cmp.Or(s.Build, s.Image) }
 
-// Port publishes a TCP port of the container on 127.0.0.1.
+// Port publishes a port of the container on 127.0.0.1.
 type Port struct {
-	Host  int `json:"host"`
-	Inner int `json:"inner"`
+	Host  int  `json:"host"`
+	Inner int  `json:"inner"`
+	UDP   bool `json:"udp,omitempty"`
 }

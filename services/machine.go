@@ -345,10 +345,16 @@ func (s *state) retry(reason string) []effect {
 	s.phase, s.Health, s.LastError, s.Replacing = backingOff, Unknown, reason, true
 	s.generation++ // so that the startup timer can't pass for this one
 	text := fmt.Sprintf("%s; restarting in %v (%d of %d)", reason, delay, s.Retries+1, policy.MaxRetries)
+	if policy.MaxRetries < 0 {
+		text = fmt.Sprintf("%s; restarting in %v (retry %d)", reason, delay, s.Retries+1)
+	}
 	return []effect{noting(text), {kind: cancelWatch}, {kind: setTimer, delay: delay}}
 }
 
-func (s *state) budgetSpent() bool { return s.Retries >= s.spec.Restart.MaxRetries }
+func (s *state) budgetSpent() bool {
+	limit := s.spec.Restart.MaxRetries
+	return limit >= 0 && s.Retries >= limit
+}
 
 func (s *state) giveUp(reason string) []effect {
 	return s.fail(Spawned, fmt.Sprintf("%s; gave up after %d restarts (restart.max_retries)", reason, s.Retries))

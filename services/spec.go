@@ -124,7 +124,7 @@ const (
 // Restart is a restart policy with its budget.
 type Restart struct {
 	Policy     Policy
-	MaxRetries int
+	MaxRetries int // negative for no limit
 	Backoff    time.Duration
 }
 

@@ -50,7 +50,7 @@ func Parse(text, baseDir string, shared bool) (Mount, error) {
 	}
 
 	switch source := m.Source; {
-	case isPath(source):
+	case IsPath(source):
 		var err error
 		if m.Source, err = hostPath(source, baseDir); err != nil {
 			return Mount{}, err
@@ -81,7 +81,7 @@ func Parse(text, baseDir string, shared bool) (Mount, error) {
 
 // SetSeed reads a seed as Parse reads a source: a host folder, or a volume's name.
 func (m *Mount) SetSeed(text, baseDir string) (err error) {
-	if isPath(text) {
+	if IsPath(text) {
 		m.SeedFolder, err = hostPath(text, baseDir)
 	} else {
 		m.SeedVolume = text
@@ -89,8 +89,8 @@ func (m *Mount) SetSeed(text, baseDir string) (err error) {
 	return err
 }
 
-// isPath tells a path on the host from a volume's name.
-func isPath(text string) bool {
+// IsPath tells a path on the host from a volume's name.
+func IsPath(text string) bool {
 	return text == "~" || strings.HasPrefix(text, ".") || strings.ContainsAny(text, `/\`)
 }
 

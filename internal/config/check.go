@@ -34,6 +34,7 @@ func (l *loader) check() {
 		l.checkProxy()
 	}
 	l.checkPortsDiffer()
+	l.checkSeedsAgree()
 }
 
 // require reports a key that the table at a place lacks, unless the reason is
@@ -87,6 +88,9 @@ func (l *loader) checkTask(task *Task) {
 	if task.Cache {
 		l.require(at, "outputs", len(task.Outputs) > 0, "has cache = true, so it needs `outputs` to store")
 		l.require(at, "sources", len(task.Sources) > 0 || task.Each != "", "has cache = true, so it needs `sources` to key the cache by")
+	}
+	if task.Container != nil {
+		l.checkTaskContainer(task)
 	}
 	l.checkParams(task)
 	l.checkSteps(task)
@@ -193,16 +197,21 @@ func (c *Config) FixedPorts() []FixedPort {
 		}
 	}
 	if c.Proxy != nil && c.Proxy.Port > 0 {
-		fixed = append(fixed, FixedPort{ProxyName, "http", Port{PortNumber(c.Proxy.Port), true}, Place{Scope: c.Top}.Key("proxy", "port")})
+		fixed = append(fixed, FixedPort{ProxyName, "http", Port{Number: PortNumber(c.Proxy.Port), Shift: true}, Place{Scope: c.Top}.Key("proxy", "port")})
 	}
 	return fixed
 }
 
 func (l *loader) checkPortsDiffer() {
-	users := map[PortNumber]Place{}
+	type socket struct {
+		number PortNumber
+		udp    bool
+	}
+	users := map[socket]Place{}
 	for _, port := range l.FixedPorts() {
-		if first, taken := users[port.Number]; !taken {
-			users[port.Number] = port.Place
+		key := socket{port.Number, port.IsUDP()}
+		if first, taken := users[key]; !taken {
+			users[key] = port.Place
 		} else if !l.full() {
 			l.fail(port.Place, fmt.Sprintf(`port %d is used twice, by %s and by %s (%s)`, port.Number, port.Place, first, first.Position()), `change one, or make it "auto"`)
 		}

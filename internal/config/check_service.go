@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"devctl/containers/mounts"
 	"devctl/shell"
 	"devctl/sys/prose"
 )
@@ -38,7 +37,7 @@ func (l *loader) checkService(s *Service) {
 	l.checkGlobs(at.Key("watch"), "paths", s.Watch.Paths)
 	l.checkGlobs(at.Key("watch"), "ignore", s.Watch.Ignore)
 	if s.Container != nil {
-		l.checkContainer(s)
+		l.checkServiceContainer(s)
 		return
 	}
 	for variable, port := range s.PortVariables() {
@@ -87,61 +86,4 @@ func (l *loader) checkHealth(s *Service) {
 			l.fail(at.Key("tcp"), fmt.Sprintf("%s.tcp must be the name of one of its ports, or host:port", at), prose.Suggest(target, maps.Keys(s.Ports)))
 		}
 	}
-}
-
-func (l *loader) checkContainer(s *Service) {
-	at, container := s.Place.Key("container"), s.Container
-	l.require(at, "image", container.Image != "", "has no image")
-	if strings.Contains(container.Image, "$") {
-		l.fail(at.Key("image"), at.String()+".image can't have a variable", "to use another image on this machine, set it in devctl.local.toml")
-	}
-	for _, command := range []Command{s.Command, s.Health.Command, container.Entrypoint} {
-		if shape := command.Shape(); !command.IsZero() && shape.Check() == nil {
-			if _, err := shape.Expand(nil); err != nil {
-				l.fail(command.Place, fmt.Sprintf("%s runs inside the container: %v", command.Place, err), "")
-			}
-		}
-	}
-	for name, inner := range container.Ports {
-		if problem, fix := s.choosePort(&name); problem != "" {
-			l.fail(at.Key("ports", name), at.String()+".ports"+problem, fix)
-		} else if inner > maxPort {
-			l.fail(at.Key("ports", name), fmt.Sprintf("%s.ports.%s must be at most %d", at, name, maxPort), "")
-		}
-	}
-	if container.Memory != "" {
-		if _, err := ParseMemory(string(container.Memory)); err != nil {
-			l.fail(at.Key("memory"), fmt.Sprintf("%s.memory: %v", at, err), "")
-		}
-	}
-	l.checkMounts(container.SharedVolumes, true)
-	own := l.checkMounts(container.Volumes, false)
-	for volume := range container.Seed {
-		if !own[volume] {
-			l.failKey(at.Key("seed", volume), fmt.Sprintf("%s.seed names %q, which is not in its volumes", at, volume), prose.Suggest(volume, maps.Keys(own)))
-		}
-	}
-}
-
-// checkMounts returns the names of the stack's own volumes among declared.
-func (l *loader) checkMounts(declared []Text, shared bool) map[string]bool {
-	own := map[string]bool{}
-	for _, text := range declared {
-		if text.Place.Scope == nil {
-			continue
-		}
-		filled := text.fill(func(ref *Ref) string {
-			if ref.Field == "data_dir" {
-				return l.Root
-			}
-			return "x"
-		})
-		mount, err := mounts.Parse(filled, l.Root, shared)
-		if err != nil {
-			l.fail(text.Place, fmt.Sprintf("%s: %v", text.Place, err), "")
-		} else if mount.Kind == mounts.Volume {
-			own[mount.Source] = true
-		}
-	}
-	return own
 }

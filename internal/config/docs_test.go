@@ -80,7 +80,7 @@ func (s *Schema) object() *Schema {
 // docs/config.md, to its rows.
 func documented() map[string][]string {
 	titles := map[string]string{
-		"": "top", "tasks.*.": "task", "services.*.": "service", "services.*.container.": "container",
+		"": "top", "tasks.*.": "task", "services.*.": "service", "services.*.container.": "container", "tasks.*.container.": "container",
 		"tasks.*.dependencies.*.": "dependency", "services.*.dependencies.*.": "dependency",
 		"tasks.*.params.*.": "param", "tasks.*.steps.*.": "step", "vars.*.": "var",
 		"services.*.ports.*.": "port", "profiles.*.": "profile", "recipes.*.": "recipe", "plugins.*.": "plugin", "proxy.": "proxy",

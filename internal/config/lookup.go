@@ -147,6 +147,9 @@ func (s *Service) MainPort() string {
 	return ""
 }
 
+// IsUDP reports whether the port takes datagrams, and so no connections.
+func (p Port) IsUDP() bool { return p.Protocol == "udp" }
+
 // InnerPort is the number that a container's program listens on.
 func (s *Service) InnerPort(name string) int {
 	if inner, ok := s.Container.Ports[name]; ok {

@@ -90,6 +90,7 @@ type Node struct {
 	Hidden       bool          `key:"hidden" counts:"no" doc:"Leaves it out of list, completion and the dashboards' lists."`
 	UnsetEnv     []string      `key:"unset_env" doc:"Variables to remove from its environment, whoever sets them."`
 	Requires     Requires      `key:"requires" counts:"no" example:"{ commands = [\"go\"] }" doc:"What must be there. Anything missing blocks this and its dependents, not the rest."`
+	Container    *Container    `key:"container" example:"{ image = \"postgres:16\" }" doc:"Runs its command in Podman or Docker."`
 }
 
 // Conditions of a Dependency.
@@ -178,13 +179,13 @@ type Service struct {
 	Watch     Watch            `key:"watch" example:"{ enabled = true }" doc:"Restarts it when its sources, or those of the tasks before it, change."`
 	Singleton string           `key:"singleton" doc:"A regexp over command lines: a match outside this stack blocks the start."`
 	TTY       bool             `key:"tty" doc:"Runs it on a pseudo-terminal, for colour and devctl attach."`
-	Container *Container       `key:"container" example:"{ image = \"postgres:16\" }" doc:"Runs it in Podman or Docker."`
 }
 
 // A Port is one of a service's ports.
 type Port struct {
-	Number PortNumber `key:"port" alone:"" doc:"A number, or \"auto\"."`
-	Shift  bool       `key:"shift" default:"true" doc:"False keeps this number in every slot, as an OAuth callback needs."`
+	Number   PortNumber `key:"port" alone:"" doc:"A number, or \"auto\"."`
+	Shift    bool       `key:"shift" default:"true" doc:"False keeps this number in every slot, as an OAuth callback needs."`
+	Protocol string     `key:"protocol" enum:"tcp,udp" doc:"Unset: tcp."`
 }
 
 // Health is a service's check. At most one kind is set.
@@ -219,7 +220,7 @@ type Shutdown struct {
 type Restart struct {
 	Policy     string        `key:"policy" default:"never" enum:"never,on_failure,always" doc:"Which endings relaunch the command, without its hooks."`
 	Enabled    *bool         `key:"enabled" doc:"True means on_failure unless policy says always; false means never."`
-	MaxRetries int           `key:"max_retries" default:"3" min:"0" doc:"The budget that exits and unhealthy streaks share."`
+	MaxRetries Retries       `key:"max_retries" default:"3" doc:"The budget that exits and unhealthy streaks share, or \"unlimited\"."`
 	Backoff    time.Duration `key:"backoff_seconds" default:"1" min:"0" doc:"The first delay. It doubles, up to 30 seconds."`
 	Drain      Command       `key:"drain" counts:"no" doc:"devctl restart is deferred until this succeeds."`
 }
@@ -247,20 +248,53 @@ type Watch struct {
 	Debounce time.Duration `key:"debounce_ms" default:"100" min:"0" doc:"How long a burst of changes must have been quiet."`
 }
 
-// Container makes a service a container.
+// Container makes a task or a service run in a container.
 type Container struct {
-	Image         string            `key:"image" doc:"Pulled when missing. To build it, depend on a task."`
-	Engine        string            `key:"engine" enum:"podman,docker" doc:"Unset: whichever answers."`
-	Ports         map[string]int    `key:"ports" example:"{ http = 80 }" min:"1" doc:"A port's name to its number inside. Unset: the declared number."`
-	Volumes       []Text            `key:"volumes" doc:"name:/path for a volume of this stack's own, ./folder:/path for a bind mount; add :ro for read-only."`
-	SharedVolumes []Text            `key:"shared_volumes" doc:"name:/path for a volume that all stacks share, and devctl never deletes."`
-	Seed          map[string]string `key:"seed" counts:"no" doc:"A volume's name to what fills it on first use: another volume's name, or ./folder."`
-	Entrypoint    Command           `key:"entrypoint" doc:"Argv, or one simple command."`
-	User          Scalar            `key:"user" doc:"user or user:group."`
-	Workdir       string            `key:"workdir" doc:"The working folder inside."`
-	Memory        Scalar            `key:"memory" doc:"A limit, such as \"512m\"."`
-	CPUs          float64           `key:"cpus" min:"0" doc:"A limit, such as 1.5."`
-	Pull          string            `key:"pull" default:"missing" enum:"missing,always,never" doc:"When to pull the image."`
+	Image         string             `key:"image" doc:"Pulled when missing."`
+	Build         *Build             `key:"build" example:"{ context = \".\" }" doc:"In place of image: builds one first, whenever its sources have changed. A string is the context."`
+	Platform      string             `key:"platform" doc:"The image's, such as linux/amd64. Unset: DOCKER_DEFAULT_PLATFORM, or else the engine's own."`
+	Engine        string             `key:"engine" enum:"podman,docker" doc:"Unset: whichever answers."`
+	Ports         map[string]int     `key:"ports" example:"{ http = 80 }" min:"1" doc:"A port's name to its number inside. Unset: the declared number."`
+	Volumes       []Text             `key:"volumes" doc:"name:/path for a volume of this stack's own, ./folder:/path for a bind mount; add :ro for read-only."`
+	SharedVolumes []Text             `key:"shared_volumes" doc:"name:/path for a volume that all stacks share, and devctl never deletes."`
+	Seed          map[string]string  `key:"seed" counts:"no" doc:"A volume's name to what fills it on first use: another volume's name, or ./folder."`
+	Entrypoint    Command            `key:"entrypoint" doc:"Argv, or one simple command."`
+	User          Scalar             `key:"user" doc:"user or user:group."`
+	Workdir       string             `key:"workdir" doc:"The working folder inside."`
+	Memory        Scalar             `key:"memory" doc:"A limit, such as \"512m\"."`
+	CPUs          float64            `key:"cpus" min:"0" doc:"A limit, such as 1.5."`
+	Pull          string             `key:"pull" default:"missing" enum:"missing,always,never" doc:"When to pull the image."`
+	InheritEnv    bool               `key:"inherit_env" default:"true" doc:"False gives it only its own env, env_files and params, with no shared or injected variable."`
+	Hostname      string             `key:"hostname" doc:"What it calls itself. Unset: its name."`
+	Aliases       []string           `key:"aliases" doc:"More names at which the stack's containers reach it."`
+	ExtraHosts    map[string]string  `key:"extra_hosts" example:"{ \"api.test\" = \"10.0.0.5\" }" doc:"A host's name to its address, or to host-gateway, for /etc/hosts."`
+	Network       string             `key:"network" enum:"none" doc:"none gives it only a loopback. Unset: the stack's network."`
+	ShmSize       Scalar             `key:"shm_size" doc:"The size of /dev/shm, such as \"1g\"."`
+	Tmpfs         []string           `key:"tmpfs" doc:"Folders to keep in memory, as /path or /path:size=64m,mode=1777."`
+	Ulimits       map[string]*Ulimit `key:"ulimits" example:"{ nofile = 4096 }" doc:"A resource's name to its limit, or to { soft, hard }. -1 is no limit."`
+	Sysctls       map[string]Scalar  `key:"sysctls" example:"{ \"net.core.somaxconn\" = 1024 }" doc:"Kernel settings for its own namespaces."`
+	CapAdd        []string           `key:"cap_add" doc:"Capabilities to add, such as NET_ADMIN."`
+	CapDrop       []string           `key:"cap_drop" doc:"Capabilities to drop, or ALL."`
+	Privileged    bool               `key:"privileged" doc:"Gives it every capability and device."`
+	ReadOnly      bool               `key:"read_only" doc:"Lets it write only to its volumes and tmpfs."`
+	SecurityOpt   []string           `key:"security_opt" doc:"As for the engine's --security-opt, such as no-new-privileges or seccomp=unconfined."`
+	Devices       []string           `key:"devices" doc:"The host's devices, as /dev/fuse or /dev/sda:/dev/xvda:r."`
+	Labels        map[string]Scalar  `key:"labels" example:"{ \"com.example.team\" = \"shop\" }" doc:"Labels for the container."`
+}
+
+// Build says how to build a container's image.
+type Build struct {
+	Context    string              `key:"context" alone:"" default:"." doc:"The folder to build from, relative to the checkout or included folder."`
+	Dockerfile string              `key:"dockerfile" doc:"Relative to the context. Unset: Dockerfile, or else Containerfile."`
+	Args       map[string]Template `key:"args" example:"{ VERSION = \"1\" }" doc:"Values for its ARG lines. They may use variables, as env does."`
+	Target     string              `key:"target" doc:"The stage to build. Unset: the last."`
+}
+
+// A Ulimit limits one resource of a container.
+type Ulimit struct {
+	Both *int `alone:"" min:"-1"`
+	Soft *int `key:"soft" min:"-1" doc:"The limit that its program starts with."`
+	Hard *int `key:"hard" min:"-1" doc:"The most that the program may raise it to."`
 }
 
 // A Profile is a named part of the stack.

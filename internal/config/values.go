@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -54,6 +55,30 @@ func (p *PortNumber) decode(l *loader, at Place, raw any) {
 
 func (*PortNumber) schema() *Schema {
 	return &Schema{AnyOf: []*Schema{{Type: "integer", Minimum: new(1.0), Maximum: maxPort}, {Type: "string", Enum: []string{"auto"}}}}
+}
+
+// Retries is a count, or Unlimited.
+type Retries int
+
+// Unlimited is a budget that is never spent.
+const Unlimited Retries = -1
+
+func (r *Retries) decode(l *loader, at Place, raw any) {
+	number, isNumber := raw.(int64)
+	switch {
+	case raw == "unlimited":
+		*r = Unlimited
+	case !isNumber:
+		l.mismatch(at, raw, `"unlimited" or a whole number`)
+	case number < 0 || number > math.MaxInt32:
+		l.reject(at, fmt.Sprintf(`%s must be from 0 to %d, or "unlimited"`, at, math.MaxInt32), "")
+	default:
+		*r = Retries(number)
+	}
+}
+
+func (*Retries) schema() *Schema {
+	return &Schema{AnyOf: []*Schema{{Type: "integer", Minimum: new(0.0)}, {Type: "string", Enum: []string{"unlimited"}}}}
 }
 
 // Off is set by writing false in place of a table.

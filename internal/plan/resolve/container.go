@@ -26,13 +26,16 @@ func (e *evaluation) fillContainer(spec *services.Spec) (err error) {
 		User: string(declared.User), Workdir: declared.Workdir, CPUs: declared.CPUs, TTY: spec.TTY,
 	}}
 	spec.Container = container
+	if container.Options, err = e.containerOptions(declared); err != nil {
+		return err
+	}
 	if declared.Memory != "" {
 		if container.Memory, err = config.ParseMemory(string(declared.Memory)); err != nil {
 			return err
 		}
 	}
 	for _, name := range config.Keys(spec.Ports) {
-		port := containers.Port{Host: spec.Ports[name], Inner: cmp.Or(e.service.InnerPort(name), spec.Ports[name])}
+		port := containers.Port{Host: spec.Ports[name], Inner: cmp.Or(e.service.InnerPort(name), spec.Ports[name]), UDP: e.service.Ports[name].IsUDP()}
 		container.PortName[name], container.Ports = port, append(container.Ports, port)
 	}
 	if container.Mounts, err = e.mounts(declared); err != nil {

@@ -15,13 +15,13 @@ import (
 // The task `donor` lends values of the types that only the loader can make.
 const keysConfig = `
 plugins.changed = """echo '{"version": 1, "variables": {"A": "1"}}'"""
-tasks.t = "before"
+tasks.t = { command = "before", container = { build = ".", ulimits.nofile = 5 } }
 tasks.donor = { command = "after", env.A = "after", params.p = "0" }
 services.after = { command = "after", dependencies = ["t"] }
 [services.s]
 command = "before"
 ports.http = 8000
-container.image = "before"
+container = { build = ".", ulimits.nofile = 5 }
 hooks = { pre_start = "before", post_start = "before", pre_stop = "before", post_stop = "before" }
 `
 

@@ -35,7 +35,7 @@ func (r *Resolver) Service(ctx context.Context, mode Mode, target Target) (*serv
 		Name: declared.Name, Dir: declared.WorkDir(), TTY: declared.TTY, Singleton: declared.Singleton,
 		StartupTimeout: declared.Startup.Timeout,
 		Shutdown:       shutdownOf(declared.Shutdown),
-		Restart:        services.Restart{Policy: services.Policy(declared.Restart.Effective()), MaxRetries: declared.Restart.MaxRetries, Backoff: declared.Restart.Backoff},
+		Restart:        services.Restart{Policy: services.Policy(declared.Restart.Effective()), MaxRetries: int(declared.Restart.MaxRetries), Backoff: declared.Restart.Backoff},
 		Caller:         services.Caller{Env: r.in.Caller, Overrides: target.Overrides, Profile: r.in.Profile},
 		Watch:          r.serviceWatch(declared),
 	}

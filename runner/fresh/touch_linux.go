@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -35,6 +36,7 @@ type notifier struct {
 	fd       int
 	mu       sync.Mutex
 	watchers map[int][]watcher // by watch descriptor
+	sweeping bool              // a sweep is due
 	buffer   [16 << 10]byte
 }
 
@@ -113,7 +115,23 @@ func (w *writes) stop() {
 	defer n.mu.Unlock()
 	for _, id := range w.watches {
 		n.watchers[id] = slices.DeleteFunc(n.watchers[id], func(other watcher) bool { return other.writes == w })
-		if len(n.watchers[id]) == 0 {
+	}
+	if !n.sweeping {
+		n.sweeping = true
+		time.AfterFunc(lingering, n.sweep)
+	}
+}
+
+// lingering is how long a watch may outlast its use. To add one takes time in
+// proportion to the folder's size, which each file of an `each` can't pay.
+const lingering = 5 * time.Second
+
+func (n *notifier) sweep() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.sweeping = false
+	for id, watchers := range n.watchers {
+		if len(watchers) == 0 {
 			delete(n.watchers, id)
 			_, _ = unix.InotifyRmWatch(n.fd, uint32(id)) // it ends by itself with its folder
 		}

@@ -6,15 +6,11 @@ import (
 	"strings"
 )
 
-// EnterFolder is Enter for a walk of the disk, given the subfolder's path. If
-// that is another git checkout, only patterns that spell out its name go in.
-func (c Cursor) EnterFolder(path string) Cursor {
-	name := filepath.Base(path)
-	if c.m != nil && IsCheckout(path) && c.m.isNested(path) {
-		return c.enter(name, true)
-	}
-	return c.Enter(name)
-}
+// Nests reports whether a checkout is someone else's, nested in the patterns' own.
+func (c Cursor) Nests(checkout string) bool { return c.m != nil && c.m.isNested(checkout) }
+
+// EnterNested is Enter for such a checkout. Only patterns that spell out its name go in.
+func (c Cursor) EnterNested(name string) Cursor { return c.enter(name, true) }
 
 // IsCheckout reports whether a folder is the top of a git checkout.
 func IsCheckout(folder string) bool {

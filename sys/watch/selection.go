@@ -45,9 +45,20 @@ func (s selection) enter(name string) (selection, bool) {
 	return s.enterBy(name, func(c glob.Cursor) glob.Cursor { return c.Enter(name) })
 }
 
-// enterCheckout is enter for the top of a git checkout, which may be someone else's.
-func (s selection) enterCheckout(path string) selection {
-	next, _ := s.enterBy(filepath.Base(path), func(c glob.Cursor) glob.Cursor { return c.EnterFolder(path) })
+// nests reports whether a subfolder is a git checkout that some patterns keep out of.
+func (s selection) nests(path string) bool {
+	return glob.IsCheckout(path) && slices.ContainsFunc(s.include, func(c glob.Cursor) bool { return c.Nests(path) })
+}
+
+// enterNested is enter for such a folder.
+func (s selection) enterNested(path string) selection {
+	name := filepath.Base(path)
+	next, _ := s.enterBy(name, func(c glob.Cursor) glob.Cursor {
+		if c.Nests(path) {
+			return c.EnterNested(name)
+		}
+		return c.Enter(name)
+	})
 	return next
 }
 

@@ -38,7 +38,7 @@ type folder struct {
 	resolved string // free of symlinks
 	inode    uint64
 	place    place // in the folder above
-	checkout bool
+	nested   bool  // it is someone else's git checkout
 	watched  bool
 	files    map[string]glob.Stat
 	folders  map[string]*folder
@@ -176,14 +176,14 @@ func (t *tree) load(p place) error {
 			stat, err = glob.StatOf(path, true)
 		}
 	}
-	checkout := stat.Mode.IsDir() && matters && glob.IsCheckout(path)
-	if checkout {
-		inside = p.enterCheckout(path) // its top is still watched, for the .git to go
+	nested := stat.Mode.IsDir() && matters && p.nests(path)
+	if nested {
+		inside = p.enterNested(path) // its top is still watched, for the .git to go
 	}
 	switch {
 	case err != nil: // gone again, which an event follows, or a link to nowhere
 	case stat.Mode.IsDir() && matters && (!link || p.spells(p.name) || !glob.LinksBack(path)):
-		sub := &folder{selection: inside, path: path, resolved: resolved, inode: stat.Inode, place: p, checkout: checkout}
+		sub := &folder{selection: inside, path: path, resolved: resolved, inode: stat.Inode, place: p, nested: nested}
 		p.folders[p.name] = sub
 		return t.fill(sub)
 	case stat.Mode.IsRegular() && selected:
@@ -290,7 +290,7 @@ func (t *tree) upsets(path string, op fsnotify.Op) bool {
 
 // refresh looks at a place again, and notes what changed there.
 func (t *tree) refresh(p place, op fsnotify.Op) error {
-	if p.watched && p.name == ".git" && p.place.folder != nil && p.checkout != glob.IsCheckout(p.path) {
+	if p.watched && p.name == ".git" && p.place.folder != nil && p.nested != p.place.nests(p.path) {
 		return t.refresh(p.place, fsnotify.Create) // the folder has become a checkout, or ceased to be one
 	}
 	oldFolder := p.folders[p.name]

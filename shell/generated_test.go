@@ -21,7 +21,7 @@ func TestGeneratedScriptsAgreeWithBash(t *testing.T) {
 	t.Parallel()
 	job := plainJob(t, `mkdir d; touch a.c b.c b.h .e d/a.c o; printf '1 a:b\n 2\\ c \n' >lines`)
 	expect(t, job, "", 0)
-	const batchSize, enough = 500, 20
+	const batchSize, enough = 500, 100
 	differences := 0
 	for seed, end := *firstSeed, *firstSeed+*scriptCount; seed < end && differences < enough; {
 		// One bash runs a whole batch, each script in a subshell. So does this shell.

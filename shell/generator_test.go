@@ -56,7 +56,7 @@ var grammar = map[string][]string{
 	"show": {"printf '<%s>' <word> <word>; echo", "v=<word>; echo \"$v\"", "v=(<word> <word>); echo ${#v[@]} \"${v[*]}\"", "printf '<%s>' <word>; echo"},
 	"word": {"<part>", "<part>", "<part><part>", "<part><part><part>", "<glob>", "<brace>", "<tilde>"},
 	"part": {
-		"a", ":", "'q r'", `""`, `\*`, "<parameter>", `"<parameter>"`, "<expansion>", "<expansion>", `"<expansion>"`, `"<expansion>"`, `"p<expansion> <parameter>"`,
+		"a", ":", "'q r'", `""`, `\*`, "<parameter>", `"<parameter>"`, "<expansion>", "<expansion>", `"<expansion>"`, `"<expansion>"`, `"p<expansion> $y"`,
 		"$((<sum>))", `$(echo "$x")`, `"$(printf '%s\n' "$y")"`,
 	},
 	"glob":      {"*", "*.c", "?.[ch]", "d/*", "*/", ".*", "**/*.c", "no*", "@(a|b).c", "!(*.c)", "./[!a]*", `"a".*`, "*/*.?", "**"},

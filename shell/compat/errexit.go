@@ -28,14 +28,12 @@ func (in *Interpreter) step(stmt *syntax.Stmt, tested bool) int {
 	}
 	trapped := in.actions["ERR"] != ""
 	status, own := in.perform(stmt)
+	in.notePipeStatus(stmt, status)
 	if in.jump.kind != noJump {
 		if stmt.Negated && own && (in.jump.kind == breaking || in.jump.kind == continuing) {
 			in.jump.status = statusOf(in.jump.status != 0)
 		}
 		return in.jump.status
-	}
-	if own && !isPipe(stmt.Cmd) {
-		in.pipeStatus = []int{status}
 	}
 	if stmt.Negated {
 		return statusOf(status != 0)

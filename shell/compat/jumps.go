@@ -50,8 +50,9 @@ func (in *Interpreter) Exit(status int) int {
 
 // fatal reports an error that ends the shell, unless it is already on its way out.
 func (in *Interpreter) fatal(format string, args ...any) {
-	if in.jump.kind == noJump {
-		in.Exit(in.Fail(1, format, args...))
+	in.abandon(format, args...)
+	if in.jump.kind == abandoning {
+		in.jump.kind = exiting
 	}
 }
 

@@ -183,8 +183,17 @@ func (e *expansion) addParameter(exp *syntax.ParamExp, q quoting) {
 	case exp.Length:
 		e.addResult(strconv.Itoa(len(in.chars(v.elems[0]))), q)
 	default:
+		v.star = v.star || e.joined && joinsAsStar(exp, q)
 		e.addValue(in.operate(v, exp), q)
 	}
+}
+
+// joinsAsStar reports whether bash, where it needs one string, joins this expansion's @ with IFS as it does a *.
+func joinsAsStar(exp *syntax.ParamExp, q quoting) bool {
+	if exp.Names != 0 || exp.Exp != nil && strings.ContainsAny(exp.Exp.Op.String(), "#%@") {
+		return true
+	}
+	return q.isQuoted() && (exp.Excl && exp.Index != nil || exp.Exp != nil || exp.Repl != nil || exp.Slice != nil)
 }
 
 func (in *Interpreter) joiner() string {

@@ -102,6 +102,19 @@ func (in *Interpreter) computed(name string) (expand.Variable, bool) {
 	return expand.Variable{}, false
 }
 
+// notePipeStatus sets PIPESTATUS after a statement that is not a pipeline.
+func (in *Interpreter) notePipeStatus(stmt *syntax.Stmt, status int) {
+	switch stmt.Cmd.(type) {
+	case *syntax.TestClause, *syntax.ArithmCmd:
+		if stmt.Negated {
+			status = statusOf(status != 0)
+		}
+		in.pipeStatus = []int{status}
+	case nil, *syntax.CallExpr, *syntax.DeclClause, *syntax.LetClause, *syntax.Subshell:
+		in.pipeStatus = []int{status}
+	}
+}
+
 // assignComputed takes an assignment to a variable of computed's, and reports whether it was one.
 func (in *Interpreter) assignComputed(name, value string) bool {
 	if in.adopted[name] || in.isShadowed(name) {

@@ -8,12 +8,12 @@ import (
 // grammar has, for each <name>, the texts that can stand for it. Those that
 // end the recursion come first. No script depends on timing, on its folder's
 // name or on a program, and none writes any file but o. It steers clear of
-// bash's own bugs, such as a list inside an unquoted ${x:+...}.
+// bash's own bugs, such as a list inside an unquoted ${x:+...}, or an operator on a list while IFS is empty.
 var grammar = map[string][]string{
 	"script": {
 		"<setup>; <list>", "<setup>; <option>; <list>", "<setup>; <option>; <option>; <function>; <list>; <list>",
 		"<setup>; <trap>; <function>; <list>", "<setup>; <option>; <trap>; <option>; <function>; <list>",
-		"<setup>; <ifs>; <show>; <show>", "<setup>; <option>; <show>; <show>; <show>",
+		"<setup>; <ifs>; <show>; <show>", "<setup>; IFS=; printf '<%s>' <parameter> \"<parameter>\"; <read>; <dump>", "<setup>; <option>; <show>; <show>; <show>",
 		"<setup>; set +e; <change>; <change>; <change>; <dump>", "<setup>; set +e; <condition>; echo $?; <condition>; echo $?",
 		"<setup>; set +e; f() { <declare>; <change>; <dump>; }; <change>; f; <dump>", "<setup>; set +e; <print>; echo \" $?\"",
 		"<setup>; set +e; <ifs>; <read>; echo $?; <dump>", "<setup>; echo $((<sum>)) $((<sum>)); echo $n $i ${a[@]}",
@@ -30,7 +30,7 @@ var grammar = map[string][]string{
 		"set +e", "set +e", "set -u", "set -f", "set -E", "set +o pipefail", "shopt -s nullglob", "shopt -s dotglob", "shopt -s nocasematch",
 		"shopt -s inherit_errexit", "shopt -s lastpipe", "shopt -s globstar", "shopt -s failglob", "set -e", "LC_ALL=C",
 	},
-	"ifs":      {"IFS=:", "IFS=", "IFS=': '", "IFS=' '", "unset IFS", "IFS=b", `IFS=$'\n'`, "IFS=.:", ":"},
+	"ifs":      {"IFS=:", "IFS=': '", "IFS=' '", "unset IFS", "IFS=b", `IFS=$'\n'`, "IFS=.:", ":"},
 	"trap":     {"trap 'echo err $?' ERR", "trap 'echo exit $?' EXIT", "trap 'echo err $?' ERR; trap 'echo exit $?' EXIT", "trap 'echo exit; exit 9' EXIT"},
 	"function": {"f() { <body>; }", "f() { local x=<value>; <body>; }", "f() ( <body> )"},
 	"body":     {"<inner>", "<inner>; return <status>", "<inner>; <inner>", "<inner> || return; <inner>", "<inner> && return <status>; <inner>"},
@@ -62,7 +62,7 @@ var grammar = map[string][]string{
 	"glob":      {"*", "*.c", "?.[ch]", "d/*", "*/", ".*", "**/*.c", "no*", "@(a|b).c", "!(*.c)", "./[!a]*", `"a".*`, "*/*.?", "**"},
 	"brace":     {"{a,b}", "{,a}", "<part>{1..2}", "{<part>,b}c", "{a,{b,}}", "{3..1}{x,y}"},
 	"tilde":     {"~", "~/a", "k=~/a:~", "~/<part>", "a~"},
-	"parameter": {"${x}", "${y}", "${e}", "${u}", "${n}", "$1", "$2", "$#", "$@", "$*", "${a}", "${a[@]}", "${a[*]}", "${z[@]}", "${m[@]}", "${!a[@]}", "${!m[*]}", "${#a[@]}", "${#x}", "${!r}"},
+	"parameter": {"${x}", "${y}", "${e}", "${u}", "${n}", "$1", "$2", "$#", "$@", "$*", "${a}", "${a[@]}", "${a[*]}", "${z[@]}", "${m[@]}", "${!a[@]}", "${!m[@]}", "${#a[@]}", "${#x}", "${!r}"},
 	"name":      {"x", "x", "y", "e", "u", "1", "@", "*", "a[@]", "a[*]", "a[1]", "a[-1]", "a[7]", "z[@]", "m[k]", "m[u]", "!r"},
 	"expansion": {
 		"${<name><default><operand>}", "${<name><default><operand>}", "${<name><trim><pattern>}", "${<name><replace><pattern>/<replacement>}", "${<name><replace><pattern>}",

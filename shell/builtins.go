@@ -10,6 +10,7 @@ import (
 
 	"devctl/shell/compat"
 	"devctl/shell/coreutils"
+	"devctl/sys/env"
 )
 
 // Builtin has those that involve a process or an open file.
@@ -140,7 +141,7 @@ func (s *shell) meanings(c call, name string, all bool) (meanings []meaning) {
 		}
 		return meanings
 	}
-	for _, dir := range filepath.SplitList(getenv(c.search, "PATH")) {
+	for _, dir := range filepath.SplitList(env.List(c.search).Get("PATH")) {
 		if len(meanings) > 0 && !all {
 			break
 		}

@@ -6,8 +6,6 @@ import (
 	"devctl/sys/env"
 )
 
-func getenv(environment env.List, name string) string { return environment.Get(name) }
-
 // withWorkingDir returns the environment with a true PWD, and only the last of each name.
 func withWorkingDir(environment []string, dir string) []string {
 	seen := make(map[string]bool, len(environment)+1)

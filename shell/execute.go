@@ -10,12 +10,13 @@ import (
 	"syscall"
 
 	"devctl/shell/coreutils"
+	"devctl/sys/env"
 	"devctl/sys/proc"
 )
 
 // portable reports whether commands run as they would on Windows.
-func portable(env []string) bool {
-	return runtime.GOOS == "windows" || getenv(env, "DEVCTL_PORTABLE") == "1"
+func portable(environment env.List) bool {
+	return runtime.GOOS == "windows" || environment.Get("DEVCTL_PORTABLE") == "1"
 }
 
 // resolve finds what a command name runs: a program, or else a portable utility.

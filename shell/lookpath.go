@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"devctl/sys/env"
 )
 
 // notFound is fs.ErrNotExist in the shell's words.
@@ -18,8 +20,8 @@ func (notFound) Is(target error) bool { return target == fs.ErrNotExist }
 var errFolder = errors.New("is a folder")
 
 // LookPath returns the absolute path of the program that name runs in dir,
-// with env's PATH. If there is none, the error is fs.ErrNotExist.
-func LookPath(dir string, env []string, name string) (string, error) {
+// with the environment's PATH. If there is none, the error is fs.ErrNotExist.
+func LookPath(dir string, environment []string, name string) (string, error) {
 	if !filepath.IsAbs(dir) {
 		dir, _ = filepath.Abs(dir)
 	}
@@ -36,7 +38,7 @@ func LookPath(dir string, env []string, name string) (string, error) {
 		return os.Executable()
 	}
 	var problem error = notFound(name + ": command not found")
-	for _, folder := range filepath.SplitList(getenv(env, "PATH")) {
+	for _, folder := range filepath.SplitList(env.List(environment).Get("PATH")) {
 		candidate := absolute(dir, filepath.Join(folder, name))
 		path, err := findProgram(candidate)
 		if err == nil {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"devctl/shell/compat"
+	"devctl/sys/env"
 	"devctl/sys/proc"
 )
 
@@ -64,7 +65,7 @@ var errNotExecutable = errors.New("not a program, nor a script with a #! line")
 func (s *shell) adaptProgram(program *proc.Program) error {
 	// A console break can only be aimed at a group, and a job must be able to get one.
 	program.Foreground = program.Foreground && s.job == nil
-	if getenv(program.Env, "SystemRoot") == "" { // without it, Winsock doesn't start
+	if env.List(program.Env).Get("SystemRoot") == "" { // without it, Winsock doesn't start
 		program.Env = append(slices.Clip(program.Env), "SystemRoot="+os.Getenv("SystemRoot"))
 	}
 	program.Args = slices.Clone(program.Args)

@@ -65,6 +65,7 @@ func TestNothingHidesARefusal(t *testing.T) {
 		{`printf %a 1`, "%a", "%e"},
 		{`compgen -c`, "compgen", "command -v"},
 		{`echo !(a)`, "!(", "shopt -s extglob"},
+		{`x=$(printf %9000000s); : "$x$x"`, "16777216 bytes", "file"},
 		{`f() { f; }; f`, "nested", "loop"},
 		{`e='eval "$e"'; eval "$e"`, "nested", "without end"},
 	}

@@ -168,7 +168,7 @@ func (in *Interpreter) assign(a assignment) bool {
 
 func (in *Interpreter) oneElement(name string, v expand.Variable, attrs attributes, e element) *syntax.Assign {
 	node := &syntax.Assign{}
-	old, exists := firstElement(v)
+	old, _ := firstElement(v)
 	switch {
 	case v.Kind == expand.Associative:
 		key := "0"
@@ -179,7 +179,8 @@ func (in *Interpreter) oneElement(name string, v expand.Variable, attrs attribut
 			in.Fail(1, "%s: a key can't be empty", name)
 			return nil
 		}
-		if old, exists = v.Map[key]; !exists {
+		old = v.Map[key]
+		if _, exists := v.Map[key]; !exists {
 			in.noteKey(name, key)
 		}
 		node.Index = exactly(key)

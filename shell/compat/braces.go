@@ -22,7 +22,7 @@ func (in *Interpreter) braces(w *syntax.Word) (words []*syntax.Word) {
 	}
 	for alternative, err := range expand.BracesSeq(nil, &split) {
 		if err != nil {
-			in.abandon("%v", err)
+			in.Refuse(err.Error() + "; count with for ((...))")
 			return nil
 		}
 		words = append(words, word(rejoin(alternative.Parts)...))

@@ -40,7 +40,7 @@ func (in *Interpreter) withPrefix(stmt *syntax.Stmt, nodes []*syntax.Assign, run
 		})
 		if in.stored(name).ReadOnly {
 			in.Fail(1, "%s: readonly variable", name)
-			if in.options[ErrExit] && in.tested == 0 {
+			if in.options[ErrExit] {
 				return in.Exit(1)
 			}
 			continue

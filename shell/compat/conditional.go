@@ -22,7 +22,14 @@ func (in *Interpreter) conditional(expr syntax.TestExpr) int {
 		if expr.Op == syntax.TsNot {
 			return statusOf(in.conditional(expr.X) != 0)
 		}
-		return statusOf(in.unaryTest(expr.Op, in.Text(expr.X.(*syntax.Word))))
+		operand := in.Text(expr.X.(*syntax.Word))
+		if _, isLiteral := LiteralText(expr.X.(*syntax.Word)); expr.Op == syntax.TsVarSet && !isLiteral && strings.Contains(in.script.source(expr.X), "[") {
+			// The key in m[$k] has been expanded, and is data from here on.
+			if name, key, isElement, valid := splitReference(operand); isElement && valid && key != "@" && key != "*" {
+				return statusOf(in.lookup(name, key, true, false).isSet)
+			}
+		}
+		return statusOf(in.unaryTest(expr.Op, operand))
 	case *syntax.BinaryTest:
 		if expr.Op != syntax.AndTest && expr.Op != syntax.OrTest {
 			return in.comparison(expr.Op, in.Text(expr.X.(*syntax.Word)), expr.Y.(*syntax.Word))

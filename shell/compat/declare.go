@@ -114,11 +114,12 @@ func (in *Interpreter) declare(builtin string, args []declared) (status int) {
 			in.Refuse(message)
 			return 2
 		}
-		if strings.Trim(option[1:], known) != "" {
+		switch {
+		case strings.Trim(option[1:], known) != "":
 			return in.Fail(2, "%s: unknown option %s", builtin, option)
-		} else if option[0] == '-' {
+		case option[0] == '-':
 			flags.on += option[1:]
-		} else {
+		default:
 			flags.off += option[1:]
 		}
 	}

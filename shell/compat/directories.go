@@ -27,7 +27,11 @@ func (in *Interpreter) cd(args []string) int {
 	if len(args) == 1 && !announce {
 		path, announce = in.searchCDPath(args[0])
 	} else {
-		name, isSet := map[bool]string{false: "HOME", true: "OLDPWD"}[announce], false
+		name := "HOME"
+		if announce {
+			name = "OLDPWD"
+		}
+		var isSet bool
 		if path, isSet = in.Lookup(name); !isSet {
 			return in.Fail(1, "cd: %s is not set", name)
 		}

@@ -263,7 +263,7 @@ func (in *Interpreter) libraryText(w *syntax.Word) string {
 	if unset, ok := errors.AsType[expand.UnsetParameterError](err); ok {
 		in.unbound(unset.Node.Param.Value)
 	} else if err != nil {
-		in.abandon("%v", err)
+		in.Refuse(err.Error() + "; keep so much text in a file")
 	}
 	return text
 }

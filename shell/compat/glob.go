@@ -80,10 +80,16 @@ func (in *Interpreter) matchPaths(text string) (paths []string, isPattern bool) 
 				next = in.appendMatches(next, dir, p, last)
 			}
 		}
-		paths, isPattern = next, isPattern || !isLiteral
+		paths, isPattern = next, isPattern || !isLiteral || hasBrackets(part)
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths), isPattern
+}
+
+// hasBrackets is true of [] too, which matches only itself but counts for nullglob.
+func hasBrackets(text string) bool {
+	opening := indexUnescaped(text, '[')
+	return opening >= 0 && indexUnescaped(text[opening:], ']') >= 0
 }
 
 func (in *Interpreter) isFolder(path string) bool {

@@ -103,7 +103,7 @@ func (in *Interpreter) badSubscript(message string) {
 }
 
 func isParameterName(name string) bool {
-	return syntax.ValidName(name) || len(name) == 1 && strings.Contains("@*#?-$!", name) || name != "" && strings.Trim(name, "0123456789") == ""
+	return syntax.ValidName(name) || len(name) == 1 && strings.ContainsAny(name, "@*#?-$!") || name != "" && strings.Trim(name, "0123456789") == ""
 }
 
 // lookupReference reads NAME or NAME[SUBSCRIPT], given as text.

@@ -73,6 +73,10 @@ func (p *pattern) parse(text []rune, extended bool) (nodes []patternNode) {
 				nodes, i = append(nodes, group), i+1+length
 				continue
 			}
+			for _, r := range text[i:] { // nothing closes it, and the rest is only text
+				nodes = append(nodes, patternNode{char: r})
+			}
+			return nodes
 		}
 		node := patternNode{char: r}
 		switch r {
@@ -136,7 +140,7 @@ func (p *pattern) parseBracket(text []rune) (accepts func(rune) bool, length int
 				return slices.ContainsFunc(tests, func(test func(rune) bool) bool { return test(r) }) != negated
 			}, i + 1
 		}
-		if rest := string(text[i:min(len(text), i+12)]); len(rest) > 1 && rest[0] == '[' && strings.Contains(":=.", rest[1:2]) {
+		if rest := string(text[i:min(len(text), i+12)]); len(rest) > 1 && rest[0] == '[' && strings.ContainsAny(rest[1:2], ":=.") {
 			if name, _, closed := strings.Cut(rest[2:], rest[1:2]+"]"); closed {
 				test := func(r rune) bool { return string(r) == name }
 				if rest[1] == ':' {

@@ -18,11 +18,12 @@ const maxWidth = 1 << 24
 
 func (in *Interpreter) printf(args []string) int {
 	flags, args, err := ParseFlags(args, "v:")
-	if err != nil {
+	switch {
+	case err != nil:
 		return in.Fail(2, "printf: %v; put -- before a format that starts with a dash", err)
-	} else if len(args) == 0 {
+	case len(args) == 0:
 		return in.Fail(2, "printf: usage: printf [-v NAME] FORMAT [ARGUMENTS]")
-	} else if flags.Has("v") && !IsReference(flags['v']) {
+	case flags.Has("v") && !IsReference(flags['v']):
 		return in.Fail(2, "printf: %q is not a valid name", flags['v'])
 	}
 	f := formatter{in: in, args: args[1:]}

@@ -64,7 +64,8 @@ func (s *shell) exec(c call) int {
 		return 0
 	}
 	c = s.programCall(args)
-	if c.argv0 = flags['a']; flags.Has("l") && c.argv0 == "" {
+	c.argv0 = flags['a']
+	if flags.Has("l") && c.argv0 == "" {
 		c.argv0 = "-" + args[0]
 	} else if flags.Has("l") {
 		c.argv0 = "-" + c.argv0
@@ -91,7 +92,8 @@ func (s *shell) command(c call) int {
 	if !flags.Has("vV") && compat.IsBuiltin(args[0]) {
 		return s.in.CallCommand(args)
 	}
-	if c = s.programCall(args); flags.Has("p") {
+	c = s.programCall(args)
+	if flags.Has("p") {
 		c.search = []string{standardPath}
 	}
 	if !flags.Has("vV") {
@@ -167,7 +169,8 @@ func (s *shell) typeOf(c call) (status int) {
 			return flags.Has("P") && m.kind != "file" || flags.Has("f") && m.kind == "function"
 		})
 		if len(meanings) == 0 {
-			if status = 1; !flags.Has("pPt") {
+			status = 1
+			if !flags.Has("pPt") {
 				s.fail(c, 1, "type: %s: not found", name)
 			}
 		} else if !flags.Has("a") {

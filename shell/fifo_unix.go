@@ -62,7 +62,8 @@ func (s *shell) Substitute(work compat.Work, writes bool) (string, error) {
 				if err != nil {
 					return sub.fail(sub.call(nil), 1, "%v", err)
 				}
-				if sub.owned = append(sub.owned, pipe); writes {
+				sub.owned = append(sub.owned, pipe)
+				if writes {
 					sub.current.stdout = &pipeEnd{file: pipe, stop: sub.stop}
 				} else {
 					sub.current.stdin = pipe

@@ -27,6 +27,7 @@ type shell struct {
 	jobs    []*backgroundJob
 	limits  proc.Limits
 	script  *mailbox // of the script that $$ means
+	scripts int      // how many have run one another, down to this one
 	inTrap  bool
 	ownIn   bool // stdin is a pipeline's or a compound command's, so & jobs get it
 

@@ -56,7 +56,8 @@ func (s *shell) wait(c call) (status int) {
 	lastIsKnown := true
 	for _, name := range names {
 		job := s.findJob(name)
-		if lastIsKnown = job != nil && job.owner == s; lastIsKnown {
+		lastIsKnown = job != nil && job.owner == s
+		if lastIsKnown {
 			jobs = append(jobs, job)
 		} else if strings.HasPrefix(name, "%") || name != "" && strings.Trim(name, "0123456789") == "" {
 			status = s.fail(c, 127, "wait: %s is not a child of this shell", name)
@@ -66,7 +67,8 @@ func (s *shell) wait(c call) (status int) {
 	}
 	groups := slices.Collect(slices.Chunk(jobs, 1))
 	if flags.Has("n") {
-		if groups, lastIsKnown = [][]*backgroundJob{jobs}, true; len(jobs) == 0 {
+		groups, lastIsKnown = [][]*backgroundJob{jobs}, true
+		if len(jobs) == 0 {
 			return 127
 		}
 	}
@@ -75,8 +77,10 @@ func (s *shell) wait(c call) (status int) {
 		if job == nil {
 			return cutShort
 		}
-		if job.waited.Store(true); lastIsKnown && (len(names) > 0 || flags.Has("n")) {
-			if status = job.status; flags.Has("p") {
+		job.waited.Store(true)
+		if lastIsKnown && (len(names) > 0 || flags.Has("n")) {
+			status = job.status
+			if flags.Has("p") {
 				s.in.Set(flags['p'], strconv.Itoa(job.pid))
 			}
 		}
@@ -124,7 +128,8 @@ func (s *shell) listJobs(c call) (status int) {
 	}
 	var wanted []*backgroundJob
 	for _, name := range names {
-		if wanted = append(wanted, s.findJob(name)); slices.Contains(wanted, nil) {
+		wanted = append(wanted, s.findJob(name))
+		if slices.Contains(wanted, nil) {
 			return s.fail(c, 1, "jobs: %s: no such job", name)
 		}
 	}
@@ -179,7 +184,8 @@ func (s *shell) kill(c call) (status int) {
 	case len(targets) > 0 && targets[0] != "--" && strings.HasPrefix(targets[0], "-"):
 		name, targets = targets[0][1:], targets[1:]
 	}
-	if targets = compat.WithoutDashes(targets); len(targets) == 0 {
+	targets = compat.WithoutDashes(targets)
+	if len(targets) == 0 {
 		return s.fail(c, 2, "kill: usage: kill [-s SIGNAL | -SIGNAL] PID | %%JOB ...")
 	}
 	sig, err := signalByNameOrNumber(name)

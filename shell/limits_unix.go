@@ -36,7 +36,8 @@ func (s *shell) umask(c call) int {
 		if !ok {
 			return s.fail(c, 1, "umask: %q is not a mask such as 022 or u=rwx,go=rx", args[0])
 		}
-		if s.limits.Umask = &mask; !flags.Has("S") {
+		s.limits.Umask = &mask
+		if !flags.Has("S") {
 			return 0
 		}
 	}
@@ -151,7 +152,8 @@ func (s *shell) ulimit(c call) int {
 		limit = proc.Limit{Soft: own.Cur, Hard: own.Max}
 	}
 	hard, soft := flags.Has("H"), flags.Has("S")
-	if needsSoft := hard == (len(values) > 0) && (!soft || len(values) == 0); resource == unix.RLIMIT_NOFILE && !isSet && needsSoft {
+	showsSoft, keepsSoft := len(values) == 0 && !hard, len(values) > 0 && hard && !soft
+	if resource == unix.RLIMIT_NOFILE && !isSet && (showsSoft || keepsSoft) {
 		if limit.Soft, err = s.inheritedFileLimit(); err != nil {
 			return s.fail(c, 1, "ulimit: %v", err)
 		}

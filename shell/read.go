@@ -75,12 +75,14 @@ func (r *recordReader) next() (string, error) {
 	for count != r.limit {
 		if len(r.unread) == 0 {
 			n, err := io.ReadAtLeast(r.from, r.buffer, 1)
-			if r.unread = r.buffer[:n]; err != nil {
+			r.unread = r.buffer[:n]
+			if err != nil {
 				return string(record), err
 			}
 		}
 		b := r.unread[0]
-		switch r.unread = r.unread[1:]; {
+		r.unread = r.unread[1:]
+		switch {
 		case escaped && b == '\n':
 			record = record[:len(record)-1]
 			escaped, charStart = false, len(record)
@@ -91,7 +93,8 @@ func (r *recordReader) next() (string, error) {
 			record = append(record, b)
 			escaped, charStart = true, len(record)
 		default:
-			if record, escaped = append(record, b), false; r.countBytes || utf8.FullRune(record[charStart:]) {
+			record, escaped = append(record, b), false
+			if r.countBytes || utf8.FullRune(record[charStart:]) {
 				count, charStart = count+1, len(record)
 			}
 		}
@@ -105,7 +108,8 @@ func counts(flags compat.Flags, letters string) (map[byte]int, error) {
 	for _, letter := range []byte(letters) {
 		if text, given := flags[letter]; given {
 			n, err := strconv.Atoi(strings.TrimSpace(text))
-			if numbers[letter] = n; err != nil || n < 0 {
+			numbers[letter] = n
+			if err != nil || n < 0 {
 				return nil, fmt.Errorf("-%c: %q is not a number", letter, text)
 			}
 		}

@@ -66,6 +66,7 @@ func TestNothingHidesARefusal(t *testing.T) {
 		{`compgen -c`, "compgen", "command -v"},
 		{`echo !(a)`, "!(", "shopt -s extglob"},
 		{`x=$(printf %9000000s); : "$x$x"`, "16777216 bytes", "file"},
+		{`r='a[${!r}]'; : ${!r}`, "nested", "without end"},
 		{`f() { f; }; f`, "nested", "loop"},
 		{`e='eval "$e"'; eval "$e"`, "nested", "without end"},
 	}
@@ -76,6 +77,14 @@ func TestNothingHidesARefusal(t *testing.T) {
 		if !strings.Contains(got.stderr, "./lib: line 2: ") || !strings.Contains(got.stderr, c.construct) || !strings.Contains(got.stderr, c.advice) {
 			t.Errorf("%s: got %q", c.script, got.stderr)
 		}
+	}
+}
+
+func TestAScriptThatRunsItselfIsStopped(t *testing.T) {
+	job := script(t, "./s")
+	writeFile(t, job.Dir, "s", "./s")
+	if got := expect(t, job, "", 2); !strings.Contains(got.stderr, "without end") {
+		t.Errorf("got %q", got.stderr)
 	}
 }
 

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"path"
@@ -57,9 +58,14 @@ func (s *shell) runText(c call, path, text string, flags []string) int {
 	if mistake != nil {
 		return s.fail(c, 2, "%s: %v", name, mistake)
 	}
+	const maxScripts = 200
+	if s.scripts >= maxScripts {
+		s.Refuse(fmt.Sprintf("%s: scripts are nested over %d deep; look for one that runs itself without end", name, maxScripts))
+		return 2
+	}
 	s.InProcess()
 	other := s.child(s.ctx, c.streams)
-	other.name, other.jobs, other.ownIn = name, nil, false
+	other.name, other.jobs, other.ownIn, other.scripts = name, nil, false, s.scripts+1
 	c.args = c.args[1:]
 	return other.runScript(c, script, flags...)
 }

@@ -91,7 +91,8 @@ func (st *streams) set(fd int, w io.Writer) (err error) {
 	default:
 		extra := map[int]io.Writer{}
 		maps.Copy(extra, st.extra)
-		if extra[fd], st.extra = w, extra; w == nil {
+		extra[fd], st.extra = w, extra
+		if w == nil {
 			delete(extra, fd)
 		}
 	}
@@ -123,7 +124,8 @@ func isOn(w io.Writer, file *os.File) bool {
 
 // files returns the streams as a program gets them.
 func (st streams) files() (stdio [3]*os.File, extra []*os.File, err error) {
-	if stdio[0] = st.stdin; st.stdin == nil {
+	stdio[0] = st.stdin
+	if st.stdin == nil {
 		stdio[0], err = nullDevice()
 	}
 	for i, w := range []io.Writer{st.stdout, st.stderr} {

@@ -36,7 +36,8 @@ func (s *shell) Pipeline(stages []compat.Stage, lastHere bool) []int {
 			break
 		}
 		sub := s.subshell(s.current)
-		if sub.only = stage.Stmt; input != nil {
+		sub.only = stage.Stmt
+		if input != nil {
 			sub.current.stdin, sub.owned, sub.ownIn = input, []*os.File{input}, true
 		}
 		if i < last {

@@ -29,7 +29,7 @@ func (in *Interpreter) subscriptText(expr syntax.ArithmExpr) string {
 func (in *Interpreter) expandSubscript(text string) string {
 	if strings.ContainsAny(text, "$`'\"\\") {
 		if w, ok := parseOperand(text); ok {
-			return in.Text(w)
+			in.nested("a subscript", func() { text = in.Text(w) })
 		}
 	}
 	return text
@@ -94,7 +94,8 @@ func (in *Interpreter) integer(text string) int {
 }
 
 func (in *Interpreter) arithmetic(text string) (int, error) {
-	if text = strings.TrimSpace(text); text == "" || in.jump.kind != noJump {
+	text = strings.TrimSpace(text)
+	if text == "" || in.jump.kind != noJump {
 		return 0, nil
 	}
 	if n, err := strconv.Atoi(text); err == nil && strconv.Itoa(n) == text {
@@ -237,7 +238,8 @@ func (in *Interpreter) letClause(clause *syntax.LetClause) int {
 }
 
 func (in *Interpreter) let(args []string) int {
-	if args = WithoutDashes(args); len(args) == 0 {
+	args = WithoutDashes(args)
+	if len(args) == 0 {
 		return in.Fail(1, "let: an expression is missing")
 	}
 	return in.arithmeticCommand("let", args...)

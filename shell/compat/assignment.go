@@ -91,8 +91,7 @@ func IsReference(text string) bool {
 func (in *Interpreter) Set(reference, value string) bool {
 	name, subscript, hasSubscript, valid := splitReference(reference)
 	if !valid {
-		in.Fail(1, "%q is not a valid name", reference)
-		return false
+		return in.reject("%q is not a valid name", reference)
 	}
 	value, _, _ = strings.Cut(value, "\x00")
 	return in.assign(assignment{name: name, element: element{in.expandSubscript(subscript), hasSubscript, false, value}})
@@ -101,12 +100,10 @@ func (in *Interpreter) Set(reference, value string) bool {
 // SetList replaces an indexed array. From an index of 0 or more, it keeps the other elements.
 func (in *Interpreter) SetList(name string, values []string, from int) bool {
 	if !syntax.ValidName(name) {
-		in.Fail(1, "%q is not a valid name", name)
-		return false
+		return in.reject("%q is not a valid name", name)
 	}
 	if _, v := in.resolve(name); v.Kind == expand.Associative {
-		in.Fail(1, "%s is not an indexed array", name)
-		return false
+		return in.reject("%s is not an indexed array", name)
 	}
 	a := assignment{name: name, isList: true, list: make([]element, len(values))}
 	for i, value := range values {
@@ -250,7 +247,8 @@ func (in *Interpreter) keyedList(name string, v expand.Variable, attrs attribute
 		e := a.list[i]
 		if !a.list[0].hasSubscript { // keys and values take turns
 			e = element{subscript: e.value}
-			if i++; i < len(a.list) {
+			i++
+			if i < len(a.list) {
 				e.value = a.list[i].value
 			}
 		}

@@ -17,7 +17,8 @@ func (in *Interpreter) caseClause(clause *syntax.CaseClause) (status int) {
 		if !fallsIn && !slices.ContainsFunc(item.Patterns, matches) {
 			continue
 		}
-		if status = in.run(item.Stmts); item.Op == syntax.Break || in.jump.kind != noJump {
+		status = in.run(item.Stmts)
+		if item.Op == syntax.Break || in.jump.kind != noJump {
 			break
 		}
 		fallsIn = item.Op == syntax.Fallthrough

@@ -33,7 +33,8 @@ func (in *Interpreter) withPrefix(stmt *syntax.Stmt, nodes []*syntax.Assign, run
 		name, _ := in.resolve(node.Name.Value)
 		var value string
 		in.withVariables(prefix, func() int {
-			if value = in.assignedText(node.Value); node.Append {
+			value = in.assignedText(node.Value)
+			if node.Append {
 				value = in.Get(name) + value
 			}
 			return 0
@@ -158,7 +159,8 @@ func (in *Interpreter) builtin(name string, args []string) int {
 	case "break":
 		return in.leaveLoops(name, breaking, args)
 	case "builtin":
-		if args = WithoutDashes(args); len(args) == 0 {
+		args = WithoutDashes(args)
+		if len(args) == 0 {
 			return 0
 		} else if !IsBuiltin(args[0]) {
 			return in.Fail(1, "builtin: %s is not a builtin", args[0])
@@ -215,7 +217,8 @@ func (in *Interpreter) builtin(name string, args []string) int {
 
 func (in *Interpreter) shift(args []string) int {
 	count := 1
-	if args = WithoutDashes(args); len(args) > 0 {
+	args = WithoutDashes(args)
+	if len(args) > 0 {
 		var err error
 		if count, err = parseInteger(args[0]); err != nil || count < 0 {
 			return in.Fail(1, "shift: %q is not a count", args[0])

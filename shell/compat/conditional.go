@@ -60,7 +60,8 @@ func (in *Interpreter) comparison(op syntax.BinTestOperator, x string, right *sy
 	var numbers [2]int
 	for i, text := range [...]string{x, y} {
 		var err error
-		if numbers[i], err = in.arithmetic(text); err != nil {
+		numbers[i], err = in.arithmetic(text)
+		if err != nil {
 			return in.Fail(1, "[[: %v", err)
 		}
 	}

@@ -107,7 +107,8 @@ func (in *Interpreter) declare(builtin string, args []declared) (status int) {
 	}
 	for len(args) > 0 && len(args[0].text) > 1 && strings.ContainsAny(args[0].text[:1], "-+") {
 		option := args[0].text
-		if args = args[1:]; option == "--" {
+		args = args[1:]
+		if option == "--" {
 			break
 		}
 		if message := refusedCommand([]string{builtin, option}); message != "" {
@@ -160,7 +161,7 @@ func (in *Interpreter) declareOne(builtin string, flags declareFlags, d declared
 		return true
 	}
 	if d.name == "" || inPlace && d.hasSubscript {
-		return in.Fail(1, "%s: %q is not a valid name", builtin, d.text) == 0
+		return in.reject("%s: %q is not a valid name", builtin, d.text)
 	}
 	if message := refusedAssignment(d.name); message != "" && d.hasValue {
 		in.Refuse(message)
@@ -184,7 +185,7 @@ func (in *Interpreter) declareOne(builtin string, flags declareFlags, d declared
 		}
 		return false
 	case !fresh && (changesKind || strings.ContainsAny(flags.off, "aA") && isArray(v)):
-		return in.Fail(1, "%s: %s can't stop being that kind of array; unset it first", builtin, d.name) == 0
+		return in.reject("%s: %s can't stop being that kind of array; unset it first", builtin, d.name)
 	}
 	if !inPlace || d.isList {
 		if !in.declareKind(flags, d, local, fresh) {
@@ -309,7 +310,10 @@ func (in *Interpreter) listFromText(a assignment) assignment {
 	}
 	outer := in.script
 	in.script = script
-	a.list, a.isList = in.expandAssignment(call.Assigns[0], in.stored(a.name).Kind == expand.Associative).list, true
+	a.isList = true
+	in.nested("declare", func() {
+		a.list = in.expandAssignment(call.Assigns[0], in.stored(a.name).Kind == expand.Associative).list
+	})
 	in.script = outer
 	return a
 }
@@ -328,7 +332,7 @@ func (in *Interpreter) declareReference(builtin string, flags declareFlags, d de
 	if d.hasValue {
 		switch _, _, isElement, valid := splitReference(d.value); {
 		case !valid:
-			return in.Fail(1, "%s: %q is not a name that %s can refer to", builtin, d.value, d.name) == 0
+			return in.reject("%s: %q is not a name that %s can refer to", builtin, d.value, d.name)
 		case isElement:
 			in.Refuse(builtin + " -n can't refer to one element here; refer to the array, and add the subscript where it is used")
 			return false

@@ -77,7 +77,7 @@ func (in *Interpreter) changeDir(builtin, path string, physical bool) bool {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return in.Fail(1, "%s: %s: %v", builtin, path, err) == 0
+		return in.reject("%s: %s: %v", builtin, path, err)
 	}
 	in.Dir = dir
 	return in.Set("OLDPWD", in.Get("PWD")) && in.export("OLDPWD") && in.Set("PWD", filepath.ToSlash(dir))
@@ -180,7 +180,8 @@ func (in *Interpreter) popd(args []string) int {
 	} else if len(in.dirs) == 0 {
 		return in.Fail(1, "popd: the stack is empty")
 	}
-	if index = max(index, 0); index == 0 && flags.Has("n") {
+	index = max(index, 0)
+	if index == 0 && flags.Has("n") {
 		index = 1
 	}
 	return in.setStack("popd", slices.Delete(in.dirStack(), index, index+1), index == 0)

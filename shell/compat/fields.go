@@ -286,7 +286,8 @@ func (in *Interpreter) split(pieces []piece) (fields [][]piece) {
 	end := func() { fields, field = append(fields, field), nil }
 	for _, p := range pieces {
 		if p.kind == boundary {
-			if afterBlank = false; field != nil {
+			afterBlank = false
+			if field != nil {
 				end()
 			}
 			continue

@@ -26,7 +26,8 @@ func ParseFlags(args []string, known string) (flags Flags, rest []string, err er
 		for args = args[1:]; letters != ""; {
 			letter := letters[0]
 			at := strings.IndexByte(known, letter)
-			switch letters = letters[1:]; {
+			letters = letters[1:]
+			switch {
 			case at < 0 || letter == ':':
 				return nil, nil, fmt.Errorf("unknown option -%c", letter)
 			case !strings.HasPrefix(known[at+1:], ":"):

@@ -11,7 +11,8 @@ import (
 // missing value with a colon even when it isn't asked to be silent.
 
 func (in *Interpreter) getopts(args []string) int {
-	if args = WithoutDashes(args); len(args) < 2 {
+	args = WithoutDashes(args)
+	if len(args) < 2 {
 		return in.Fail(2, "getopts: usage: getopts LETTERS NAME [ARGUMENTS]")
 	}
 	letters, silent := strings.CutPrefix(args[0], ":")
@@ -26,7 +27,8 @@ func (in *Interpreter) getopts(args []string) int {
 	}
 	finish := func(status int, letter, argument string, hasArgument bool) int {
 		in.Set("OPTIND", strconv.Itoa(index))
-		if in.optionOffset = offset; hasArgument {
+		in.optionOffset = offset
+		if hasArgument {
 			in.Set("OPTARG", argument)
 		} else {
 			in.unsetVariable("OPTARG")
@@ -58,7 +60,8 @@ func (in *Interpreter) getopts(args []string) int {
 		offset = 1
 	}
 	letter, rest := words[index-1][offset:offset+1], words[index-1][offset+1:]
-	if offset++; rest == "" {
+	offset++
+	if rest == "" {
 		index, offset = index+1, 0
 	}
 	switch {

@@ -268,6 +268,12 @@ func (in *Interpreter) Fail(status int, format string, args ...any) int {
 	return status
 }
 
+// reject is Fail for a step that answers whether it worked. It returns false.
+func (in *Interpreter) reject(format string, args ...any) bool {
+	in.Fail(1, format, args...)
+	return false
+}
+
 func (in *Interpreter) place() string {
 	place := fmt.Sprintf("line %d: ", in.line)
 	if in.script.Path != "" && in.script.Path != in.Name {

@@ -93,7 +93,8 @@ func parseInteger(text string) (int, error) {
 
 // statusArgument reads the argument of exit or return.
 func (in *Interpreter) statusArgument(name string, args []string) (status int, ok bool) {
-	if args = WithoutDashes(args); len(args) == 0 {
+	args = WithoutDashes(args)
+	if len(args) == 0 {
 		return in.status, true
 	}
 	n, err := parseInteger(args[0])
@@ -134,7 +135,8 @@ func (in *Interpreter) leaveLoops(name string, kind jumpKind, args []string) int
 		return in.Fail(0, "%s: works only in a for, while or until loop", name)
 	}
 	count := 1
-	if args = WithoutDashes(args); len(args) > 0 {
+	args = WithoutDashes(args)
+	if len(args) > 0 {
 		var err error
 		if count, err = parseInteger(args[0]); err != nil {
 			return in.Exit(in.Fail(128|in.status, "%s: %v", name, err))
@@ -157,7 +159,8 @@ func (in *Interpreter) loopEnds() bool {
 	if kind != breaking && kind != continuing {
 		return kind != noJump
 	}
-	if in.jump.loops--; in.jump.loops > 0 {
+	in.jump.loops--
+	if in.jump.loops > 0 {
 		return true
 	}
 	in.jump = jump{}

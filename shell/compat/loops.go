@@ -56,7 +56,8 @@ func (in *Interpreter) forClause(loop *syntax.ForClause) (status int) {
 		if in.Stopped() || !in.setLoopVariable(name, item) {
 			return 1
 		}
-		if status = in.runBody(body); in.loopEnds() {
+		status = in.runBody(body)
+		if in.loopEnds() {
 			break
 		}
 	}
@@ -89,7 +90,8 @@ func (in *Interpreter) count(loop *syntax.CStyleLoop, body *body) (status int) {
 		} else if !holds {
 			return status
 		}
-		if status = in.runBody(body); in.loopEnds() {
+		status = in.runBody(body)
+		if in.loopEnds() {
 			return status
 		}
 	}
@@ -113,7 +115,8 @@ func (in *Interpreter) choose(name string, items []string, body *body) (status i
 			return 1
 		}
 		reply, choice := in.Get("REPLY"), ""
-		if shown = menu.String(); reply == "" {
+		shown = menu.String()
+		if reply == "" {
 			continue
 		}
 		if n, _ := parseInteger(reply); 0 < n && n <= len(items) {
@@ -122,7 +125,8 @@ func (in *Interpreter) choose(name string, items []string, body *body) (status i
 		if !in.Set(name, choice) {
 			return 1
 		}
-		if status, shown = in.runBody(body), ""; in.loopEnds() {
+		status, shown = in.runBody(body), ""
+		if in.loopEnds() {
 			break
 		}
 	}

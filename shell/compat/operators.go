@@ -85,7 +85,8 @@ func (in *Interpreter) replacer(replace *syntax.Replace) func(string) string {
 			for len(chars) > 0 {
 				n, ok := p.prefix(chars, true)
 				if ok {
-					if out.WriteString(with(chars[:n])); !replace.All {
+					out.WriteString(with(chars[:n]))
+					if !replace.All {
 						return out.String() + fromChars(chars[n:])
 					}
 				}

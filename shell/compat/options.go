@@ -97,7 +97,8 @@ type optionChange struct {
 func parseSet(args []string) (changes []optionChange, parameters []string, err error) {
 	for len(args) > 0 && args[0] != "" && strings.ContainsAny(args[0][:1], "-+") {
 		arg := args[0]
-		if args = args[1:]; arg == "--" {
+		args = args[1:]
+		if arg == "--" {
 			return changes, append([]string{}, args...), nil
 		} else if arg == "-" {
 			changes = append(changes, optionChange{string(xTrace), false})

@@ -68,7 +68,8 @@ func (in *Interpreter) lookup(name, subscript string, hasSubscript, whole bool) 
 	var one string
 	switch {
 	case whole || name == "@" || name == "*":
-		if v.elems = v.variable.List; v.variable.Kind != expand.Indexed {
+		v.elems = v.variable.List
+		if v.variable.Kind != expand.Indexed {
 			_, v.elems = in.entries(v.name, v.variable)
 		}
 		v.isList, v.isSet, v.star = true, len(v.elems) > 0, name == "*" || subscript == "*"
@@ -76,7 +77,8 @@ func (in *Interpreter) lookup(name, subscript string, hasSubscript, whole bool) 
 	case !hasSubscript:
 		one, v.isSet = firstElement(v.variable)
 	case v.variable.Kind == expand.Associative:
-		if one, v.isSet = v.variable.Map[subscript]; subscript == "" {
+		one, v.isSet = v.variable.Map[subscript]
+		if subscript == "" {
 			in.badSubscript(v.name + ": a key can't be empty")
 		}
 	default:
@@ -85,7 +87,8 @@ func (in *Interpreter) lookup(name, subscript string, hasSubscript, whole bool) 
 		if index < 0 && v.variable.Kind == expand.Indexed {
 			index += nextIndex(v.variable)
 		}
-		if one, v.isSet = elementAt(v.variable, index); index < 0 {
+		one, v.isSet = elementAt(v.variable, index)
+		if index < 0 {
 			in.badSubscript(v.String() + ": bad array subscript")
 		}
 	}

@@ -50,7 +50,8 @@ func (p *printer) write(texts ...string) {
 
 func (p *printer) documents() {
 	for _, redirect := range p.pending {
-		if p.write("\n"); redirect.Hdoc != nil {
+		p.write("\n")
+		if redirect.Hdoc != nil {
 			p.write(p.documentText(redirect))
 		}
 		p.write(strings.NewReplacer(`\`, "", `'`, "", `"`, "").Replace(p.script.source(redirect.Word)))
@@ -100,7 +101,8 @@ func (p *printer) end(stmt *syntax.Stmt) {
 func (p *printer) list(stmts []*syntax.Stmt) {
 	for i, stmt := range stmts {
 		if i > 0 {
-			if p.end(stmts[i-1]); (stmts[i-1].Background || p.oneLine) && len(p.pending) == 0 {
+			p.end(stmts[i-1])
+			if (stmts[i-1].Background || p.oneLine) && len(p.pending) == 0 {
 				p.write(" ")
 			} else {
 				p.newline()
@@ -118,7 +120,8 @@ func (p *printer) nested(stmts []*syntax.Stmt, ended bool) {
 	} else {
 		p.write("\n")
 	}
-	if p.list(stmts); ended && len(stmts) > 0 {
+	p.list(stmts)
+	if ended && len(stmts) > 0 {
 		p.end(stmts[len(stmts)-1])
 	}
 	p.indent--
@@ -129,7 +132,8 @@ func (p *printer) statement(stmt *syntax.Stmt) {
 	if stmt.Negated {
 		p.write("! ")
 	}
-	if p.command(stmt); stmt.Background {
+	p.command(stmt)
+	if stmt.Background {
 		p.write(" &")
 	}
 }
@@ -205,7 +209,8 @@ func (p *printer) redirect(redirect *syntax.Redirect) string {
 		}
 		return number + op + target
 	case syntax.Hdoc, syntax.DashHdoc:
-		if p.pending = append(p.pending, redirect); strings.ContainsAny(target, `\'"`) {
+		p.pending = append(p.pending, redirect)
+		if strings.ContainsAny(target, `\'"`) {
 			target = "'" + strings.NewReplacer(`\`, "", `'`, "", `"`, "").Replace(target) + "'"
 		}
 		return number + op + target
@@ -219,7 +224,8 @@ func (p *printer) redirect(redirect *syntax.Redirect) string {
 func (p *printer) compound(cmd syntax.Command) {
 	switch cmd := cmd.(type) {
 	case *syntax.Block:
-		if p.write("{ "); p.oneLine {
+		p.write("{ ")
+		if p.oneLine {
 			p.list(cmd.Stmts)
 			p.write("; }")
 			return
@@ -240,7 +246,11 @@ func (p *printer) compound(cmd syntax.Command) {
 	case *syntax.IfClause:
 		p.ifClause(cmd)
 	case *syntax.WhileClause:
-		p.condition(map[bool]string{false: "while", true: "until"}[cmd.Until], cmd.Cond, "do")
+		keyword := "while"
+		if cmd.Until {
+			keyword = "until"
+		}
+		p.condition(keyword, cmd.Cond, "do")
 		p.nested(cmd.Do, true)
 		p.write("done")
 	case *syntax.ForClause:
@@ -280,7 +290,11 @@ func (p *printer) ifClause(clause *syntax.IfClause) {
 }
 
 func (p *printer) forClause(clause *syntax.ForClause) {
-	p.write(map[bool]string{false: "for ", true: "select "}[clause.Select])
+	if clause.Select {
+		p.write("select ")
+	} else {
+		p.write("for ")
+	}
 	switch loop := clause.Loop.(type) {
 	case *syntax.WordIter:
 		items := p.words(loop.Items)

@@ -29,7 +29,8 @@ func (in *Interpreter) printf(args []string) int {
 	f := formatter{in: in, args: args[1:]}
 	for {
 		before := len(f.args)
-		if f.format(args[0]); f.ended || len(f.args) == 0 || len(f.args) == before {
+		f.format(args[0])
+		if f.ended || len(f.args) == 0 || len(f.args) == before {
 			break
 		}
 	}
@@ -87,13 +88,15 @@ func (f *formatter) format(format string) {
 func (f *formatter) directive(format string) string {
 	rest := strings.TrimLeft(format, "#'-+ 0")
 	d := directive{flags: format[:len(format)-len(rest)], precision: -1}
-	if d.width, rest = f.count(rest); d.width < 0 {
+	d.width, rest = f.count(rest)
+	if d.width < 0 {
 		d.width, d.flags = -d.width, d.flags+"-"
 	}
 	if after, ok := strings.CutPrefix(rest, "."); ok {
 		d.precision, rest = f.count(after)
 	}
-	if rest = strings.TrimLeft(rest, "hjlLtz"); rest == "" || max(d.width, d.precision) > maxWidth {
+	rest = strings.TrimLeft(rest, "hjlLtz")
+	if rest == "" || max(d.width, d.precision) > maxWidth {
 		f.ended = true
 		f.fail("%%%s is not a format", format)
 		return ""
@@ -182,7 +185,8 @@ func (f *formatter) whole(d directive, letter byte) {
 	n, prefix := f.integer(!signed), ""
 	magnitude := uint64(n)
 	if signed {
-		if prefix = d.sign(n < 0); n < 0 {
+		prefix = d.sign(n < 0)
+		if n < 0 {
 			magnitude = -magnitude
 		}
 	}
@@ -270,7 +274,8 @@ func (f *formatter) float() *big.Float {
 func (f *formatter) fraction(d directive, letter byte) {
 	n := f.float()
 	sign := d.sign(n.Signbit())
-	if n.Abs(n); d.precision < 0 {
+	n.Abs(n)
+	if d.precision < 0 {
 		d.precision = 6
 	}
 	style, precision := letter|0x20, d.precision

@@ -14,7 +14,8 @@ func (in *Interpreter) SplitRecord(record string, limit int, raw bool) (fields [
 	for i := 0; i < len(all); i++ {
 		isEscape := !raw && all[i] == '\\'
 		if isEscape {
-			if i++; i == len(all) {
+			i++
+			if i == len(all) {
 				break
 			}
 		}
@@ -41,7 +42,8 @@ func (in *Interpreter) SplitRecord(record string, limit int, raw bool) (fields [
 			at++
 		}
 		stop := at
-		if skipBlanks(); separates(at) {
+		skipBlanks()
+		if separates(at) {
 			at++
 			skipBlanks()
 		}

@@ -192,7 +192,8 @@ func refusedCommand(args []string) string {
 		if hasFlag("l") {
 			return "trap -l lists no signals here; give kill -l a number or a name"
 		}
-		if args = WithoutDashes(args); len(args) > 1 && args[0] != "-" && args[0] != "-p" && slices.Contains(args[1:], "DEBUG") {
+		args = WithoutDashes(args)
+		if len(args) > 1 && args[0] != "-" && args[0] != "-p" && slices.Contains(args[1:], "DEBUG") {
 			return "the DEBUG trap is not supported; use set -x to trace commands, or $BASH_COMMAND in an ERR trap"
 		}
 	case "set":

@@ -118,7 +118,8 @@ func (t *regexpTranslator) translate() (string, error) {
 			}
 			out, i = out+class, i+length
 		case r == '\\':
-			if i++; i == len(t.chars) {
+			i++
+			if i == len(t.chars) {
 				return "", errNoRegexp
 			} else if '1' <= t.chars[i] && t.chars[i] <= '9' {
 				return "", errBackReference

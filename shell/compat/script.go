@@ -82,6 +82,9 @@ func (s *Script) source(node syntax.Node) string {
 func (in *Interpreter) Run(script *Script) (status int) {
 	outer, line := in.script, in.line
 	in.script = script
+	for _, mention := range [...]string{"$!", "${!", "jobs"} {
+		in.mentionsPIDs = in.mentionsPIDs || strings.Contains(script.Text, mention)
+	}
 	defer func() { in.script, in.line = outer, line }()
 	for stmts := script.File.Stmts; len(stmts) > 0 && !in.options[noExec]; {
 		// bash reads a line at a time, and some errors abandon only that line.
@@ -100,11 +103,8 @@ func (in *Interpreter) Run(script *Script) (status int) {
 	return status
 }
 
-// MayAskForPIDs reports whether the running script might look at $! or at the list of jobs.
-func (in *Interpreter) MayAskForPIDs() bool {
-	text := in.script.Text
-	return len(in.frames) > 0 || in.evals > 0 || strings.Contains(text, "$!") || strings.Contains(text, "${!") || strings.Contains(text, "jobs")
-}
+// MayAskForPIDs reports whether any text that has run might look at $! or at the list of jobs.
+func (in *Interpreter) MayAskForPIDs() bool { return in.mentionsPIDs }
 
 // eval runs text as if it stood at the current line.
 func (in *Interpreter) eval(what, text string) int {
@@ -112,14 +112,21 @@ func (in *Interpreter) eval(what, text string) int {
 	if mistake != nil {
 		return in.Fail(2, "%s: %s", what, mistake.Message)
 	}
+	script.Path, script.linesBefore = in.script.Path, in.line-1
+	status := 2
+	in.nested(what, func() { status = in.Run(script) })
+	return status
+}
+
+// nested runs text that the script has made, unless that has gone on too deep.
+func (in *Interpreter) nested(what string, run func()) {
 	if in.evals >= maxNesting {
 		in.Refuse(fmt.Sprintf("%s is nested over %d deep; look for text that runs itself without end", what, maxNesting))
-		return 2
+		return
 	}
-	script.Path, script.linesBefore = in.script.Path, in.line-1
 	in.evals++
-	defer func() { in.evals-- }()
-	return in.Run(script)
+	run()
+	in.evals--
 }
 
 // parseOperand parses text as the word in ${x#word}, where only quotes and expansions are special.

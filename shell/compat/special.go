@@ -25,6 +25,7 @@ type special struct {
 	lastArgument  string // $_
 	mainPath      string // of the file that the shell was started on
 	setParameters bool   // set has changed them since a source began
+	mentionsPIDs  bool
 	evals         int
 	optionOffset  int // getopts's place inside a word
 	expressions   map[string]syntax.ArithmExpr

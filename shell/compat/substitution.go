@@ -52,7 +52,8 @@ func (in *Interpreter) readFile(name *syntax.Word) (string, int) {
 	}
 	text, err := in.host.ReadFile(names[0])
 	if err != nil {
-		if in.Fail(1, "cannot open %s: %v", names[0], err); in.options[ErrExit] {
+		in.Fail(1, "cannot open %s: %v", names[0], err)
+		if in.options[ErrExit] {
 			in.Exit(1)
 		}
 		return "", 1

@@ -33,7 +33,8 @@ func (in *Interpreter) timed(clause *syntax.TimeClause) (status int) {
 func formatElapsed(format string, elapsed time.Duration) (report string, ok bool) {
 	for {
 		text, rest, found := strings.Cut(format, "%")
-		if report += text; !found {
+		report += text
+		if !found {
 			return report, true
 		}
 		places, shown := 3, elapsed

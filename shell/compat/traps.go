@@ -116,7 +116,8 @@ func (in *Interpreter) Resume(status int) int {
 	if in.jump.kind != noJump {
 		status = in.jump.status
 	}
-	if in.jump = (jump{}); len(in.failedIn) > 0 {
+	in.jump = (jump{})
+	if len(in.failedIn) > 0 {
 		in.frames, in.runner.Params = in.failedIn, in.failedWith
 		for _, f := range in.frames {
 			clear(f.locals)

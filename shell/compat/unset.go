@@ -22,7 +22,7 @@ func (in *Interpreter) unset(args []string) (status int) {
 		case flags.Has("f"), !flags.Has("vn") && !hasSubscript && !in.stored(name).Declared() && in.HasFunction(reference):
 			delete(in.functions, reference)
 		case !valid && flags.Has("v"):
-			ok = in.Fail(1, "unset: %q is not a valid name", reference) == 0
+			ok = in.reject("unset: %q is not a valid name", reference)
 		case !valid:
 		case flags.Has("n"):
 			ok = in.libraryBuiltin("unset", "-n", in.storedName(name)) == 0
@@ -43,7 +43,7 @@ func (in *Interpreter) unsetVariable(name string) bool {
 		name, _ = in.resolve(name)
 	}
 	if in.stored(name).ReadOnly {
-		return in.Fail(1, "unset: %s: readonly variable", name) == 0
+		return in.reject("unset: %s: readonly variable", name)
 	}
 	in.adopt(name)
 	if in.libraryBuiltin("unset", "-v", in.storedName(name)) != 0 {

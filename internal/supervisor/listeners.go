@@ -49,10 +49,11 @@ func (l *listeners) proxyPort() int {
 
 // applyProxy gives the proxy its port and routes, and puts what goes wrong in outcome.
 func (l *listeners) applyProxy(resolver *resolve.Resolver, claim slots.Claim, outcome *applied) {
-	defer func() { outcome.warn("%v", outcome.proxyErr) }()
+	const incomplete = "the proxy is not serving all of this config: %v"
 	for _, conflict := range claim.Conflicts {
 		if conflict.Service == config.ProxyName {
-			outcome.proxyErr = errors.New("the proxy cannot have its port: " + conflict.Reason)
+			outcome.proxyErr = errors.New(conflict.Reason)
+			outcome.warn(incomplete, outcome.proxyErr)
 			return
 		}
 	}
@@ -67,20 +68,21 @@ func (l *listeners) applyProxy(resolver *resolve.Resolver, claim slots.Claim, ou
 	if l.proxy != nil {
 		failure := l.proxy.Apply(table)
 		if refused, ok := errors.AsType[proxy.ListenError](failure); ok {
-			outcome.proxyErr, failure = l.explain(refused), nil
+			failure = l.explain(refused)
+			outcome.proxyErr = failure
 		}
 		err = errors.Join(failure, err)
 	}
-	outcome.warn("the proxy is not serving all of this config: %v", err)
+	outcome.warn(incomplete, err)
 }
 
 // explain names the holder of a port that the proxy could not listen on.
 func (l *listeners) explain(refused proxy.ListenError) error {
 	conflict := host.FindConflict(l.s.stack, map[string]int{"": refused.Port}, "")
 	if conflict == nil {
-		return fault.New("change proxy.port", "the proxy %w", refused)
+		return fault.New("change proxy.port", "%w", refused)
 	}
-	return fault.New(conflict.Fix+", or change proxy.port", "the proxy cannot listen: %s", conflict.Cause)
+	return fault.New("change proxy.port, or "+conflict.Fix, "%s", conflict.Cause)
 }
 
 func overlay(below, above env.List) env.List {

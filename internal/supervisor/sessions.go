@@ -39,7 +39,7 @@ func (s *supervisor) open(ctx context.Context, session string, opening client.Op
 		return client.Opened{}, fmt.Errorf("cannot record the stack's state: %w", err)
 	}
 	if applied.proxyErr != nil && !s.isJob(session) { // a job has nobody to tell, and `status` warns
-		return client.Opened{}, applied.proxyErr
+		return client.Opened{}, fmt.Errorf("the proxy cannot start: %w", applied.proxyErr)
 	}
 	return client.Opened{Claim: claim, Warnings: applied.warnings}, nil
 }

@@ -76,7 +76,7 @@ func (l Listener) Holder() Holder {
 // lookupTimeout bounds reading the system's connections, which can take minutes on a crowded machine.
 const lookupTimeout = 10 * time.Second
 
-func readConnections() (listeners []Listener, err error) {
+func connectionTable() ([]net.ConnectionStat, error) {
 	type table struct {
 		connections []net.ConnectionStat
 		err         error
@@ -88,18 +88,23 @@ func readConnections() (listeners []Listener, err error) {
 	}()
 	select {
 	case t := <-read:
-		for _, c := range t.connections {
-			if c.Status != "LISTEN" {
-				continue
-			}
-			address, err := netip.ParseAddr(c.Laddr.IP)
-			if err != nil { // macOS writes "*"
-				address = netip.IPv4Unspecified()
-			}
-			listeners = append(listeners, Listener{Address: netip.AddrPortFrom(address, uint16(c.Laddr.Port)), pid: int(c.Pid)})
-		}
-		return listeners, t.err
+		return t.connections, t.err
 	case <-time.After(lookupTimeout):
 		return nil, os.ErrDeadlineExceeded
 	}
+}
+
+func readConnections() (listeners []Listener, err error) {
+	connections, err := connectionTable()
+	for _, c := range connections {
+		if c.Status != "LISTEN" {
+			continue
+		}
+		address, err := netip.ParseAddr(c.Laddr.IP)
+		if err != nil { // macOS writes "*"
+			address = netip.IPv4Unspecified()
+		}
+		listeners = append(listeners, Listener{Address: netip.AddrPortFrom(address, uint16(c.Laddr.Port)), pid: int(c.Pid)})
+	}
+	return listeners, err
 }

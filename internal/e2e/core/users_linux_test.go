@@ -140,3 +140,22 @@ b = { command = "fixture serve", ports = { http = @P1@ } }`)
 	p.OK("up")
 	p.OK("down")
 }
+
+func TestAnotherUserCannotSpendARoutesCredentials(t *testing.T) {
+	p := testenv.NewProject(t, `services.api = { command = "fixture serve", ports = { http = @P0@ } }
+proxy = { port = @P1@, routes = [
+  { path = "/paid", service = "api", strip_prefix = true, headers = { Authorization = "hush" } },
+  { path = "/free", service = "api", strip_prefix = true },
+] }`)
+	p.OK("up")
+	get := func(url string) *exec.Cmd {
+		return exec.Command(filepath.Join(testenv.Bin(t), "fixture"), "get", p.Expand(url))
+	}
+	if got := testenv.Get(p.Port+1, "/paid/header/Authorization"); got != "hush" {
+		t.Errorf("its own user gets %q", got)
+	}
+	output, _ := asNobody(t, p, get("http://127.0.0.1:@P1@/paid/header/Authorization"))
+	testenv.Has(t, output, "403", "serves only programs of the user who started the stack")
+	output, _ = asNobody(t, p, get("http://127.0.0.1:@P1@/free/"))
+	testenv.Has(t, output, "api of default")
+}

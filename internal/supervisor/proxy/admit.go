@@ -36,6 +36,8 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, `the path holds a ".." segment, which could lead out of its route`)
 	case route.credentials && !p.fromOwnPage(t, r, asked.Port()):
 		refuse(w, http.StatusForbidden, "this route adds credentials, so it refuses requests from other sites; open the page through the proxy, at port %d", t.port)
+	case route.credentials && !p.fromOwnUser(r):
+		refuse(w, http.StatusForbidden, "this route adds credentials, so it serves only programs of the user who started the stack")
 	case route.Broken != nil:
 		refuse(w, http.StatusBadGateway, "%v", route.Broken)
 	default:

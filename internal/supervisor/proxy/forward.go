@@ -88,6 +88,9 @@ func (e *exchange) rewrite(r *httputil.ProxyRequest) {
 		if target.RawQuery != "" {
 			query = strings.TrimSuffix(target.RawQuery+"&"+query, "&")
 		}
+		if isLocal(target.Hostname()) && !e.proxy.fromOwnUser(r.In) {
+			r.Out.Header.Set(strangerHeader, "1")
+		}
 		if target.User != nil {
 			password, _ := target.User.Password()
 			r.Out.SetBasicAuth(target.User.Username(), password)

@@ -16,6 +16,7 @@ import (
 
 	"devctl/internal/credentials/recipes"
 	"devctl/internal/plan/resolve"
+	"devctl/slots/ports"
 )
 
 // Services is what the proxy asks about a stack, for each request and from many
@@ -33,6 +34,7 @@ type Proxy struct {
 	services  Services
 	broker    *recipes.Broker
 	transport *http.Transport
+	peerIsOwn func(net.Conn) bool
 	buffers   bufferPool
 	routing   atomic.Pointer[routing]
 
@@ -65,7 +67,7 @@ func (e ListenError) Error() string {
 
 // New returns a Proxy that doesn't listen yet.
 func New(services Services, broker *recipes.Broker) *Proxy {
-	p := &Proxy{services: services, broker: broker, transport: recipes.NewTransport()}
+	p := &Proxy{services: services, broker: broker, transport: recipes.NewTransport(), peerIsOwn: ports.PeerIsOwn}
 	p.transport.DisableCompression = true // encodings are between client and service
 	p.transport.MaxIdleConnsPerHost = 256
 	p.life, p.end = context.WithCancel(context.Background())
@@ -128,6 +130,7 @@ func (p *Proxy) bind(port int, listeners []net.Listener) {
 	server := &http.Server{
 		Handler:           http.HandlerFunc(p.serve),
 		BaseContext:       func(net.Listener) context.Context { return p.life },
+		ConnContext:       withPeer,
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}

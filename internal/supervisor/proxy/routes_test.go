@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"sync/atomic"
 	"testing"
@@ -108,4 +109,27 @@ func TestRouteToItself(t *testing.T) {
 		t.Fatal(err)
 	}
 	p.want(t, "localhost/", "508 devctl: the route for localhost/ leads back to the proxy")
+}
+
+func TestCredentialsAreForTheStacksOwnUserOnly(t *testing.T) {
+	api := backend(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header["Authorization"]) })
+	p := start(t, stack{"api": at(api)}, resolve.ProxyTable{})
+	var strangers atomic.Int32
+	p.peerIsOwn = func(net.Conn) bool { return strangers.Add(-1) < 0 } // so many looks find another user
+	p.move(t)
+	p.table.Routes = []resolve.Route{
+		{Path: "/paid", Service: "api", Headers: map[string]recipes.Text{"Authorization": literal("token")}},
+		{Path: "/again", URL: literal("http://127.0.0.1:", p.table.Port), StripPrefix: true},
+	}
+	if err := p.Apply(p.table); err != nil {
+		t.Fatal(err)
+	}
+	for _, target := range []string{"localhost/paid", "localhost/again/paid"} {
+		strangers.Store(1) // so the proxy's connection to itself is its own user's
+		p.want(t, target, "403 devctl: this route adds credentials, so it serves only programs of the user")
+	}
+	strangers.Store(1)
+	p.want(t, "api.localhost/", "200 []")
+	strangers.Store(0)
+	p.want(t, "localhost/again/paid", "200 [token]")
 }

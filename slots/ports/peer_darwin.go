@@ -1,0 +1,15 @@
+package ports
+
+import (
+	"net/netip"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func ownsSocket(from, to netip.AddrPort) bool { return ownsSocketInTable(from, to) }
+
+func runsAsThisUser(pid int) bool {
+	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && int(process.Proc.P_pid) == pid && process.Eproc.Ucred.Uid == uint32(os.Geteuid())
+}

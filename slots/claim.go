@@ -1,6 +1,7 @@
 package slots
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -99,6 +100,9 @@ func (s Stack) Claim(want Want) (Claim, error) {
 		err = reg.save(s.Home)
 	}
 	if err == nil && (rec.Holding == nil || rec.Project != want.Project || !rec.Holding.equal(next)) {
+		if rec.Project != want.Project {
+			rec.FirstProject = cmp.Or(rec.FirstProject, rec.Project)
+		}
 		rec.Holding, rec.Project = &next, want.Project
 		err = s.saveRecord(rec)
 	}
@@ -137,6 +141,13 @@ func (s Stack) Held() (Claim, bool) {
 func (s Stack) Project() string {
 	rec, _, _ := s.loadRecord()
 	return rec.Project
+}
+
+// FirstProject is Project for the first Claim. The names of the stack's volumes hold
+// it, so that they outlast a change to the project's name or to its folder's.
+func (s Stack) FirstProject() string {
+	rec, _, _ := s.loadRecord()
+	return cmp.Or(rec.FirstProject, rec.Project)
 }
 
 // Release frees the slot and the auto ports, if any are held, and remembers the

@@ -42,11 +42,12 @@ func (who identity) stack(home, id string) Stack {
 // A record is a stack's own account of itself, changed under the registry's lock.
 type record struct {
 	identity
-	Holding    *holding `json:"holding,omitempty"`
-	Project    string   `json:"project,omitempty"`
-	Previous   *int     `json:"previous_slot,omitempty"`
-	OwnerPID   int      `json:"owner_pid,omitempty"`
-	OwnerStart string   `json:"owner_start,omitempty"`
+	Holding      *holding `json:"holding,omitempty"`
+	Project      string   `json:"project,omitempty"`
+	FirstProject string   `json:"first_project,omitempty"` // if Project has changed since
+	Previous     *int     `json:"previous_slot,omitempty"`
+	OwnerPID     int      `json:"owner_pid,omitempty"`
+	OwnerStart   string   `json:"owner_start,omitempty"`
 }
 
 // loadRecord returns a blank record, not found, for one that is missing or damaged.
@@ -97,8 +98,9 @@ func (s Stack) editRecord(edit func(*record)) error {
 }
 
 // Create makes Dir and DataDir, and records the stack so that List finds it.
-// When that is done already, it costs one stat.
+// When that is done already, it writes nothing.
 func (s Stack) Create() error {
+	defer s.noteFolder()
 	if _, err := os.Stat(s.DataDir()); err == nil {
 		return nil
 	}
@@ -138,5 +140,6 @@ func (s Stack) Forget(keep ...string) error {
 	if err := errors.Join(failures...); err != nil || len(keep) > 0 {
 		return err
 	}
+	defer s.forgetFolder()
 	return statefile.RemoveAll(s.Dir())
 }

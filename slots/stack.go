@@ -7,6 +7,7 @@
 //	stacks/<id>/stack.json  one stack's record: its identity, and a copy of its claim
 //	stacks/<id>/data/       its data
 //	checkouts/<id>/         what the instances of a checkout share
+//	folders/, moves.json    where checkouts were last seen, and which have been renamed
 //	run/<id>/               its control endpoints
 package slots
 
@@ -65,7 +66,7 @@ func Identify(home, root, instance string) (Stack, error) {
 	if err != nil {
 		return Stack{}, fmt.Errorf("cannot resolve the checkout's path: %w", err)
 	}
-	return Stack{Home: home, Root: root, Instance: instance, ID: idOf(root, instance)}, nil
+	return Stack{Home: home, Root: root, Instance: instance, ID: idOf(loadMoves(home).key(root), instance)}, nil
 }
 
 // canonical resolves as much of an absolute path as exists.
@@ -95,9 +96,10 @@ func (s Stack) Dir() string { return filepath.Join(s.Home, "stacks", s.ID) }
 func (s Stack) DataDir() string { return filepath.Join(s.Dir(), "data") }
 
 // CheckoutDir holds the state that all instances of the checkout share.
-func (s Stack) CheckoutDir() string {
-	return filepath.Join(s.Home, "checkouts", idOf(s.Root, defaultInstance))
-}
+func (s Stack) CheckoutDir() string { return filepath.Join(s.Home, "checkouts", s.CheckoutID()) }
+
+// CheckoutID stands for the checkout's path. Unlike ID, it changes when that does.
+func (s Stack) CheckoutID() string { return idOf(s.Root, defaultInstance) }
 
 // Endpoint is the path, for package endpoint, of "supervisor" or "keeper/<service>".
 func (s Stack) Endpoint(name string) string {

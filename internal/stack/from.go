@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,13 @@ func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name s
 	}
 	both := []slots.Stack{source, s.Stack}
 	slices.SortFunc(both, func(a, b slots.Stack) int { return strings.Compare(a.ID, b.ID) }) // against a deadlock
+	for _, stack := range both {
+		unlock, err := excludeRuns(ctx, stack, console)
+		if err != nil {
+			return fmt.Errorf("cannot copy the data of %s: %w", source.Instance, err)
+		}
+		defer unlock()
+	}
 	for _, stack := range both {
 		unlock, err := client.Exclude(ctx, stack)
 		switch {
@@ -125,7 +133,7 @@ func (s *Stack) copyVolumes(ctx context.Context, source slots.Stack, to containe
 	if err := host.InheritEngines(s.Stack, source); err != nil {
 		return err
 	}
-	from := containers.Owner{Project: to.Project, Instance: source.Instance, StackID: source.ID, Home: source.Home}
+	from := containers.Owner{Project: cmp.Or(source.FirstProject(), to.Project), Instance: source.Instance, StackID: source.ID, Home: source.Home}
 	return eachEngine(ctx, source, func(engine *containers.Engine) error {
 		if copied, err := engine.Volumes(ctx, to); err != nil || len(copied) > 0 {
 			return err // two sockets may lead to one engine

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"devctl/internal/supervisor/client"
-	"devctl/runner/runs"
 	"devctl/services/host"
 	"devctl/slots"
 	"devctl/sys/proc"
@@ -101,7 +100,7 @@ func Prune(ctx context.Context, dry, volumes bool, console Console) ([]Pruned, e
 			continue
 		}
 		if !dry {
-			if err := entry.prune(ctx, purge, console); err != nil {
+			if err := remove(ctx, entry.stack, purge, console); err != nil {
 				outcome.Error = err.Error()
 				failures = append(failures, fmt.Errorf("cannot remove instance %s of %s: %w", entry.Name, entry.Root, err))
 			}
@@ -109,13 +108,6 @@ func Prune(ctx context.Context, dry, volumes bool, console Console) ([]Pruned, e
 		pruned = append(pruned, outcome)
 	}
 	return pruned, errors.Join(failures...)
-}
-
-func (e Entry) prune(ctx context.Context, volumes bool, console Console) error {
-	if _, err := runs.EndAbandoned(ctx, e.stack.Dir()); err != nil {
-		return err
-	}
-	return remove(ctx, e.stack, volumes, console)
 }
 
 // remove takes a stack down, and deletes its state.
@@ -126,6 +118,11 @@ func remove(ctx context.Context, stack slots.Stack, volumes bool, console Consol
 	if !volumes && hasEngines(stack) {
 		return nil // its records are the only way back to its volumes
 	}
+	unlock, err := excludeRuns(ctx, stack, console)
+	if err != nil {
+		return err
+	}
+	unlock() // no other run will begin, since its checkout or its only client is gone
 	if volumes || !hasFiles(stack.DataDir()) {
 		return stack.Forget()
 	}

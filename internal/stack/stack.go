@@ -112,12 +112,12 @@ func Open(ctx context.Context, o Options) (*Stack, error) {
 func identify(ctx context.Context, home, root string, o Options) (*Stack, error) {
 	environ := env.List(o.Environ)
 	caller := resolve.Inherit(environ)
-	id, err := slots.Identify(home, root, cmp.Or(o.Instance, caller.Get("DEVCTL_INSTANCE")))
+	id, err := locate(ctx, home, root, cmp.Or(o.Instance, caller.Get("DEVCTL_INSTANCE")))
 	if parent := filepath.FromSlash(environ.Get("DEVCTL_ROOT")); err == nil && parent == id.Root && o.Instance == "" {
-		id, err = slots.Identify(home, root, environ.Get("DEVCTL_INSTANCE"))
+		id, err = locate(ctx, home, root, environ.Get("DEVCTL_INSTANCE"))
 	}
 	if err != nil {
-		return nil, UsageError{err}
+		return nil, err
 	}
 	// State that can't be read must not pass for a stack that is down.
 	if _, err := os.Stat(id.DataDir()); errors.Is(err, fs.ErrPermission) {

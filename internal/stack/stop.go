@@ -3,9 +3,11 @@ package stack
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"devctl/internal/config"
 	"devctl/internal/supervisor/client"
+	"devctl/runner/runs"
 	"devctl/services/keeper"
 )
 
@@ -30,18 +32,35 @@ func (s *Stack) Stop(ctx context.Context, words []string, cascade bool, console 
 	return stopped, keeper.EndStranded(s.Stack)
 }
 
-// Down stops everything, ends the supervisor and frees the slot. With volumes it
-// deletes the stack's data too. It works while the config is broken.
-func (s *Stack) Down(ctx context.Context, volumes bool, console Console) (Stopped, error) {
-	var unsearched error
-	if volumes {
-		unsearched = s.findVolumes(ctx)
+// Down stops everything, the tasks of killed runs included, ends the supervisor and
+// frees the slot. With volumes it then deletes the stack's data, once no task runs.
+func (s *Stack) Down(ctx context.Context, volumes bool, console Console) (stopped Stopped, err error) {
+	ended, leftover := runs.EndAbandoned(ctx, s.Dir())
+	if ended > 0 {
+		console.note(fmt.Sprintf("ended what a killed run had left running (processes: %d)", ended))
 	}
-	if !client.Stoppable(s.Stack) && (!volumes || !s.Used()) {
-		return Stopped{}, unsearched
+	if leftover != nil {
+		leftover = fmt.Errorf("cannot end what a killed run left running: %w", leftover)
 	}
-	stopped, err := s.client().Down(ctx, volumes, console.stopping)
-	return stopped, errors.Join(err, unsearched)
+	if client.Stoppable(s.Stack) {
+		stopped, err = s.client().Down(ctx, false, console.stopping)
+	}
+	if err = errors.Join(err, leftover); err != nil || !volumes || !s.Used() {
+		return stopped, err
+	}
+	return stopped, s.deleteData(ctx, console)
+}
+
+// deleteData is for a stack that is down. No stop hook is left to run, so none can
+// be waiting to start a task.
+func (s *Stack) deleteData(ctx context.Context, console Console) error {
+	unlock, err := excludeRuns(ctx, s.Stack, console)
+	if err != nil {
+		return fmt.Errorf("the stack is down, but its data is kept: %w", err)
+	}
+	defer unlock()
+	_, err = s.client().Down(ctx, true, console.stopping)
+	return err
 }
 
 // Used reports whether anything has ever run in the stack.

@@ -139,6 +139,11 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 
 	visitors := w.newVisitors(resolver)
 	defer visitors.ledger.Close()
+	if visited == w.plan.Graph && !w.dry {
+		if err := w.stack.enterRun(ctx, visitors.ledger, w.console); err != nil {
+			return Outcome{}, err
+		}
+	}
 	timer := &stopwatch{Observer: w.console.Observer, index: map[string]int{}}
 	observer, leave, err := visitors.guardOutputs(ctx, visited, timer)
 	if err != nil {

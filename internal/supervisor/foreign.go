@@ -29,10 +29,10 @@ const (
 	resolveWait = 10 * time.Second
 )
 
-// A foreignProcess is a service whose keeper speaks another version of the protocol.
-// It relies only on what holds for every version: the keeper's record proves which
-// process it is, and a keeper that is asked to end stops its service gracefully,
-// records the exit, and goes.
+// A foreignProcess is a service whose keeper speaks another version of the protocol,
+// or has a spec for a path that the checkout has left. It relies only on what holds
+// for every version: the keeper's record proves which process it is, and a keeper that
+// is asked to end stops its service gracefully, records the exit, and goes.
 //
 // Its spec has no fingerprint, so the first command that needs the service replaces it.
 type foreignProcess struct {
@@ -100,7 +100,7 @@ func (p *foreignProcess) Wait() services.Exit {
 func (p *foreignProcess) Release() {}
 
 // stopHooksByConfig returns the function that gives a spec with only a service's
-// stop hooks. A foreign keeper's own spec can't be read, so they are today's config's.
+// stop hooks. A foreign keeper's own spec is of no use, so they are today's config's.
 func (s *supervisor) stopHooksByConfig(profile string) func(service string) *services.Spec {
 	caller := resolve.Inherit(os.Environ())
 	load := sync.OnceValues(func() (*resolve.Resolver, error) {

@@ -42,6 +42,9 @@ func run(args []string) error {
 		return errors.New("only devctl itself starts a supervisor")
 	}
 	stack := slots.Stack{ID: args[0], Instance: args[1], Root: args[2], Home: args[3]}
+	if stack.LeftBehind() { // its client has been running since before the move
+		return fmt.Errorf("the checkout has moved away from %s", stack.Root)
+	}
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the client that waits on stdout may die
 	unlock, err := lockStack(stack)
 	if err != nil {

@@ -24,7 +24,7 @@ type member struct {
 	orders queue // its starts, stops and notes
 
 	// These need the supervisor's mu.
-	foreign  *foreignProcess // if it was adopted from another version
+	foreign  *foreignProcess // if it was adopted as one
 	watching *watching
 }
 

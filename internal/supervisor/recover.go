@@ -42,7 +42,7 @@ func (s *supervisor) findUnrecorded(records map[string]client.Record) {
 		_, known := records[name]
 		if !known && (keeper.Site{Stack: s.stack, Service: name}).Answers() {
 			status := services.Status{State: services.Starting, Complete: true}
-			records[name] = client.Record{Status: status, Pinned: true, Protocol: client.Version}
+			records[name] = client.Record{Status: status, Pinned: true}
 		}
 	}
 }
@@ -53,7 +53,7 @@ func (s *supervisor) adopt(name string, record client.Record, last keeper.Record
 	var process services.Process
 	var foreign *foreignProcess
 	switch {
-	case record.Protocol != client.Version && last.Keeper.Alive():
+	case record.Foreign != "" && last.Keeper.Alive():
 		foreign = adoptForeign(keeper.Site{Stack: s.stack, Service: name}, record, last, stopHooks(name))
 		process = foreign
 	case !record.State.Idle() || last.Service != "":

@@ -28,7 +28,7 @@ func (s *supervisor) records() client.Records {
 	default:
 	}
 	records := s.state.Records()
-	records.Supervisor, records.Protocol = s.self, client.Version
+	records.Supervisor, records.Protocol, records.Checkout = s.self, client.Version, s.stack.CheckoutID()
 	for name, record := range records.Services {
 		if m := s.members[name]; m != nil {
 			record.Keeper = m.process().Keeper

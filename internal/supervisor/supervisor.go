@@ -16,6 +16,7 @@ import (
 	"devctl/internal/credentials/recipes"
 	"devctl/internal/supervisor/client"
 	"devctl/internal/supervisor/machine"
+	"devctl/runner/runs"
 	"devctl/slots"
 	"devctl/sys/proc"
 )
@@ -190,12 +191,14 @@ func (s *supervisor) tell(news machine.Tell) {
 	}
 }
 
-// track closes a session when its client dies.
+// track closes a session when its client dies. First it ends the tasks that the client
+// has left, which would go on against whatever took their services' ports.
 func (s *supervisor) track(session string, process proc.ID) {
 	ctx, cancel := context.WithCancel(s.life)
 	s.tracked[session] = cancel
 	go func() {
 		if process.Wait(ctx) == nil {
+			_, _ = runs.EndAbandoned(s.life, s.stack.Dir()) // `down` tries again, and reports
 			s.post(machine.Close{Session: session})
 		}
 	}()

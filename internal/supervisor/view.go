@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"devctl/internal/supervisor/client"
@@ -21,7 +22,7 @@ func (s *supervisor) view(names []string) client.View {
 	view := s.state.View(names)
 	view.Supervisor, view.Secrets = s.self, secrets
 	view.Warnings, view.ProxyPort = slices.Clone(applied.warnings), applied.proxyPort
-	var foreign []string
+	foreign := map[string][]string{} // by why
 	for name, service := range view.Services {
 		m := s.members[name]
 		if m == nil || service.State.Idle() {
@@ -36,14 +37,14 @@ func (s *supervisor) view(names []string) client.View {
 			service.Changes = drift.changes
 		}
 		service.Orphan = applied.config != nil && applied.config.Services[name] == nil
-		if service.Protocol != client.Version && service.State.Active() {
-			foreign = append(foreign, name)
+		if service.Foreign != "" && service.State.Active() {
+			foreign[service.Foreign] = append(foreign[service.Foreign], name)
 		}
 		view.Services[name] = service
 	}
-	if len(foreign) > 0 {
-		slices.Sort(foreign)
-		view.Warnings = append(view.Warnings, fmt.Sprintf("started by an older devctl, and so not checked, watched or relaunched: %s; `devctl up` restarts them", prose.List(foreign, 5)))
+	for _, why := range slices.Sorted(maps.Keys(foreign)) {
+		names := prose.List(slices.Sorted(slices.Values(foreign[why])), 5)
+		view.Warnings = append(view.Warnings, fmt.Sprintf("%s: %s, so it is not checked, watched or relaunched; `devctl up` restarts it", names, why))
 	}
 	return view
 }

@@ -1,5 +1,6 @@
 // Package runs accounts for the tasks that are running in a stack, so that those
-// of a devctl that was killed can be ended.
+// of a devctl that was killed can be ended, and the stack's data is never deleted
+// or copied under one.
 //
 // Each run has a ledger of its processes, named after the devctl that owns it.
 package runs
@@ -17,8 +18,8 @@ import (
 
 const nameFormat = "%d-%x-%x.pids"
 
-// Begin returns the ledger for a run of this process. It writes nothing until a
-// task starts. Close it when the run ends.
+// Begin returns the ledger for a run of this process. It writes nothing until
+// Enter. Close it when the run ends.
 func Begin(stackDir string) *proc.Ledger {
 	self := proc.Self()
 	return proc.NewLedger(filepath.Join(folder(stackDir), fmt.Sprintf(nameFormat, self.PID, self.Start, rand.Text()[:4])))
@@ -26,11 +27,13 @@ func Begin(stackDir string) *proc.Ledger {
 
 func folder(stackDir string) string { return filepath.Join(stackDir, "runs") }
 
-// A Run is one that has started a task, and has not closed its ledger.
+// A Run is one that has entered, and has not closed its ledger.
 type Run struct {
 	Owner proc.ID
 	path  string
 }
+
+func (r Run) String() string { return fmt.Sprintf("another devctl (pid %d)", r.Owner.PID) }
 
 // List returns a stack's runs, whether or not their owners live.
 func List(stackDir string) []Run {

@@ -93,7 +93,7 @@ func TestAStackThatTheLastReleaseLeftRunning(t *testing.T) {
 		if p.Alive(before.Supervisor.PID) || after.Service("db").PID == before.Service("db").PID || after.Service("api").PID != before.Service("api").PID {
 			t.Errorf("before: %+v\nafter: %+v", before, after)
 		}
-		testenv.Has(t, p.OK("status", "--json"), "not checked, watched or relaunched: api, mail")
+		testenv.Has(t, p.OK("status", "--json"), "api, mail: an older devctl started it, so it is not checked")
 		output, _ := runOld(p, "down")
 		testenv.Has(t, output, "a newer devctl")
 

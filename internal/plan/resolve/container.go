@@ -13,7 +13,8 @@ import (
 
 // Owner is whose the stack's containers and volumes are.
 func (r *Resolver) Owner() containers.Owner {
-	return containers.Owner{Project: r.Project(), Instance: r.in.Stack.Instance, StackID: r.in.Stack.ID, Home: r.in.Stack.Home}
+	project := cmp.Or(r.in.Stack.FirstProject(), r.Project())
+	return containers.Owner{Project: project, Instance: r.in.Stack.Instance, StackID: r.in.Stack.ID, Home: r.in.Stack.Home}
 }
 
 func (e *evaluation) fillContainer(spec *services.Spec) (err error) {

@@ -115,6 +115,16 @@ func (c Client) Schedule(ctx context.Context, deferral Deferral) error {
 	return err
 }
 
+// ReplaceSupervisor puts a new supervisor in the place of the one that runs, if one
+// does. The services run on.
+func (c Client) ReplaceSupervisor(ctx context.Context) error {
+	_, supervisor, _ := c.exchange(ctx, Request{View: &ViewRequest{}}, nil) // only its Hello matters
+	if !supervisor.Alive() {
+		return nil
+	}
+	return start(ctx, c.Stack, supervisor)
+}
+
 // Reload has the supervisor read the config now.
 func (c Client) Reload(ctx context.Context, piped config.Piped) error {
 	_, err := c.call(ctx, Request{Reload: &ReloadRequest{piped}}, nil)

@@ -22,6 +22,7 @@ const recordsVersion = 2
 type Records struct {
 	Supervisor proc.ID            `json:"supervisor"`
 	Protocol   int                `json:"protocol"` // that supervisor's Version
+	Checkout   string             `json:"checkout"` // the stack's CheckoutID in its time
 	Profile    string             `json:"profile"`
 	Held       bool               `json:"held"` // the slot stays claimed until `down`
 	Services   map[string]Record  `json:"services"`
@@ -40,9 +41,12 @@ type Record struct {
 	Ports       map[string]int    `json:"ports,omitempty"`
 	Fingerprint fresh.Fingerprint `json:"fingerprint,omitzero"`
 	Keeper      proc.ID           `json:"keeper,omitzero"`     // the one that Status is about
-	Protocol    int               `json:"protocol,omitempty"`  // the Version that its keeper speaks
 	Scheduled   bool              `json:"scheduled,omitempty"` // a deferred restart has yet to start it
 	Problem     string            `json:"problem,omitempty"`   // why a restart that was due has not happened
+
+	// Foreign, if set, says why its keeper's spec is of no use. Such a launch is only
+	// kept until a command needs the service, or stops it.
+	Foreign string `json:"foreign,omitempty"`
 }
 
 // A Session is one command's hold on services. It is stored, so that it outlasts
@@ -79,7 +83,7 @@ func (s Session) Clone() Session {
 func LoadRecords(stack slots.Stack) (Records, error) {
 	saved, err := statefile.Load[Records](recordsPath(stack), recordsVersion)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, statefile.ErrDamaged) {
-		saved.Lost, saved.Protocol, err = true, Version, nil
+		saved, err = Records{Lost: true, Protocol: Version, Checkout: stack.CheckoutID()}, nil
 	}
 	if saved.Services == nil {
 		saved.Services = map[string]Record{}
@@ -110,7 +114,13 @@ func (r Records) Reconcile(stack slots.Stack) map[string]keeper.Record {
 			// that its hooks have run.
 			record.Complete = r.Lost || record.State.Active() && record.Complete
 			record.Pinned = r.Lost || record.Pinned
-			record.State, record.Keeper, record.Protocol = services.Starting, process.Keeper, r.Protocol
+			record.State, record.Keeper, record.Foreign = services.Starting, process.Keeper, ""
+		}
+		switch {
+		case r.Protocol != Version:
+			record.Foreign = "an older devctl started it"
+		case r.Checkout != stack.CheckoutID():
+			record.Foreign = "its checkout has moved"
 		}
 		r.Services[process.Service] = record
 	}

@@ -74,7 +74,7 @@ func (s *State) launch(svc *service, spec *services.Spec, reason string) {
 	s.setWatch(svc, spec.Watch, s.readSince(spec))
 	svc.launch++
 	svc.Status = services.Status{State: services.Starting, Health: services.Unknown, LaunchedAt: s.now}
-	svc.Reason, svc.Problem, svc.Protocol = reason, "", client.Version
+	svc.Reason, svc.Problem, svc.Foreign = reason, "", ""
 	svc.Scheduled = svc.deferral.waits()
 	svc.setSpec(spec)
 	s.orderStart(svc, spec)

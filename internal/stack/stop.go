@@ -34,6 +34,7 @@ func (s *Stack) Stop(ctx context.Context, words []string, cascade bool, console 
 
 // Down stops everything, the tasks of killed runs included, ends the supervisor and
 // frees the slot. With volumes it then deletes the stack's data, once no task runs.
+// It works while the config is broken.
 func (s *Stack) Down(ctx context.Context, volumes bool, console Console) (stopped Stopped, err error) {
 	ended, leftover := runs.EndAbandoned(ctx, s.Dir())
 	if ended > 0 {
@@ -45,10 +46,15 @@ func (s *Stack) Down(ctx context.Context, volumes bool, console Console) (stoppe
 	if client.Stoppable(s.Stack) {
 		stopped, err = s.client().Down(ctx, false, console.stopping)
 	}
-	if err = errors.Join(err, leftover); err != nil || !volumes || !s.Used() {
+	err = errors.Join(err, leftover)
+	if err != nil || !volumes {
 		return stopped, err
 	}
-	return stopped, s.deleteData(ctx, console)
+	unsearched := s.findVolumes(ctx)
+	if !s.Used() {
+		return stopped, unsearched
+	}
+	return stopped, errors.Join(s.deleteData(ctx, console), unsearched)
 }
 
 // deleteData is for a stack that is down. No stop hook is left to run, so none can

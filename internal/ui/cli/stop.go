@@ -32,7 +32,7 @@ func downCommand() *command {
 	return &command{
 		name: "down", group: groupRun,
 		summary: "Stop everything, and free the stack's ports",
-		details: "Logs and data are kept. It works while devctl.toml is broken or gone.",
+		details: "It also ends the tasks that a killed run left. Logs and data are kept. It works while devctl.toml is broken or gone.",
 		examples: []string{
 			"devctl down",
 			"devctl down --instance b --volumes  # and delete its data",

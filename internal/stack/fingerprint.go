@@ -116,6 +116,10 @@ func (s *serviceVisitor) compare(ctx context.Context, commands int64, launch cli
 	if !c.running {
 		return c, nil
 	}
+	if launch.Foreign != "" { // its fingerprint can't be set beside today's
+		c.changes = fresh.Changes{{Section: fresh.Settings, Name: launch.Foreign}}
+		return c, nil
+	}
 	c.changes = fresh.Compare(launch.Fingerprint, c.now)
 	if i := slices.Index(c.changes, fresh.Change{Section: fresh.Sources, Name: services.SourcesPart}); i >= 0 && len(edited) > 0 {
 		c.changes, c.guessed = slices.Replace(c.changes, i, i+1, edited...), c.sources.Inferred

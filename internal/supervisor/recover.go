@@ -55,7 +55,7 @@ func (s *supervisor) adopt(name string, record client.Record, last keeper.Record
 	switch {
 	case record.Foreign != "" && last.Keeper.Alive():
 		foreign = adoptForeign(keeper.Site{Stack: s.stack, Service: name}, record, last, stopHooks(name))
-		process = foreign
+		process, record.Health = foreign, services.Unknown
 	case !record.State.Idle() || last.Service != "":
 		process = h.Adopt(record.State == services.Running)
 	}

@@ -22,7 +22,7 @@ func (s *supervisor) view(names []string) client.View {
 	view := s.state.View(names)
 	view.Supervisor, view.Secrets = s.self, secrets
 	view.Warnings, view.ProxyPort = slices.Clone(applied.warnings), applied.proxyPort
-	foreign := map[string][]string{} // by why
+	foreign := map[string][]string{} // by what changed
 	for name, service := range view.Services {
 		m := s.members[name]
 		if m == nil || service.State.Idle() {
@@ -42,9 +42,9 @@ func (s *supervisor) view(names []string) client.View {
 		}
 		view.Services[name] = service
 	}
-	for _, why := range slices.Sorted(maps.Keys(foreign)) {
-		names := prose.List(slices.Sorted(slices.Values(foreign[why])), 5)
-		view.Warnings = append(view.Warnings, fmt.Sprintf("%s: %s, so it is not checked, watched or relaunched; `devctl up` restarts it", names, why))
+	for _, change := range slices.Sorted(maps.Keys(foreign)) {
+		names := prose.List(slices.Sorted(slices.Values(foreign[change])), 5)
+		view.Warnings = append(view.Warnings, fmt.Sprintf("%s: not checked, watched or relaunched until `devctl up`, as %s changed", names, change))
 	}
 	return view
 }

@@ -93,14 +93,14 @@ func TestAStackThatTheLastReleaseLeftRunning(t *testing.T) {
 		if p.Alive(before.Supervisor.PID) || after.Service("db").PID == before.Service("db").PID || after.Service("api").PID != before.Service("api").PID {
 			t.Errorf("before: %+v\nafter: %+v", before, after)
 		}
-		testenv.Has(t, p.OK("status", "--json"), "api, mail: an older devctl started it, so it is not checked")
+		testenv.Has(t, p.OK("status", "--json"), "api, mail: not checked")
 		output, _ := runOld(p, "down")
 		testenv.Has(t, output, "a newer devctl")
 
 		p.Kill(after.Supervisor.PID) // its successor must know which keepers are old
 		p.OK("stop", "mail")
 		testenv.Has(t, p.Read("journal"), "term mail")
-		testenv.Has(t, p.Run("up").Stderr, "db: already up", "an older devctl started it")
+		testenv.Has(t, p.Run("up").Stderr, "db: already up", "restarted: devctl's version changed")
 		status := p.OK("status", "--json")
 		testenv.Has(t, status, `"profile": "backend"`)
 		testenv.Lacks(t, status, "older devctl started this", "not checked", `"pinned": false`)

@@ -44,8 +44,8 @@ type Record struct {
 	Scheduled   bool              `json:"scheduled,omitempty"` // a deferred restart has yet to start it
 	Problem     string            `json:"problem,omitempty"`   // why a restart that was due has not happened
 
-	// Foreign, if set, says why its keeper's spec is of no use. Such a launch is only
-	// kept until a command needs the service, or stops it.
+	// Foreign, if set, names the change that has made its keeper's spec useless. Such a
+	// launch is only kept until a command needs the service, or stops it.
 	Foreign string `json:"foreign,omitempty"`
 }
 
@@ -118,9 +118,9 @@ func (r Records) Reconcile(stack slots.Stack) map[string]keeper.Record {
 		}
 		switch {
 		case r.Protocol != Version:
-			record.Foreign = "an older devctl started it"
+			record.Foreign = "devctl's version"
 		case r.Checkout != stack.CheckoutID():
-			record.Foreign = "its checkout has moved"
+			record.Foreign = "its checkout's path"
 		}
 		r.Services[process.Service] = record
 	}

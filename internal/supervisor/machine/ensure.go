@@ -87,7 +87,7 @@ func (w *ensuring) clearTheWay(s *State, c *session, svc *service) (obstacle str
 		if w.Replace == client.Keep || len(changes) == 0 {
 			return ""
 		}
-		reason := cmp.Or(svc.Foreign, w.Reason, changes.String())
+		reason := cmp.Or(w.Reason, changes.String())
 		if user := s.userOf(svc.name, c); user != "" {
 			return fmt.Sprintf("%s; waiting for %s, which is using it", reason, user)
 		}

@@ -8,6 +8,7 @@ import (
 	"devctl/internal/supervisor"
 	"devctl/internal/supervisor/client"
 	"devctl/internal/ui/cli"
+	"devctl/services/freeze"
 	"devctl/services/keeper"
 )
 
@@ -22,6 +23,8 @@ func runRole(args []string) int {
 			return supervisor.Main(args[1:])
 		case "__" + client.JobRole:
 			return stack.JobMain()
+		case "__" + freeze.Role:
+			return freeze.Main()
 		case "__" + keeper.Role:
 			return keeper.Main()
 		}

@@ -27,7 +27,7 @@ type benchmark struct {
 }
 
 var benchmarks = []benchmark{
-	{"one", oneTask}, {"layers", layers}, {"fresh", nothingToDo}, {"each", eachOnEach},
+	{"one", oneTask}, {"layers", layers}, {"fresh", nothingToDo}, {"each", eachOnEach}, {"budget", sharedBudget},
 	{"live", liveStack}, {"chain", chain}, {"many", manyServices}, {"loud", loudService}, {"tail", tail},
 	{"instance", instance}, {"watch", watch}, {"idle", idle},
 	{"proxy", program("./bench/proxy")}, {"container", program("./bench/container")},

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"devctl/shell"
 	"devctl/sys/proc"
+	"devctl/sys/prose"
 	"devctl/sys/redact"
 )
 
@@ -50,6 +52,15 @@ func recorded(job shell.Job, ledger *proc.Ledger) shell.Job {
 func (u *unit) attempt(ctx context.Context, reason string, ledger *proc.Ledger) error {
 	if info, err := os.Stat(u.Dir); err != nil || !info.IsDir() {
 		return fmt.Errorf("its folder %s doesn't exist", u.Dir)
+	}
+	if share := u.turn.run.Budget; share != nil {
+		release, err := share.Take(ctx, u.turn.name, func(holders []string) {
+			u.turn.Waiting("waiting for a free processor, behind " + cmp.Or(prose.List(holders, 3), "this run's other tasks"))
+		})
+		if err != nil {
+			return err
+		}
+		defer release()
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"devctl/graph"
+	"devctl/runner/budget"
 )
 
 // Options say how to walk.
@@ -19,7 +20,9 @@ type Options struct {
 	Observer Observer
 	Signals  *Signals // may be nil
 
-	Jobs      int
+	Jobs int
+	// Budget, if set, also has a say in how many tasks run at once.
+	Budget    *budget.Share
 	KeepGoing bool
 	// Force runs tasks although they are up to date.
 	Force bool

@@ -2,6 +2,7 @@ package services
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -139,7 +140,7 @@ func (s *Service) probe(ctx context.Context, process Process, generation int, re
 			result.dataServer = process.DataServer()
 		}
 		overran := time.Since(roundBegan) > pause+check.Timeout+sleepSlack
-		if result.err != nil && overran && !overranBefore {
+		if result.err != nil && overran && !overranBefore || errors.Is(result.err, ErrPaused) {
 			result.kind = woke
 		}
 		overranBefore = overran

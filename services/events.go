@@ -28,7 +28,7 @@ const (
 	hookEnded
 	spawnEnded
 	probed
-	woke // the machine slept, so a failed probe means nothing
+	woke // the machine slept or the service was frozen, so a failed probe means nothing
 	exited
 	timerFired // the startup timeout, or the end of a backoff
 )

@@ -93,6 +93,10 @@ type PortTakenError struct {
 
 func (e *PortTakenError) Error() string { return e.Cause + "; " + e.Fix }
 
+// ErrPaused is the error of a check that failed while the service was frozen, and
+// that therefore doesn't count.
+var ErrPaused = errors.New("it is frozen")
+
 // ErrStopped is what a wait for a start gets when a stop beats it.
 var ErrStopped = errors.New("was stopped")
 

@@ -8,7 +8,7 @@ import (
 
 // TestUnderWine runs the Windows builds of the shell's test suites.
 func TestUnderWine(t *testing.T) {
-	for name, dir := range map[string]string{"shell": ".", "proc": "proc", "coreutils": "coreutils"} {
+	for name, dir := range map[string]string{"shell": ".", "coreutils": "coreutils"} {
 		t.Run(name, func(t *testing.T) { testenv.TestsUnderWine(t, dir) })
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"devctl/sys/git"
 )
 
 // A Checkout is what git's own files say about a project's folder.
@@ -25,7 +27,7 @@ func Inspect(root string) Checkout {
 	if branch := readAfter(filepath.Join(gitDir, "HEAD"), "ref: refs/heads/"); branch != ".invalid" {
 		checkout.Branch = branch
 	}
-	common := readPointer(filepath.Join(gitDir, "commondir"), "")
+	common := git.ReadPointer(filepath.Join(gitDir, "commondir"), "")
 	checkout.Linked = common != ""
 	if checkout.Linked && top == root {
 		if strings.HasPrefix(filepath.Base(common), ".") { // shop/.git or shop/.bare, not shop.git
@@ -44,7 +46,7 @@ func findGit(dir string) (top, gitDir string) {
 			if info.IsDir() {
 				return dir, dotGit
 			}
-			return dir, readPointer(dotGit, "gitdir: ")
+			return dir, git.ReadPointer(dotGit, "gitdir: ")
 		}
 		parent := filepath.Dir(dir)
 		if parent == dir {
@@ -52,18 +54,6 @@ func findGit(dir string) (top, gitDir string) {
 		}
 		dir = parent
 	}
-}
-
-// readPointer reads a file that holds a path, perhaps relative to itself.
-func readPointer(file, prefix string) string {
-	target := readAfter(file, prefix)
-	switch {
-	case target == "":
-		return ""
-	case filepath.IsAbs(target):
-		return filepath.Clean(target)
-	}
-	return filepath.Join(filepath.Dir(file), target)
 }
 
 func readAfter(file, prefix string) string {

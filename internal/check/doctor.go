@@ -59,6 +59,7 @@ func (r *Report) checkStack(ctx context.Context, s *stack.Stack) error {
 	r.addProblems(Error, validation.Errors)
 	r.addProblems(Warning, validation.Warnings)
 	r.pass(Config, filepath.Join(s.Root, config.FileName)+" is valid")
+	r.noteBorrowed(resolver.Config(), resolver.Profile())
 	if err := s.CheckProfile(resolver.Config()); err != nil {
 		r.addError(Config, "", err, "")
 	}

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"slices"
+
 	"devctl/internal/config"
 	"devctl/sys/env"
 )
@@ -8,16 +10,7 @@ import (
 // dotenvWarnings lists, in reading order, the values in dotenv files that are unlikely to
 // be what was meant. caller is the environment that they may use.
 func dotenvWarnings(cfg *config.Config, profile string, caller env.List) config.Problems {
-	var paths []string
-	for _, scope := range cfg.Scopes {
-		paths = append(paths, scope.DotenvFiles(profile)...)
-	}
-	for _, names := range [][]string{config.Keys(cfg.Tasks), config.Keys(cfg.Services)} {
-		for _, name := range names {
-			node := cfg.Node(name)
-			paths = append(paths, node.Place.Scope.AbsAll(node.EnvFiles)...)
-		}
-	}
+	paths := dotenvPaths(cfg, profile)
 	files, inFiles := map[string]config.Dotenv{}, map[string]bool{}
 	for _, path := range paths {
 		if _, read := files[path]; read {
@@ -36,4 +29,28 @@ func dotenvWarnings(cfg *config.Config, profile string, caller env.List) config.
 		})...)
 	}
 	return problems.Sorted()
+}
+
+// dotenvPaths lists the dotenv files of every scope and node, which need not exist.
+func dotenvPaths(cfg *config.Config, profile string) []string {
+	var paths []string
+	for _, scope := range cfg.Scopes {
+		paths = append(paths, scope.DotenvFiles(profile)...)
+	}
+	for _, names := range [][]string{config.Keys(cfg.Tasks), config.Keys(cfg.Services)} {
+		for _, name := range names {
+			node := cfg.Node(name)
+			paths = append(paths, node.Place.Scope.AbsAll(node.EnvFiles)...)
+		}
+	}
+	return paths
+}
+
+// noteBorrowed tells of the dotenv files that a worktree reads from the main checkout.
+func (r *Report) noteBorrowed(cfg *config.Config, profile string) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(dotenvPaths(cfg, profile)))) {
+		if source := cfg.DotenvSource(path); source != path {
+			r.Findings = append(r.Findings, Finding{Check: Config, Status: OK, Message: "this worktree has no " + cfg.Display(path) + ", so it reads the main checkout's, " + source})
+		}
+	}
 }

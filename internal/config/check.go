@@ -47,7 +47,7 @@ func (l *loader) require(at Place, key string, present bool, problem string) {
 
 func (l *loader) checkEnvFiles(owner Place, files []string) {
 	for i, name := range files {
-		if info, err := os.Stat(owner.Scope.Abs(name)); err != nil || info.IsDir() {
+		if info, err := os.Stat(l.DotenvSource(owner.Scope.Abs(name))); err != nil || info.IsDir() {
 			l.fail(owner.Key("env_files").Index(i), fmt.Sprintf("the env file %q doesn't exist", name), "create it, or take it out of env_files")
 		}
 	}

@@ -62,6 +62,7 @@ func (c *Config) Dotenv(path string) (Dotenv, error) {
 }
 
 func (c *Config) readDotenv(path string) (Dotenv, error) {
+	path = c.DotenvSource(path)
 	name := c.Display(path)
 	text, err := c.reader.read(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errFolder) { // Python's virtual environments are often called .env

@@ -78,7 +78,7 @@ func CheckDraft(root, text string) Problems {
 	if problem != nil {
 		return Problems{*problem}
 	}
-	l.Top.files = []*file{f}
+	l.reader, l.Top.files = newReader(nil), []*file{f}
 	l.decodeScope(l.Top, table)
 	_, err := l.finish()
 	problems, _ := errors.AsType[Problems](err)

@@ -35,6 +35,8 @@ type reader struct {
 	mu     sync.Mutex // once the config is loaded
 	dotenv map[string]func() (Dotenv, error)
 	piped  Piped
+
+	borrowed sync.Map // by path: a function that gives its DotenvSource
 }
 
 func newReader(openPipe func(path string) ([]byte, error)) *reader {

@@ -18,7 +18,7 @@ import (
 	"devctl/sys/treecopy"
 )
 
-// copyFrom gives a stack that has no data a copy of another's. Nothing can start
+// copyFrom gives a stack that has no data a copy of another's. Nothing runs
 // in either meanwhile, and a copy that is cut short is never taken for whole.
 func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name string, console Console) error {
 	source, err := s.findSource(resolver.Project(), name)
@@ -27,6 +27,7 @@ func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name s
 	}
 	both := []slots.Stack{source, s.Stack}
 	slices.SortFunc(both, func(a, b slots.Stack) int { return strings.Compare(a.ID, b.ID) }) // against a deadlock
+	live := false
 	for _, stack := range both {
 		unlock, err := excludeRuns(ctx, stack, console)
 		if err != nil {
@@ -38,7 +39,8 @@ func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name s
 		unlock, err := client.Exclude(ctx, stack)
 		switch {
 		case errors.Is(err, client.ErrBusy) && stack == source:
-			return fmt.Errorf("cannot copy from under the running services of %s; stop them first, with `devctl stop -C %s --instance %[1]s`", source.Instance, source.Root)
+			live = true
+			continue
 		case errors.Is(err, client.ErrBusy):
 			return s.refuseOverwrite()
 		case err != nil:
@@ -49,6 +51,19 @@ func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name s
 	if _, err := os.Stat(client.CopyMarker(source)); err == nil {
 		return fmt.Errorf("the data of %s is itself an unfinished copy", source.Instance)
 	}
+	if live {
+		err = s.copyLiveData(ctx, source, resolver.Owner(), console)
+	} else {
+		err = s.copyData(ctx, source, resolver.Owner(), console)
+	}
+	if err != nil {
+		return err
+	}
+	return os.Remove(client.CopyMarker(s.Stack))
+}
+
+// copyData leaves the copy marked as unfinished.
+func (s *Stack) copyData(ctx context.Context, source slots.Stack, owner containers.Owner, console Console) error {
 	if err := s.beginCopy(ctx, source); err != nil {
 		return err
 	}
@@ -57,7 +72,7 @@ func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name s
 	} else {
 		console.note(fmt.Sprintf("instance %s of %s has no data to copy, so %s starts afresh", source.Instance, source.Root, s.Instance))
 	}
-	if err := s.copyVolumes(ctx, source, resolver.Owner(), console); err != nil {
+	if err := s.copyVolumes(ctx, source, owner, console); err != nil {
 		return err
 	}
 	for from, to := range map[string]string{source.DataDir(): s.DataDir(), client.OnceDir(source): client.OnceDir(s.Stack)} {
@@ -67,7 +82,7 @@ func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name s
 			}
 		}
 	}
-	return os.Remove(client.CopyMarker(s.Stack))
+	return nil
 }
 
 // findSource takes an instance of this checkout, else that instance of the

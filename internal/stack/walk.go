@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -29,7 +28,7 @@ type Outcome struct {
 type walkOptions struct {
 	command string // as others are told of it
 	session string // a job's, which the supervisor has begun; else ""
-	jobs    int    // 0: one for each CPU
+	jobs    int    // 0: what the machine's budget allows
 
 	dry, force, keepGoing bool
 	yes                   bool // to every task's question
@@ -118,6 +117,12 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 	if err := w.stack.checkProfile(w.config); err != nil {
 		return Outcome{}, err
 	}
+	jobs, share, err := w.shareOfMachine()
+	if err != nil {
+		return Outcome{}, err
+	} else if share != nil {
+		defer share.Close()
+	}
 	resolver := resolve.New(w.config, w.inputs)
 	doomed, err := w.check(ctx, resolver)
 	if err != nil {
@@ -152,7 +157,7 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 	defer leave()
 	err = runner.Run(ctx, visited, visitors.nodes, runner.Options{
 		Observer: observer, Signals: w.console.Signals, Terminal: w.console.Terminal, Doomed: doomed,
-		Jobs: cmp.Or(w.jobs, runtime.NumCPU()), KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry,
+		Jobs: jobs, Budget: share, KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry,
 	})
 	outcome := Outcome{Nodes: timer.result(visited)}
 	if !w.session.opened || ctx.Err() != nil {

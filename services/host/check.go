@@ -13,12 +13,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"devctl/containers"
 	"devctl/services"
 	"devctl/services/dataserver"
+	"devctl/services/freeze"
 	"devctl/services/keeper"
 	"devctl/services/logs"
 	"devctl/shell"
@@ -46,7 +48,11 @@ var errEnded = errors.New("its process has ended")
 
 // Check implements services.Process.
 func (p *process) Check(ctx context.Context) error {
+	began := time.Now()
 	err := p.check(ctx)
+	if freeze.Overlaps(p.host.site.Stack, began) && err != nil {
+		return services.ErrPaused
+	}
 	p.passed = err == nil
 	return err
 }

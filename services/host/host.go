@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"devctl/services"
+	"devctl/services/freeze"
 	"devctl/services/keeper"
 	"devctl/services/logs"
 	"devctl/shell"
@@ -66,6 +67,7 @@ func Note(stack slots.Stack, service, text string) {
 
 // Launch implements services.Host.
 func (h *Host) Launch(ctx context.Context, spec *services.Spec, progress func(string)) (services.Process, error) {
+	freeze.Interrupt(h.site.Stack)
 	if spec.Container != nil {
 		var err error
 		if spec, err = h.prepareContainer(ctx, spec, progress); err != nil {
@@ -143,6 +145,7 @@ func VolumeState(stack slots.Stack) string { return filepath.Join(stack.Dir(), "
 
 // RunHook implements services.Host.
 func (h *Host) RunHook(ctx context.Context, spec *services.Spec, name services.HookName) error {
+	freeze.Interrupt(h.site.Stack)
 	hook := spec.Hooks[name]
 	log, err := keeper.Logs(h.site.Stack).Open(h.site.Service)
 	if err != nil {

@@ -63,3 +63,43 @@ func InCheckout(dir string) bool {
 		}
 	}
 }
+
+// Ignores reports whether git ignores a file, which it then doesn't track.
+func Ignores(dir, file string) bool {
+	return Command(dir, "check-ignore", "-q", "--", file).Run() == nil
+}
+
+// MainCheckout gives the top of the linked worktree that dir is in, and that of the
+// repository's main checkout. Both are "" if there is no such pair. It doesn't run git.
+func MainCheckout(dir string) (worktree, main string) {
+	for worktree = dir; ; worktree = filepath.Dir(worktree) {
+		if _, err := os.Lstat(filepath.Join(worktree, ".git")); err == nil {
+			break
+		} else if worktree == filepath.Dir(worktree) {
+			return "", ""
+		}
+	}
+	gitDir := ReadPointer(filepath.Join(worktree, ".git"), "gitdir: ")
+	if gitDir == "" {
+		return "", ""
+	}
+	common := ReadPointer(filepath.Join(gitDir, "commondir"), "")
+	if filepath.Base(common) != ".git" { // a submodule has none, and a bare repository no checkout
+		return "", ""
+	}
+	return worktree, filepath.Dir(common)
+}
+
+// ReadPointer reads one of git's files that hold a path after a prefix, perhaps
+// relative to itself. It gives "" if the file is anything else.
+func ReadPointer(file, prefix string) string {
+	text, _ := os.ReadFile(file)
+	target, ok := strings.CutPrefix(strings.TrimRight(string(text), "\r\n"), prefix)
+	switch {
+	case !ok || target == "":
+		return ""
+	case filepath.IsAbs(target):
+		return filepath.Clean(target)
+	}
+	return filepath.Join(filepath.Dir(file), target)
+}

@@ -51,6 +51,9 @@ func Lock(ctx context.Context, path string, waiting func()) (unlock func(), err 
 // frequent to pay for Lock. It excludes other open files, not other goroutines.
 func Hold(file *os.File) error { return lockFile(file, true) }
 
+// TryHold is Hold that doesn't wait. It reports whether it got the lock.
+func TryHold(file *os.File) bool { return lockFile(file, false) == nil }
+
 // Unhold ends a Hold.
 func Unhold(file *os.File) { _ = unlockFile(file) }
 

@@ -50,6 +50,9 @@ func copyFolder(ctx context.Context, from, to string) error {
 }
 
 func copyFile(from, to string) error {
+	if clone(from, to) {
+		return nil
+	}
 	source, err := os.Open(from)
 	if err != nil {
 		return err

@@ -119,8 +119,6 @@ container = { image = "box", volumes = ["data:/data", "wal:/wal"] }
 	r.sh("db", "head -c "+strconv.Itoa(4*trapAllowance)+" /dev/zero > /data/rows; chown 70:71 /data /data/rows; chmod 700 /data; ln -s ../data/rows /wal/link")
 	const survey = "stat -c '%u:%g %a %N' /data /data/rows /wal/link; md5sum /wal/link"
 	original := r.sh("db", survey)
-	r.says(1, "up --instance b --from default", "running services of default")
-	r.ok("stop")
 
 	r.ok("up db --instance b --from default", "copying volume data from default")
 	same(r.T, r.sh("db --instance b", survey), original)
@@ -139,6 +137,7 @@ container = { image = "box", volumes = ["data:/data", "wal:/wal"] }
 	r.says(1, "up db --instance c", "unfinished copy")
 	r.ok("up db --instance c --from default")
 	same(r.T, r.sh("db --instance c", survey), original)
+	same(r.T, r.sh("db", survey), original) // it was frozen for each copy, and for the one that was killed
 }
 
 // TestFromOnTheHost needs no engine.
@@ -149,7 +148,6 @@ func TestFromOnTheHost(t *testing.T) {
 	r.ok("up")
 	r.ok("run fill")
 	r.says(2, "up --from default", "this very stack")
-	r.says(1, "up --instance b --from default", "running services of default")
 	r.ok("stop")
 
 	r.ok("up --instance b --from default")

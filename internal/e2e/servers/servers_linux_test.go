@@ -83,9 +83,7 @@ func TestRedisAsADaemonSavesAndStopsThoughItsKeeperWasKilled(t *testing.T) {
 	}
 }
 
-func TestPostgreSQLStopsCleanlyThoughAClientStays(t *testing.T) {
-	t.Parallel()
-	psql := testenv.Program(t, "psql")
+func newPostgreSQL(t *testing.T) *testenv.Project {
 	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) == 0 {
 		testenv.Program(t, "initdb")
 	}
@@ -97,8 +95,15 @@ command = 'scripts/pg postgres -h 127.0.0.1 -p "$PORT" -k ""'
 ports = { pg = @P0@ }
 env = { PGDATA = "${instance.data_dir}/postgres" }
 health = { log = "ready to accept connections" }
-hooks.pre_start = 'scripts/pg initdb -U dev -A trust --no-locale --no-sync'
+hooks.pre_start = '[ -e "$PGDATA/PG_VERSION" ] || scripts/pg initdb -U dev -A trust --no-locale --no-sync'
 `)
+	return p
+}
+
+func TestPostgreSQLStopsCleanlyThoughAClientStays(t *testing.T) {
+	t.Parallel()
+	psql := testenv.Program(t, "psql")
+	p := newPostgreSQL(t)
 	p.OK("up")
 	client := exec.Command(psql, p.Expand("postgres://dev@127.0.0.1:@P0@/postgres"), "-c", "do $$ begin raise log 'client is in'; end $$", "-c", "select pg_sleep(600)")
 	testenv.Must(t, client.Start())

@@ -244,6 +244,9 @@ func ConfigWatch(root string, cfg *config.Config, profile string) watch.Spec {
 		dotenv = append(dotenv, task.Place.Scope.AbsAll(task.EnvFiles)...)
 	}
 	for _, file := range dotenv {
+		if source := cfg.DotenvSource(file); source != file {
+			spec.Include = append(spec.Include, watch.Set{Dir: root, Patterns: []string{glob.Escape(cfg.Display(source))}})
+		}
 		spec.Include = append(spec.Include, watch.Set{Dir: root, Patterns: []string{glob.Escape(cfg.Display(file))}})
 	}
 	for _, name := range config.Keys(cfg.Plugins) {

@@ -92,7 +92,7 @@ func instruct(o order, stdin io.WriteCloser, stdout io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if _, err := stdin.Write(encoded); err != nil {
+	if _, err := stdin.Write(append(encoded, '\n')); err != nil {
 		return errors.New(lostKeeper)
 	}
 	stdin.Close()

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -61,8 +62,8 @@ type ending struct {
 }
 
 func readOrder() (order, error) {
-	var encoded json.RawMessage
-	if err := json.NewDecoder(os.Stdin).Decode(&encoded); err != nil {
+	encoded, err := bufio.NewReader(os.Stdin).ReadBytes('\n')
+	if err != nil {
 		return order{}, err
 	}
 	return exactjson.Unmarshal[order](encoded)

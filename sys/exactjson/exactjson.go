@@ -8,6 +8,7 @@
 package exactjson
 
 import (
+	"bytes"
 	"encoding/json"
 	"reflect"
 	"strings"
@@ -18,6 +19,7 @@ import (
 const (
 	base        = 0x10FF00
 	firstEscape = base + utf8.RuneSelf
+	escapeStart = "\xf4\x8f" // how each begins in UTF-8
 )
 
 // Marshal encodes a value that holds no interface and no cycle.
@@ -32,7 +34,9 @@ func Unmarshal[T any](data []byte) (T, error) {
 	if err := json.Unmarshal(data, &value); err != nil {
 		return value, err
 	}
-	convert(reflect.ValueOf(&value).Elem(), unescape)
+	if bytes.Contains(data, []byte(escapeStart)) {
+		convert(reflect.ValueOf(&value).Elem(), unescape)
+	}
 	return value, nil
 }
 

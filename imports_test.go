@@ -29,7 +29,7 @@ var allowedImports = map[string]string{
 	"internal/supervisor":         "sys graph shell slots containers runner/fresh runner/runs services internal/config internal/credentials internal/plan/resolve internal/supervisor",
 	"internal/supervisor/machine": "sys graph runner/fresh services internal/supervisor/client",
 	"internal/stack":              "sys graph shell slots containers runner services internal/config internal/credentials internal/plan internal/supervisor/client internal/stack",
-	"internal/check":              "sys shell slots containers/mounts services internal/config internal/credentials internal/plan/resolve internal/stack",
+	"internal/check":              "sys graph shell slots containers/mounts services internal/config internal/credentials internal/plan internal/stack",
 	"internal/ui":                 "sys graph shell slots containers runner services internal/config internal/plan/resolve internal/supervisor internal/stack internal/check internal/ui",
 	".":                           "sys services/keeper services/freeze internal/supervisor internal/stack internal/ui/cli",
 

@@ -75,7 +75,7 @@ func (r *Report) checkStack(ctx context.Context, s *stack.Stack) error {
 	if unreachable != nil {
 		status = &stack.Status{}
 	}
-	live := newLiveCheck(r, resolver, status, services)
+	live := newLiveCheck(r, resolver.WithoutVars(), status, services)
 	live.checkPorts()
 	live.checkEngines(ctx)
 	if unreachable != nil {
@@ -86,11 +86,11 @@ func (r *Report) checkStack(ctx context.Context, s *stack.Stack) error {
 	return nil
 }
 
-// inUse lists the enabled tasks, and the services that a bare `up` starts.
+// inUse lists the tasks that can run here, and the services that a bare `up` starts.
 func inUse(resolver *resolve.Resolver) (tasks, services []string) {
 	cfg := resolver.Config()
 	for _, name := range config.Keys(cfg.Tasks) {
-		if cfg.Tasks[name].Enabled {
+		if runsHere(cfg, name) {
 			tasks = append(tasks, name)
 		}
 	}

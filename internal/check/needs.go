@@ -91,8 +91,17 @@ func (c needsCheck) checkPrograms(ctx context.Context, nodes []string) {
 	for _, name := range nodes {
 		node, env := cfg.Node(name), c.hostEnvironment(ctx, name)
 		prepared := len(node.Dependencies) > 0 // by a task, or by a service's hooks
-		if _, err := os.Stat(node.WorkDir()); err != nil && !prepared {
-			missing.add(name, unmetNeed{Error, fmt.Sprintf("the folder %s does not exist", cfg.Display(node.WorkDir())), "create it, or correct dir"})
+		dir, task := node.WorkDir(), cfg.Tasks[name]
+		varies := task != nil && strings.Contains(task.Dir, "$")
+		if task != nil {
+			dir = task.FixedDir()
+			prepared = prepared || len(task.Steps) > 0 || task.Owner != nil
+			if task.If.Given() || task.Owner != nil && task.Owner.If.Given() {
+				continue // that may be what it asks about
+			}
+		}
+		if _, err := os.Stat(dir); err != nil && !prepared {
+			missing.add(name, unmetNeed{Error, fmt.Sprintf("the folder %s does not exist", cfg.Display(dir)), "create it, or correct dir"})
 			continue
 		}
 		ownFolders := len(node.Path)+len(node.Place.Scope.Path)+len(cfg.Top.Path) > 0
@@ -100,7 +109,7 @@ func (c needsCheck) checkPrograms(ctx context.Context, nodes []string) {
 		for i, command := range slices.Concat(first, later) {
 			for _, program := range programsOf(command) {
 				status, mayBeMade := Error, prepared || i >= len(first)
-				if env == nil || mayBeMade && strings.ContainsAny(program, `/\`) || slices.Contains(node.Requires.Commands, program) {
+				if env == nil || (mayBeMade || varies) && strings.ContainsAny(program, `/\`) || slices.Contains(node.Requires.Commands, program) {
 					continue
 				} else if mayBeMade && ownFolders {
 					status = Warning
@@ -124,6 +133,9 @@ func (c needsCheck) checkRequirements(ctx context.Context, nodes []string) {
 		if len(node.EnvFrom) > 0 {
 			needs.Env = nil // a plugin may set them, and none is run here
 		}
+		if task := c.resolver.Config().Tasks[name]; task != nil && (task.Owner != nil || needsParams(task)) {
+			continue // its owner is checked, or only a run can tell
+		}
 		if env := c.hostEnvironment(ctx, name); !needs.IsZero() && env != nil {
 			checked = append(checked, name)
 			if !missing.check(Error, needs, node, env) {
@@ -141,6 +153,12 @@ func (c needsCheck) checkRequirements(ctx context.Context, nodes []string) {
 	if len(checked) > 0 {
 		c.pass(Requirements, "met for "+prose.List(checked, mostNames))
 	}
+}
+
+// needsParams reports whether what a task requires depends on the params of a run.
+func needsParams(task *config.Task) bool {
+	return strings.Contains(task.Dir, "$") && len(task.Requires.Files) > 0 ||
+		slices.ContainsFunc(task.Requires.Env, func(name string) bool { return task.Params[name] != nil })
 }
 
 // absentBinds lists what a container binds from the host that isn't there, and that

@@ -10,13 +10,25 @@ type onHost struct {
 	nodes    []*config.Node
 }
 
-func hostParts(cfg *config.Config, profiles map[string]*config.Profile) onHost {
+// hostParts takes a system as runtime.GOOS names it. With "", it has every task, and
+// the commands for this one.
+func hostParts(cfg *config.Config, profiles map[string]*config.Profile, system string) onHost {
 	var h onHost
 	for _, scope := range cfg.Scopes {
 		h.envs = append(h.envs, scope.Env)
 	}
 	for _, task := range cfg.Tasks {
-		h.addNode(&task.Node, task.Cleanup)
+		switch {
+		case system != "" && !task.RunsOn(system):
+		case task.Owner != nil: // the rest is its owner's
+			h.commands = append(h.commands, task.Command)
+		default:
+			h.addNode(&task.Node, task.Cleanup)
+			h.commands = append(h.commands, task.If)
+		}
+	}
+	for _, v := range cfg.Vars {
+		h.commands = append(h.commands, v.Command)
 	}
 	for _, service := range cfg.Services {
 		if service.Container == nil {
@@ -39,6 +51,11 @@ func hostParts(cfg *config.Config, profiles map[string]*config.Profile) onHost {
 			if cfg.Services[name].Container == nil {
 				h.envs = append(h.envs, env)
 			}
+		}
+	}
+	if system != "" {
+		for i, command := range h.commands {
+			h.commands[i] = command.For(system)
 		}
 	}
 	return h

@@ -7,13 +7,13 @@ import (
 
 // portability lists, in reading order, what in the config won't run on Windows.
 func portability(cfg *config.Config) config.Problems {
-	var problems config.Problems
+	problems := commandless(cfg, "windows")
 	value := func(at config.Place, variable, text string) {
 		for _, finding := range portable.EnvValue(variable, text) {
 			problems = append(problems, at.Problem(finding.Message))
 		}
 	}
-	host := hostParts(cfg, cfg.Profiles)
+	host := hostParts(cfg, cfg.Profiles, "windows")
 	for _, command := range host.commands {
 		problems = append(problems, unportable(command)...)
 	}

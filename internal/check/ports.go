@@ -27,7 +27,7 @@ func unmovablePorts(resolver *resolve.Resolver) config.Problems {
 			}
 		}
 	}
-	for _, command := range hostParts(cfg, nil).commands {
+	for _, command := range hostParts(cfg, nil, "").commands {
 		note(command.Script, literal.InScript(command.Script.Raw, shifts))
 		var argv []string
 		for _, arg := range command.Argv {

@@ -1,10 +1,11 @@
 // Package check finds what is wrong before anything runs: Validate looks at a
 // config, and Doctor at the machine and the stack as well. Neither claims
-// anything, nor runs any of the config's commands.
+// anything, nor runs a task or service.
 package check
 
 import (
 	"context"
+	"runtime"
 	"slices"
 
 	"devctl/internal/config"
@@ -35,15 +36,18 @@ func Validate(ctx context.Context, s *stack.Stack, portable bool) (Validation, e
 
 func validate(ctx context.Context, resolver *resolve.Resolver, portable bool) Validation {
 	cfg := resolver.Config()
-	problems := unresolved(ctx, withAnyPorts(resolver))
+	anyPorts := withAnyPorts(resolver)
+	problems := append(unresolved(ctx, anyPorts), slices.Concat(refusedParams(cfg), contradictions(ctx, anyPorts))...)
 	if portable {
 		problems = append(problems, portability(cfg)...)
 	}
 	warnings := append(config.Problems{}, unmovablePorts(resolver)...)
 	warnings = append(warnings, dotenvWarnings(cfg, resolver.Profile(), resolver.Inputs().Caller)...)
+	warnings = append(warnings, slices.Concat(substitutions(cfg), commandless(cfg, runtime.GOOS))...)
+	tasks := slices.DeleteFunc(config.Keys(cfg.Tasks), func(name string) bool { return cfg.Tasks[name].Owner != nil })
 	return Validation{
 		Valid: len(problems) == 0, Errors: problems.Sorted(), Warnings: warnings.Sorted(),
-		Tasks: len(cfg.Tasks), Services: len(cfg.Services),
+		Tasks: len(tasks), Services: len(cfg.Services),
 	}
 }
 
@@ -55,7 +59,7 @@ func unresolved(ctx context.Context, resolver *resolve.Resolver) config.Problems
 	_, err := resolver.Environment(ctx, resolve.Preview, resolve.Target{})
 	note(err)
 	for _, name := range slices.Concat(config.Keys(cfg.Tasks), config.Keys(cfg.Services)) {
-		if cfg.Node(name).Enabled {
+		if runsHere(cfg, name) {
 			note(resolver.Check(resolve.Target{Name: name}))
 		}
 	}
@@ -68,7 +72,13 @@ func unresolved(ctx context.Context, resolver *resolve.Resolver) config.Problems
 	return problems
 }
 
-// withAnyPorts returns a resolver with made-up ports, which reads no registry.
+// runsHere reports whether a task or service is enabled, and for this system.
+func runsHere(cfg *config.Config, name string) bool {
+	task := cfg.Tasks[name]
+	return cfg.Node(name).Enabled && (task == nil || task.RunsOn(runtime.GOOS))
+}
+
+// withAnyPorts returns a resolver with made-up ports and vars, which reads no registry.
 func withAnyPorts(resolver *resolve.Resolver) *resolve.Resolver {
 	return resolve.New(resolver.Config(), resolver.Inputs().WithAnyPorts(resolver.Config()))
 }

@@ -14,7 +14,7 @@ import (
 
 func (l *loader) checkService(s *Service) {
 	at := s.Place
-	l.require(at, "command", !s.Command.IsZero() || s.Container != nil || l.isRejected(at.Key("container")), "has no command; give it one, or a container.image")
+	l.require(at, "command", s.Command.Given() || s.Container != nil || l.isRejected(at.Key("container")), "has no command; give it one, or a container.image")
 	variables := map[string]string{}
 	for _, name := range Keys(s.Ports) {
 		l.checkName(at.Key("ports", name), name, "_-")

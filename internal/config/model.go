@@ -123,7 +123,7 @@ type Task struct {
 	Owner *Task // for a step that is a command, the task that has it
 
 	Steps       []Step              `key:"steps" counts:"resolved" doc:"What runs in turn, after dependencies and before command. An array inside it runs in parallel."`
-	Cleanup     Command             `key:"cleanup" doc:"Runs after command, however that ended, Ctrl-C included."`
+	Cleanup     Command             `key:"cleanup" doc:"Runs after steps and command, however they ended, Ctrl-C included."`
 	Timeout     time.Duration       `key:"timeout_seconds" counts:"no" min:"0" doc:"Stops and fails the task after this long. Unset: never."`
 	Interactive bool                `key:"interactive" counts:"no" doc:"Takes the terminal alone, even in a parallel run."`
 	Once        bool                `key:"once" counts:"no" doc:"Runs once per stack, and again after down --volumes."`

@@ -6,7 +6,12 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"devctl/sys/prose"
 )
+
+// mostChoices is how many of a param's choices a message lists.
+const mostChoices = 20
 
 // MaxCombinations bounds the nodes of one task's matrix.
 const MaxCombinations = 10_000
@@ -44,9 +49,12 @@ func (t *Task) Combinations(given map[string]string) []map[string]string {
 	return all
 }
 
-// Allows reports whether value is among the param's choices, if it has any.
-func (p *Param) Allows(value string) bool {
-	return len(p.Choices) == 0 || slices.Contains(p.Choices, Scalar(value)) || value == "" && p.Default == "" && !p.Required
+// Allows reports whether a value is among a param's choices, if it has any. One with
+// no default may also be left empty, unless it is required or of the matrix.
+func (t *Task) Allows(name, value string) bool {
+	p := t.Params[name]
+	optional := p.Default == "" && !p.Required && t.Matrix[name] == nil
+	return len(p.Choices) == 0 || slices.Contains(p.Choices, Scalar(value)) || value == "" && optional
 }
 
 // ChoiceList words the choices, as in "staging or prod".
@@ -54,6 +62,9 @@ func (p *Param) ChoiceList() string {
 	choices := make([]string, len(p.Choices))
 	for i, choice := range p.Choices {
 		choices[i] = string(choice)
+	}
+	if len(choices) > mostChoices {
+		return "one of " + prose.List(choices, mostChoices)
 	}
 	return joinOr(choices)
 }
@@ -113,6 +124,9 @@ func (l *loader) addMatrixParams(task *Task) {
 }
 
 func (l *loader) checkParams(task *Task) {
+	if task.Owner != nil {
+		return
+	}
 	for name, param := range task.Params {
 		at := task.Place.Key("params", name)
 		if task.Matrix[name] != nil {
@@ -123,7 +137,7 @@ func (l *loader) checkParams(task *Task) {
 			l.failKey(at, fmt.Sprintf("the param %q is seen as a variable, so its name must be letters, digits and _", name), "")
 		case param.Required && param.Default != "":
 			l.fail(at, fmt.Sprintf("%s is required and has a default", at), "keep one")
-		case param.Default != "" && !param.Allows(string(param.Default)) && !strings.Contains(string(param.Default), "${vars."):
+		case param.Default != "" && !task.Allows(name, string(param.Default)) && !strings.Contains(string(param.Default), "${vars."):
 			l.fail(at, fmt.Sprintf("%s has the default %q, but must be %s", at, param.Default, param.ChoiceList()), "")
 		}
 		l.checkSubstituted(at, string(param.Default))

@@ -53,15 +53,27 @@ func (t *Task) RunsOn(system string) bool {
 	if t.Owner != nil && !t.Owner.RunsOn(system) {
 		return false
 	}
-	return (t.Platforms == nil || slices.Contains(t.Platforms, system)) && (t.Command.BySystem == nil || !t.Command.For(system).IsZero())
+	return (t.Platforms == nil || slices.Contains(t.Platforms, system)) && !t.Command.Lacks(system)
 }
+
+// OnlyFor lists the systems that a task is for, or is nil if that is all of them.
+func (t *Task) OnlyFor() []string {
+	own := slices.DeleteFunc(systems(), func(system string) bool { return !t.RunsOn(system) })
+	if len(own) == len(systems()) {
+		return nil
+	}
+	return own
+}
+
+// Lacks reports whether the command is a table that has nothing for a system.
+func (c Command) Lacks(system string) bool { return c.BySystem != nil && c.For(system).IsZero() }
 
 // Elsewhere says which systems a task is for, if this is none of them; else "".
 func (t *Task) Elsewhere() string {
 	if t.RunsOn(runtime.GOOS) {
 		return ""
 	}
-	others := slices.DeleteFunc(systems(), func(system string) bool { return !t.RunsOn(system) })
+	others := t.OnlyFor()
 	if len(others) == 0 {
 		return "it is for no system"
 	}

@@ -86,6 +86,9 @@ func (l *loader) linkSteps(task *Task) {
 	}
 }
 
+// CleansSteps reports whether the task has a cleanup that covers steps.
+func (t *Task) CleansSteps() bool { return len(t.Steps) > 0 && !t.Cleanup.IsZero() }
+
 // checkSteps refuses the keys that would seem to cover a task's steps, and don't.
 func (l *loader) checkSteps(task *Task) {
 	if len(task.Steps) == 0 {
@@ -95,7 +98,10 @@ func (l *loader) checkSteps(task *Task) {
 	keys := map[string]bool{"once": task.Once}
 	if inline || !task.Command.Given() {
 		keys["sources"], keys["outputs"], keys["each"] = len(task.Sources) > 0, len(task.Outputs) > 0, task.Each != ""
-		keys["cleanup"], keys["timeout_seconds"], keys["retries"] = task.Cleanup.Given(), task.Timeout > 0, task.Retries > 0
+		keys["timeout_seconds"], keys["retries"] = task.Timeout > 0, task.Retries > 0
+	}
+	if task.Cleanup.Given() { // which would undo the steps after the first file or attempt
+		keys["each"], keys["retries"] = task.Each != "", task.Retries > 0
 	}
 	for _, key := range given(keys) {
 		l.failKey(task.Place.Key(key), fmt.Sprintf("%s of %s would cover its command, but not its steps", key, task.Place), "move it to the tasks that are its steps, or write them as one command")
@@ -109,10 +115,14 @@ func (c *Config) MatchTasks(scope *Scope, pattern string) []string {
 		scope, pattern = c.Top, rest
 	}
 	flatten := strings.NewReplacer("/", "\x00") // * crosses a slash in a name
+	pattern = flatten.Replace(pattern)
 	var names []string
 	for name, task := range c.Tasks {
 		local, inside := strings.CutPrefix(name, scope.Prefix)
-		if matches, _ := path.Match(flatten.Replace(pattern), flatten.Replace(local)); matches && inside && task.Enabled && task.Owner == nil {
+		if !inside || !task.Enabled || task.Owner != nil {
+			continue
+		}
+		if matches, _ := path.Match(pattern, flatten.Replace(local)); matches {
 			names = append(names, name)
 		}
 	}

@@ -5,40 +5,53 @@ import (
 	"strings"
 
 	"devctl/internal/config"
-	"devctl/sys/redact"
+	"devctl/internal/plan/resolve"
 )
 
-// nodeName names a goal's node by the params that differ from their defaults.
+// nodeNames gives each set of a task's params one name.
+type nodeNames struct {
+	shown    map[string]string // by the name with nothing masked
+	unmasked map[string]string // by node, for those with a secret param
+	alike    map[string]int    // how many nodes have each masked name
+}
+
+func newNodeNames() nodeNames {
+	return nodeNames{shown: map[string]string{}, unmasked: map[string]string{}, alike: map[string]int{}}
+}
+
+// of names a target's node by the params that differ from their defaults.
 // Secrets are masked, and nodes that differ only in those are numbered.
-func (b *builder) nodeName(goal Goal) string {
-	unmasked := b.spell(goal, func(_, value string) string { return value })
-	masked := b.spell(goal, redact.Value)
-	if masked == unmasked {
-		return masked
+func (n nodeNames) of(task *config.Task, target resolve.Target) string {
+	unmasked := spell(task, target.Params, func(_, value string) string { return value })
+	if name, known := n.shown[unmasked]; known {
+		return name
 	}
-	name := masked
-	for n := 2; b.unmasked[name] != "" && b.unmasked[name] != unmasked; n++ {
-		name = fmt.Sprintf("%s,%d]", strings.TrimSuffix(masked, "]"), n)
+	name := spell(task, target.Params, target.Show)
+	if name != unmasked {
+		n.alike[name]++
+		if count := n.alike[name]; count > 1 {
+			name = fmt.Sprintf("%s,%d]", strings.TrimSuffix(name, "]"), count)
+		}
+		n.unmasked[name] = unmasked
 	}
-	b.unmasked[name] = unmasked
+	n.shown[unmasked] = name
 	return name
 }
 
-func (b *builder) spell(goal Goal, show func(param, value string) string) string {
+func spell(task *config.Task, params map[string]string, show func(param, value string) string) string {
 	var given []string
-	task := b.config.Tasks[goal.Name]
-	for _, param := range config.Keys(goal.Params) {
-		if goal.Params[param] == string(task.Params[param].Default) && task.Matrix[param] == nil {
+	for _, param := range config.Keys(params) {
+		if params[param] == string(task.Params[param].Default) && task.Matrix[param] == nil {
 			continue
 		}
-		value := show(param, goal.Params[param])
+		value := show(param, params[param])
 		if strings.ContainsAny(value, "\",=[]#\n\r\t ") {
 			value = fmt.Sprintf("%q", value)
 		}
 		given = append(given, param+"="+value)
 	}
 	if len(given) == 0 {
-		return goal.Name
+		return task.Name
 	}
-	return goal.Name + "[" + strings.Join(given, ",") + "]"
+	return task.Name + "[" + strings.Join(given, ",") + "]"
 }

@@ -64,6 +64,9 @@ func (p *Plan) Kinds() map[string]runner.Kind {
 	for name := range p.Conditions {
 		kinds[name] = runner.ConditionNode
 	}
+	for _, name := range p.Marks {
+		kinds[name] = runner.TaskNode
+	}
 	return kinds
 }
 

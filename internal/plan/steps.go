@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"devctl/graph"
 	"devctl/internal/config"
@@ -16,15 +18,30 @@ type sequence struct {
 	condition string     // the node of the owner's `if`, or ""
 }
 
+// startNode names the node with which a task's steps begin, or gives "" if they need none.
+func startNode(node string, task *config.Task) string {
+	switch {
+	case len(task.Steps) > 0 && task.If.Given():
+		return node + "#if"
+	case task.CleansSteps():
+		return node + "#start"
+	}
+	return ""
+}
+
 // stepEdges declares the nodes of a task's steps, and returns the edges to them.
 // before are the edges to its dependencies.
 func (b *builder) stepEdges(node string, task *config.Task, before []graph.Edge) (edges []graph.Edge) {
 	seq := &sequence{owner: node}
-	if task.If.Given() {
-		seq.condition = node + "#if"
-		b.Conditions[seq.condition], b.given[seq.condition] = b.targets[node], before
-		before = append(slices.Clip(before), graph.Edge{To: seq.condition})
-		edges = append(edges, graph.Edge{To: seq.condition})
+	if start := startNode(node, task); start != "" {
+		if task.If.Given() {
+			seq.condition, b.Conditions[start] = start, b.targets[node]
+		} else {
+			b.Marks = append(b.Marks, start)
+		}
+		b.given[start] = before
+		before = append(slices.Clip(before), graph.Edge{To: start})
+		edges = append(edges, graph.Edge{To: start})
 	}
 	for _, edge := range before {
 		if edge.Kind != graph.NeedsStarted {
@@ -67,28 +84,45 @@ type succession struct {
 	after []string
 }
 
-func (b *builder) follow(o succession) {
-	for _, earlier := range o.after {
-		b.Graph.Add(o.node, graph.Edge{To: earlier, Kind: graph.Follows})
+func (o succession) edges() []graph.Edge {
+	edges := make([]graph.Edge, len(o.after))
+	for i, earlier := range o.after {
+		edges[i] = graph.Edge{To: earlier, Kind: graph.Follows}
 	}
+	return edges
 }
+
+// follow adds a succession's edges, less those that the plan has been given before.
+func (b *builder) follow(o succession) {
+	b.Graph.Add(o.node, slices.DeleteFunc(o.edges(), func(edge graph.Edge) bool {
+		pair := [2]string{o.node, edge.To}
+		known := b.followed[pair]
+		b.followed[pair] = true
+		return known
+	})...)
+}
+
+// widestStep is the most nodes that those of the next step follow one by one. A wider
+// step ends in a mark, or two in a row would need an edge for every pair.
+const widestStep = 16
 
 // orderSteps makes each step, and what only it brings in, follow the one before. It
 // returns the successions for what a step shares with other parts of the plan, which
 // give way where they would contradict an order.
 func (b *builder) orderSteps() (shared []succession) {
-	dependents := b.Graph.Reverse()
-	position := make(map[string]int, len(b.Graph.Names()))
+	position, dependents := map[string]int{}, map[string]int{}
 	for i, name := range b.Graph.Names() {
 		position[name] = i
+		b.countNeeds(name, dependents)
 	}
 	var firm []succession
 	for _, seq := range b.sequences {
 		previous := b.lastNodes(seq.needs)
 		needed := setOf(previous, b.Graph.Reach(previous, nil))
 		placed := maps.Clone(needed)
-		own := map[string]bool{seq.owner: true}
-		for _, step := range seq.steps {
+		claims := map[string]int{} // how many of a node's dependents are the sequence's own
+		b.countNeeds(seq.owner, claims)
+		for i, step := range seq.steps {
 			last := b.lastNodes(step)
 			if len(last) == 0 {
 				continue
@@ -96,17 +130,24 @@ func (b *builder) orderSteps() (shared []succession) {
 			named := setOf(b.namedBy(step))
 			brought := slices.Concat(last, b.Graph.Reach(last, func(name string) bool { return !placed[name] }))
 			slices.SortFunc(brought, func(a, b string) int { return position[b] - position[a] }) // dependents first
+			if len(previous) > widestStep && len(brought) > 1 {
+				mark := fmt.Sprintf("%s#%d.start", seq.owner, i+1)
+				b.Marks, firm, previous = append(b.Marks, mark), append(firm, succession{mark, previous}), []string{mark}
+			}
 			for _, node := range slices.Compact(brought) {
-				own[node] = !placed[node] && !b.named[node] && !slices.ContainsFunc(dependents.Edges(node), func(e graph.Edge) bool { return e.Kind.Needs() && !own[e.To] })
+				own := !placed[node] && !b.named[node] && claims[node] == dependents[node]
+				if own {
+					b.countNeeds(node, claims)
+				}
 				switch {
-				case needed[node]:
-				case named[node] || own[node]:
+				case needed[node] || len(previous) == 0:
+				case named[node] || own:
 					firm = append(firm, succession{node, previous})
 				case !placed[node]:
 					shared = append(shared, succession{node, previous})
 				}
+				placed[node] = true
 			}
-			maps.Copy(placed, setOf(brought))
 			if slices.ContainsFunc(last, func(node string) bool { return !needed[node] }) {
 				previous = last
 			}
@@ -116,6 +157,15 @@ func (b *builder) orderSteps() (shared []succession) {
 		b.follow(o)
 	}
 	return shared
+}
+
+// countNeeds adds one to the count of each node that name needs.
+func (b *builder) countNeeds(name string, counts map[string]int) {
+	for _, edge := range b.Graph.Edges(name) {
+		if edge.Kind.Needs() {
+			counts[edge.To]++
+		}
+	}
 }
 
 // namedBy lists all the nodes that a step's own names stand for.
@@ -129,18 +179,48 @@ func (b *builder) namedBy(step []string) (nodes []string) {
 	return nodes
 }
 
-// orderShared adds those successions that close no cycle.
-func (b *builder) orderShared(shared []succession) {
-	var after []string
-	var earlier map[string]bool
-	for _, o := range shared {
-		if earlier == nil || !slices.Equal(o.after, after) {
-			after, earlier = o.after, b.Graph.Predecessors(o.after)
-		}
-		if !earlier[o.node] {
+// followWherePossible adds, in order, those successions that close no cycle. It tries
+// them together and halves the list on a failure, since few do.
+func (b *builder) followWherePossible(wanted []succession) {
+	if len(wanted) == 0 {
+		return
+	}
+	var trial graph.Graph
+	for _, name := range b.Graph.Names() {
+		trial.Add(name, b.Graph.Edges(name)...)
+	}
+	for _, o := range wanted {
+		trial.Add(o.node, o.edges()...)
+	}
+	switch half := len(wanted) / 2; {
+	case len(trial.Cycles()) == 0:
+		for _, o := range wanted {
 			b.follow(o)
 		}
+	case slices.ContainsFunc(wanted, func(o succession) bool { return !slices.Equal(o.after, wanted[0].after) }):
+		b.followWherePossible(wanted[:half])
+		b.followWherePossible(wanted[half:])
+	default:
+		earlier := b.Graph.Predecessors(wanted[0].after)
+		for _, o := range wanted {
+			if !earlier[o.node] {
+				b.follow(o)
+			}
+		}
 	}
+}
+
+// contradiction is the error for a cycle that steps have closed.
+func (b *builder) contradiction(cycle []string) error {
+	message := "orders contradict each other: " + strings.Join(cycle, " -> ") + ", where each must come after the next"
+	const fix = "a task runs only once, so change the steps, or give one use of it other params"
+	inCycle := setOf(cycle)
+	for _, seq := range b.sequences {
+		if slices.ContainsFunc(slices.Concat(seq.steps...), func(node string) bool { return inCycle[node] }) {
+			return b.config.Tasks[b.targets[seq.owner].Name].Place.Key("steps").Problem(message).WithFix(fix)
+		}
+	}
+	return config.Problem{File: config.FileName, Cause: message, Fix: fix}
 }
 
 func setOf(lists ...[]string) map[string]bool {
@@ -149,51 +229,4 @@ func setOf(lists ...[]string) map[string]bool {
 		set[name] = true
 	}
 	return set
-}
-
-// A Caller is a node that brings another into the plan.
-type Caller struct {
-	Node string
-	// Condition, if set, is the node of an `if` that must hold for it to.
-	Condition string
-}
-
-// findConditional notes the nodes that are there only as steps of tasks with an
-// `if`, and makes them wait for those conditions.
-func (b *builder) findConditional() {
-	guards := map[[2]string]string{} // from an owner to a step
-	for _, seq := range b.sequences {
-		if seq.condition != "" {
-			for _, node := range slices.Concat(slices.Concat(seq.steps...), b.lastNodes(slices.Concat(seq.steps...))) {
-				if !slices.Contains(seq.needs, node) {
-					guards[[2]string{seq.owner, node}] = seq.condition
-				}
-			}
-		}
-	}
-	if len(guards) == 0 {
-		return
-	}
-	certain := graph.Closure(b.Goals, func(name string) ([]graph.Edge, bool) {
-		return slices.DeleteFunc(slices.Clone(b.Graph.Edges(name)), func(e graph.Edge) bool { return guards[[2]string{name, e.To}] != "" }), true
-	})
-	for _, name := range b.Graph.Names() {
-		for _, edge := range b.Graph.Edges(name) {
-			if edge.Kind.Needs() && !certain.Has(edge.To) {
-				b.Conditional[edge.To] = append(b.Conditional[edge.To], Caller{name, guards[[2]string{name, edge.To}]})
-			}
-		}
-	}
-	uncertain := func(name string) bool { return !certain.Has(name) }
-	for _, seq := range b.sequences {
-		if seq.condition == "" {
-			continue
-		}
-		steps, before := b.lastNodes(slices.Concat(seq.steps...)), b.Graph.Predecessors([]string{seq.condition})
-		for _, node := range slices.Concat(steps, b.Graph.Reach(steps, uncertain)) {
-			if uncertain(node) && !before[node] {
-				b.follow(succession{node, []string{seq.condition}})
-			}
-		}
-	}
 }

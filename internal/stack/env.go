@@ -34,6 +34,10 @@ func (s *Stack) Env(ctx context.Context, words []string, overrides map[string]st
 	} else if len(goals) == 1 {
 		target.Name, target.Params = goals[0].Name, goals[0].Params
 	}
+	resolver = resolver.WithOverrides(overrides)
+	if target, err = single(ctx, resolver, target); err != nil {
+		return Environment{}, err
+	}
 	cfg, inputs := resolver.Config(), resolver.Inputs()
 	if cfg.Services[target.Name] == nil {
 		needed := cfg.Graph.Reach([]string{target.Name}, nil) // which a run would restart first

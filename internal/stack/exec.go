@@ -17,6 +17,7 @@ import (
 // An ExecRequest asks for one command to run where a service does.
 type ExecRequest struct {
 	Service string
+	Params  []string // a task's, as name=value
 	Command []string // argv; one alone is a script
 
 	// With Stdout nil, the command has this process's own streams.
@@ -65,14 +66,26 @@ func (s *Stack) Exec(ctx context.Context, request ExecRequest, signals *runner.S
 	}
 	resolver = withRunningPorts(resolver, view)
 	running := view.Services[name]
-	env, err := resolver.Environment(ctx, resolve.Actual, resolve.Target{Name: name, Overrides: running.Overrides})
+	groups, err := parseGoals(resolver.Config(), append([]string{request.Service}, request.Params...))
+	if err != nil {
+		return err
+	}
+	target, err := single(ctx, resolver, resolve.Target{Name: name, Params: groups[0][0].Params, Overrides: running.Overrides})
+	if err != nil {
+		return err
+	}
+	dir, err := resolver.WorkDir(ctx, target)
+	if err != nil {
+		return err
+	}
+	env, err := resolver.Environment(ctx, resolve.Actual, target)
 	if err != nil {
 		return err
 	}
 	if service := resolver.Config().Services[name]; service != nil && service.Container != nil {
 		return redact.Error(execInContainer(ctx, request, running.Process, command, env.Pairs), env.Redact())
 	}
-	job := shell.Job{Name: name, Command: command, Dir: resolver.Config().Node(name).WorkDir(), Env: env.Pairs, Stdout: request.Stdout, Stderr: request.Stderr}
+	job := shell.Job{Name: name, Command: command, Dir: dir, Env: env.Pairs, Stdout: request.Stdout, Stderr: request.Stderr}
 	job.Redact = env.Redact()
 	if request.Stdout == nil {
 		runner.Connect(&job)

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,11 +32,15 @@ func (s *Stack) readGoalsOrDefault(words []string) (*resolve.Resolver, [][]plan.
 		return nil, nil, err
 	}
 	cfg := resolver.Config()
-	if task := cmp.Or(cfg.Local().DefaultTask, cfg.Top.DefaultTask); task != "" && (len(words) == 0 || strings.Contains(words[0], "=")) {
+	if task := defaultTask(cfg); task != "" && (len(words) == 0 || strings.Contains(words[0], "=")) {
 		words = append([]string{":" + task}, words...)
 	}
 	groups, err := parseGoals(cfg, words)
 	return resolver, groups, err
+}
+
+func defaultTask(cfg *config.Config) string {
+	return cmp.Or(cfg.Local().DefaultTask, cfg.Top.DefaultTask)
 }
 
 // parseGoals reads names, each followed by its params as name=value. The matches
@@ -92,6 +97,9 @@ func nodeNamed(cfg *config.Config, word string) (string, error) {
 	if err != nil {
 		return "", UsageError{err}
 	}
+	if task := cfg.Tasks[name]; task != nil && task.Owner != nil {
+		return "", Usagef("%s is a step of %s; name that task", word, task.Owner.Name)
+	}
 	if cfg.Node(name) == nil {
 		return "", Usagef("%s is a recipe; it is fetched for the tasks and services that refer to it", name)
 	}
@@ -120,6 +128,25 @@ func setParam(cfg *config.Config, group []plan.Goal, param, value string) error 
 		hint = fmt.Sprintf("; to set a variable, write -e %s=..., and to pass an argument, put it after --", param)
 	}
 	return Usagef("%s has no param %q%s", group[0].Name, param, hint)
+}
+
+// single gives a target all its params, for a look at one node of it. Those that
+// have no value may stay so, but for a matrix one must be chosen.
+func single(ctx context.Context, resolver *resolve.Resolver, given resolve.Target) (resolve.Target, error) {
+	target, err := resolver.Complete(ctx, given)
+	task := resolver.Config().Tasks[target.Name]
+	if err != nil || task == nil {
+		return target, err
+	}
+	for _, name := range config.Keys(task.Params) {
+		param := task.Params[name]
+		if value, set := target.Params[name]; !set {
+			return target, Usagef("%s has a matrix; choose its %s, as in %[2]s=%s", task.Name, name, param.Choices[0])
+		} else if value != "" && !task.Allows(name, value) {
+			return target, Usagef("the param %s of %s must be %s, not %q", name, task.Name, param.ChoiceList(), target.Show(name, value))
+		}
+	}
+	return target, nil
 }
 
 // serviceNamed gives a service's full name. verb is what was to be done to it.

@@ -10,11 +10,12 @@ import (
 
 // Hidden lists the values that a dashboard keeps off the screen: the Secrets, and
 // every secret-looking variable that a task or service would be given today, from
-// the config or the caller too. It asks no recipe and no plugin, and passes over
+// the config or the caller too. It asks no recipe, plugin or var, and passes over
 // what can't be resolved.
 func (s *Stack) Hidden(ctx context.Context) ([]string, error) {
 	values, err := s.Secrets(ctx)
 	if resolver, broken := s.resolver(); broken == nil {
+		resolver = resolver.WithoutVars()
 		for _, name := range slices.Concat(config.Keys(resolver.Config().Services), config.Keys(resolver.Config().Tasks)) {
 			env, _ := resolver.Environment(ctx, resolve.Preview, resolve.Target{Name: name})
 			for _, variable := range env.Variables {

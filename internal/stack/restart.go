@@ -19,6 +19,7 @@ import (
 type RestartRequest struct {
 	Services []string // none: all that are running
 	Only     bool     // not their running dependents
+	Yes      bool     // to the questions of the tasks before them
 	After    string   // a script that must succeed first
 }
 
@@ -40,6 +41,11 @@ func (s *Stack) Restart(ctx context.Context, request RestartRequest, console Con
 	names, err := restartSet(resolver.Config(), view, request.Services, request.Only)
 	if err != nil {
 		return outcome, nil, err
+	}
+	if !request.Yes {
+		if err := confirmRestart(ctx, resolver, names, console); err != nil {
+			return outcome, nil, err
+		}
 	}
 	deferral := client.Deferral{
 		Job:    client.Job{Services: names, Profile: resolver.Profile(), Reason: "devctl restart", Replace: client.Always},

@@ -73,7 +73,8 @@ func (s *Stack) planRun(ctx context.Context, request RunRequest, console Console
 		names = append(names, goal.Name)
 	}
 	overrides := resolve.InheritOverrides(s.environ, request.Overrides)
-	p, err := plan.New(ctx, resolver, plan.Request{Groups: groups, NoDependencies: request.NoDeps, Overrides: overrides})
+	resolver = resolver.WithOverrides(overrides)
+	p, err := plan.New(ctx, resolver, plan.Request{Groups: groups, NoDependencies: request.NoDeps})
 	if err != nil {
 		return nil, err
 	}

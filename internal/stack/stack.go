@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
@@ -44,6 +45,7 @@ type Stack struct {
 	caller  env.List // less what a parent devctl injected
 	// standalone is the own stack of the included folder that the caller is in, or nil.
 	standalone *slots.Stack
+	answers    *sync.Map // see Polled; nil unless it is
 }
 
 // A UsageError is a mistake in what was asked for. Nothing has been done.

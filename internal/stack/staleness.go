@@ -3,17 +3,14 @@ package stack
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
-	"time"
 
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/runner"
 )
-
-// previewWait bounds the commands, of vars and conditions, that `status` waits for.
-const previewWait = 2 * time.Second
 
 // staleness previews an `up` of the running services, and gives what has changed
 // for each. The error is the config's.
@@ -27,15 +24,18 @@ func (s *Stack) staleness(ctx context.Context, resolver *resolve.Resolver, view 
 	if len(goals) == 0 {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, previewWait)
-	defer cancel()
+	capture := s.glance(view)
+	resolver = resolver.WithCapture(capture)
 	p, err := plan.New(ctx, resolver, plan.Request{Groups: [][]plan.Goal{goals}})
-	if err != nil {
+	if _, unknown := errors.AsType[resolve.VarError](err); unknown {
+		return nil, nil // the config is not at fault, and `why` reports it
+	} else if err != nil {
 		return nil, err
 	}
 	w := s.newWalk(resolver, p, walkOptions{dry: true, glance: true}, Console{})
 	defer w.engines.close()
 	v := w.newVisitors(resolve.New(w.config, w.inputs))
+	v.capture = capture
 	_ = runner.Run(ctx, p.Graph, v.nodes, runner.Options{Observer: &collector{}, Jobs: runtime.NumCPU(), KeepGoing: true, Dry: true})
 
 	changes := map[string][]string{}

@@ -24,6 +24,8 @@ type visitors struct {
 	mode         resolve.Mode
 	ledger       *proc.Ledger // of the tasks' processes
 	surveys      *surveys
+	capture      resolve.CaptureFunc // runs conditions
+	cleanups     cleanups
 	nodes        map[string]runner.Node
 	services     map[string]*serviceVisitor
 	preparations map[string]*preparation
@@ -34,7 +36,7 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 		walk: w, resolver: resolver, mode: resolve.Actual, ledger: runs.Begin(w.stack.Dir()),
 		surveys: &surveys{store: host.SourceStore(w.stack.Stack)},
 		nodes:   make(map[string]runner.Node, len(w.plan.Graph.Names())), services: map[string]*serviceVisitor{},
-		preparations: map[string]*preparation{},
+		preparations: map[string]*preparation{}, capture: runner.Capture, cleanups: cleanups{tasks: map[string]*runner.Task{}},
 	}
 	if w.dry {
 		v.mode = resolve.Preview
@@ -73,6 +75,9 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 			}
 		}
 		w.watchImages(name, task, images[planned.Name])
+		if planned.CleansSteps {
+			v.cleanups.tasks[name] = task
+		}
 		v.nodes[name] = task
 	}
 	for _, name := range w.plan.Values {
@@ -81,6 +86,13 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 	for node, name := range w.plan.Vars {
 		v.nodes[node] = varNode{resolver, name}
 	}
+	for node := range w.plan.Conditions {
+		v.nodes[node] = emptyNode(runner.ConditionNode)
+	}
+	for _, node := range w.plan.Marks {
+		v.nodes[node] = emptyNode(runner.TaskNode)
+	}
+	v.trackCleanups()
 	v.addGates()
 	return v
 }

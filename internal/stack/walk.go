@@ -159,6 +159,7 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 		Observer: observer, Signals: w.console.Signals, Terminal: w.console.Terminal, Doomed: doomed,
 		Jobs: jobs, Budget: share, KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry,
 	})
+	err = visitors.cleanups.run(ctx, timer, w.console, err)
 	outcome := Outcome{Nodes: timer.result(visited)}
 	if !w.session.opened || ctx.Err() != nil {
 		return outcome, err

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,10 +65,18 @@ func (s *Stack) dryRun(ctx context.Context, resolver *resolve.Resolver, goal pla
 func whyTask(p *plan.Plan, nodes []Timing) *Explanation {
 	goal := p.Goals[0]
 	explanation := &Explanation{Name: goal, Kind: runner.TaskNode, State: string(runner.Skipped), Reasons: []string{}}
-	var own, first []string
-	for _, node := range nodes {
-		part := !p.Graph.Has(node.Node) && strings.HasPrefix(node.Node, goal+"[") // one of its files
+	combinations := map[string]bool{}
+	for _, name := range p.Tasks[goal].Combinations {
+		combinations[name] = true
+	}
+	var own, first, vars []string
+	for _, node := range inPlanOrder(p, nodes) {
+		part := combinations[node.Node] || !p.Graph.Has(node.Node) && strings.HasPrefix(node.Node, goal+"[") // or one of its files
 		switch {
+		case node.Kind == runner.VarNode && node.State == runner.Skipped:
+			vars = append(vars, node.Node+" "+node.Detail)
+		case combinations[node.Node]:
+			own = append(own, node.Node+": "+cmp.Or(node.Detail, strings.ReplaceAll(string(node.State), "_", " ")))
 		case node.Node == goal && node.Detail != "":
 			own = append(own, node.Detail)
 		case node.State != runner.WouldRun || node.Node == goal || node.Kind == runner.HookNode:
@@ -80,11 +89,22 @@ func whyTask(p *plan.Plan, nodes []Timing) *Explanation {
 			explanation.State = string(runner.WouldRun)
 		}
 	}
-	if p.Tasks[goal].Group && len(first) == 0 {
+	if p.Tasks[goal].Group && len(own)+len(first) == 0 {
 		own = append(own, "it has no command, and its dependencies have nothing to do")
 	}
-	explanation.Reasons = append(append(explanation.Reasons, own...), first...)
+	explanation.Reasons = append(explanation.Reasons, slices.Concat(own, first, vars)...)
 	return explanation
+}
+
+// inPlanOrder sorts a preview's nodes as the plan has them, then any files, and the goal last.
+func inPlanOrder(p *plan.Plan, nodes []Timing) []Timing {
+	names := p.Graph.Names()
+	fromEnd := make(map[string]int, len(names))
+	for i, name := range names {
+		fromEnd[name] = len(names) - i
+	}
+	fromEnd[p.Goals[0]] = -1
+	return slices.SortedStableFunc(slices.Values(nodes), func(a, b Timing) int { return fromEnd[b.Node] - fromEnd[a.Node] })
 }
 
 func (s *Stack) whyService(ctx context.Context, resolver *resolve.Resolver, name string) (*Explanation, error) {

@@ -19,6 +19,7 @@ func TestPage(t *testing.T) {
 	t.Run("controls", func(t *testing.T) { testControls(t, b) })
 	t.Run("log", func(t *testing.T) { testLog(t, b) })
 	t.Run("text", func(t *testing.T) { testText(t, b) })
+	t.Run("questions", func(t *testing.T) { testQuestions(t, b) })
 }
 
 func labelled(label string) string { return fmt.Sprintf("[aria-label=%q]", label) }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -183,6 +184,9 @@ func (r *Resolver) Check(target Target) error {
 	e := r.begin(context.Background(), Preview, target)
 	if !e.node.Enabled {
 		return fmt.Errorf("it is disabled (%s)", e.node.Place.Key("enabled").Position())
+	}
+	if e.service != nil && e.service.Container == nil && e.node.Command.Lacks(runtime.GOOS) {
+		return fault.New("add one, or a default, at "+e.node.Command.Place.Position(), "it has no command for %s", runtime.GOOS)
 	}
 	if needs := e.node.Requires; len(needs.Env)+len(needs.Commands)+len(needs.Files) > 0 || needs.Identity != "" {
 		// First, since a variable that is required is likely to be used as well.

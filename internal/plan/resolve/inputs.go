@@ -39,6 +39,8 @@ type Inputs struct {
 	Engine func(ctx context.Context, asked string) string
 	// Var gives the value of a var that has a command. Nil: it is run here, once.
 	Var VarFunc
+	// Overrides are the -e of a run, which its vars and params see.
+	Overrides map[string]string
 	// Cwd is the folder in which devctl was called.
 	Cwd string
 	// Fetch gives a recipe's outputs. Nil: they are fetched in this process.

@@ -139,8 +139,12 @@ func (e *evaluation) addParams(task *config.Task) {
 	params := e.Params(task, e.target.Params)
 	e.addValues(params, fromDevctl, "param")
 	for name, value := range params {
-		e.definitions[env.Fold(name)].unmoved = value == string(task.Params[name].Default)
+		d := e.definitions[env.Fold(name)]
+		d.unmoved, d.secret = e.target.origin(task, name, value).Spelled, e.target.Origins[name].Secret
 		secrets := redact.SecretsIn([]string{name + "=" + value})
+		if d.secret {
+			secrets = append(secrets, value)
+		}
 		e.secrets = append(e.secrets, secrets...)
 		redact.Fetched(e.ctx, secrets...)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
+	"devctl/runner"
 	"devctl/slots"
 	"devctl/sys/watch"
 )
@@ -36,7 +37,7 @@ func New(cfg *config.Config, in Inputs) *Resolver {
 		r.in.Claim = sync.OnceValues(func() (slots.Claim, error) { return in.Stack.Peek(r.Want(config.Keys(cfg.Services))) })
 	}
 	if in.Var == nil {
-		r.in.Var = computeVars()
+		r.in.Var = computeVars(runner.Capture)
 	}
 	if in.Fetch == nil {
 		r.in.Fetch = recipes.NewBroker().Fetch
@@ -93,6 +94,7 @@ const (
 type Target struct {
 	Name      string            // a task or service; "" for the checkout itself
 	Params    map[string]string // a task's, over its defaults
+	Origins   map[string]Origin // of those that were passed on or looked up
 	File      string            // a task's, with `each`
 	Overrides map[string]string // -e
 }

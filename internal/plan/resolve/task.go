@@ -8,6 +8,7 @@ import (
 
 	"devctl/internal/config"
 	"devctl/runner"
+	"devctl/shell"
 	"devctl/sys/glob"
 )
 
@@ -30,6 +31,9 @@ func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.
 	}
 	if task.Cleanup, err = e.command(declared.Cleanup); err != nil {
 		return nil, err
+	}
+	if declared.CleansSteps() && task.Command.IsZero() {
+		task.Command = shell.Command{Script: "true"} // for the cleanup to follow
 	}
 	if task.Sources, err = e.globs(declared.Sources); err != nil {
 		return nil, err

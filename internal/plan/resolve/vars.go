@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,15 +9,38 @@ import (
 	"strings"
 
 	"devctl/internal/config"
-	"devctl/runner"
 	"devctl/shell"
 )
 
 // A VarFunc gives the value of a var by running its job. It runs each once.
 type VarFunc func(ctx context.Context, name string, job func() (shell.Job, error)) (string, error)
 
+// A CaptureFunc runs a job for its output, as runner.Capture does.
+type CaptureFunc func(ctx context.Context, job shell.Job, limit int) (string, error)
+
+// WithOverrides returns a resolver whose vars and params see a run's -e.
+func (r *Resolver) WithOverrides(overrides map[string]string) *Resolver {
+	in := r.in
+	in.Overrides = overrides
+	return New(r.config, in)
+}
+
+// WithCapture returns a resolver that computes vars afresh, by capture.
+func (r *Resolver) WithCapture(capture CaptureFunc) *Resolver {
+	in := r.in
+	in.Var = computeVars(capture)
+	return New(r.config, in)
+}
+
+// WithoutVars returns a resolver that runs no var's command, and leaves its reference in place.
+func (r *Resolver) WithoutVars() *Resolver {
+	in := r.in
+	in.Var = leaveVars
+	return New(r.config, in)
+}
+
 // computeVars returns a VarFunc that has run nothing yet.
-func computeVars() VarFunc {
+func computeVars(capture CaptureFunc) VarFunc {
 	var values memo[string, string]
 	return func(ctx context.Context, name string, prepare func() (shell.Job, error)) (string, error) {
 		return values.get(name, func() (string, error) {
@@ -26,7 +48,7 @@ func computeVars() VarFunc {
 			if err != nil {
 				return "", err
 			}
-			output, err := runner.Capture(ctx, job, maxValueSize)
+			output, err := capture(ctx, job, maxValueSize)
 			switch {
 			case err != nil:
 				return "", VarError{name, err}
@@ -84,7 +106,7 @@ func (e *evaluation) variable(v *config.Var) (string, error) {
 		return "${vars." + v.Name + "}", nil
 	}
 	return e.in.Var(e.ctx, v.Name, func() (shell.Job, error) {
-		own := e.begin(e.ctx, Preview, Target{})
+		own := e.begin(e.ctx, Preview, Target{Overrides: e.in.Overrides})
 		own.scope, own.forHelper, own.forVar = v.Place.Scope, true, true
 		environment, err := own.resolveAll(nil)
 		if err != nil {
@@ -94,35 +116,6 @@ func (e *evaluation) variable(v *config.Var) (string, error) {
 		command, err := own.command(v.Command)
 		return shell.Job{Name: "vars." + v.Name, Command: command, Dir: v.Place.Scope.Dir, Env: environment.Pairs, Redact: environment.Redact()}, err
 	})
-}
-
-// Substitute fills a target's params, and vars, into a text that is otherwise literal.
-func (r *Resolver) Substitute(ctx context.Context, target Target, text string) (string, error) {
-	if !strings.Contains(text, "$") {
-		return text, nil
-	}
-	return r.begin(ctx, Preview, target).substitute(text)
-}
-
-func (e *evaluation) substitute(text string) (filled string, err error) {
-	var params map[string]string
-	task := e.config.Tasks[e.target.Name]
-	if task != nil {
-		params = e.Params(task, e.target.Params)
-	}
-	filled = config.Substitute(text, func(name string) (string, bool) {
-		if local, isVar := strings.CutPrefix(name, "vars."); isVar && e.config.FindVar(e.scope, local) != nil {
-			value, failure := e.variable(e.config.FindVar(e.scope, local))
-			err = cmp.Or(err, failure)
-			return value, true
-		}
-		if field, isEach := strings.CutPrefix(name, "each."); isEach && task != nil && task.Each != "" {
-			return eachField(cmp.Or(e.target.File, "."), field), true
-		}
-		value, ok := params[name]
-		return value, ok
-	})
-	return filled, err
 }
 
 // workDir is the node's working folder, with a task's params filled in.
@@ -142,15 +135,6 @@ func (r *Resolver) WorkDir(ctx context.Context, target Target) (string, error) {
 		return e.scope.Dir, nil
 	}
 	return e.workDir()
-}
-
-// SharedVariable gives a variable as the caller, the dotenv files and the shared env
-// set it for a task, or "".
-func (r *Resolver) SharedVariable(task, name string) string {
-	e := r.begin(context.Background(), Preview, Target{})
-	e.scope, e.forHelper, e.forVar = r.config.Tasks[task].Place.Scope, true, true
-	environment, _ := e.resolveAll(nil) // the task's own turn reports a fault
-	return environment.Pairs.Get(name)
 }
 
 // Condition resolves a task's `if`.

@@ -58,7 +58,7 @@ type Board struct {
 // error: it shows in the Snapshot's Problems.
 func Open(s *stack.Stack, options Options) (*Board, error) {
 	ctx, stop := context.WithCancel(context.Background())
-	b := &Board{stack: s.AtRoot(), signals: options.Signals, stop: stop, masker: masker{off: options.Reveal}}
+	b := &Board{stack: s.AtRoot().Polled(), signals: options.Signals, stop: stop, masker: masker{off: options.Reveal}}
 	b.masker.known.Limit = secretBytes
 	follow, err := b.readBacklog(ctx)
 	if err == nil {

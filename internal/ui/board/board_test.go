@@ -103,7 +103,7 @@ func TestANoisySourcePushesOutOnlyItsOwn(t *testing.T) {
 
 func TestATitleHoldsNoSecretParam(t *testing.T) {
 	request := Request{Verb: Run, Name: "deploy", Params: map[string]string{"pass": "abc", "target": "prod"}}
-	if got, want := request.title(), "run deploy pass=******** target=prod"; got != want {
+	if got, want := request.title(Node{}), "run deploy pass=******** target=prod"; got != want {
 		t.Errorf("the title is %q, want %q", got, want)
 	}
 }

@@ -25,25 +25,35 @@ type Operation struct {
 	Detail string       `json:"detail"`
 	Start  time.Time    `json:"start"`
 	End    time.Time    `json:"end,omitzero"`
+	// Question, if set, holds it up until Confirm or Cancel.
+	Question Question `json:"question,omitzero"`
+}
+
+// A Question is a task's `confirm`. No other of its board has its ID.
+type Question struct {
+	ID   int    `json:"id"`
+	Text string `json:"text"`
 }
 
 type operation struct {
 	Operation
-	cancel context.CancelCauseFunc
-	nodes  []stack.Timing
-	index  map[string]int // into nodes
-	busy   map[string]int // how many nodes are running, by declared name
+	cancel    context.CancelCauseFunc
+	confirmed chan struct{} // closed by a yes to its Question
+	nodes     []stack.Timing
+	index     map[string]int // into nodes
+	busy      map[string]int // how many nodes are running, by declared name
 }
 
 // An operationLog records a board's operations. It is safe for concurrent use.
 type operationLog struct {
-	mu         sync.Mutex
-	operations []*operation
-	lastID     int
-	lastWalk   *operation              // the newest operation that has run a node
-	visits     map[string]stack.Timing // the last of each task and recipe
-	closed     bool
-	running    sync.WaitGroup
+	mu           sync.Mutex
+	operations   []*operation
+	lastID       int
+	lastQuestion int
+	lastWalk     *operation              // the newest operation that has run a node
+	visits       map[string]stack.Timing // the last of each task and recipe
+	closed       bool
+	running      sync.WaitGroup
 }
 
 // A logCopy is a copy of an operationLog at one moment.
@@ -67,10 +77,9 @@ func (l *operationLog) copy() logCopy {
 	return r
 }
 
-func (l *operationLog) begin(request Request) (context.Context, *operation, error) {
+func (l *operationLog) begin(name, title string) (context.Context, *operation, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	title := request.title()
 	if l.closed {
 		return nil, nil, errors.New("the dashboard is closing")
 	} else if slices.ContainsFunc(l.operations, func(op *operation) bool { return op.Title == title && op.State == runner.Running }) {
@@ -79,7 +88,7 @@ func (l *operationLog) begin(request Request) (context.Context, *operation, erro
 	ctx, cancel := context.WithCancelCause(context.Background())
 	l.lastID++
 	op := &operation{
-		Operation: Operation{ID: l.lastID, Title: title, Name: request.Name, State: runner.Running, Start: time.Now()},
+		Operation: Operation{ID: l.lastID, Title: title, Name: name, State: runner.Running, Start: time.Now()},
 		cancel:    cancel, index: map[string]int{}, busy: map[string]int{},
 	}
 	l.operations = slices.DeleteFunc(append(l.operations, op), func(old *operation) bool {
@@ -148,7 +157,7 @@ func (l *operationLog) end(ctx context.Context, op *operation, nodes []stack.Tim
 	defer l.mu.Unlock()
 	defer l.running.Done()
 	defer op.cancel(nil)
-	op.End, op.nodes = time.Now(), nodes
+	op.End, op.nodes, op.Question = time.Now(), nodes, Question{}
 	switch {
 	case err == nil:
 		op.State, op.Detail = runner.Done, remark
@@ -156,6 +165,26 @@ func (l *operationLog) end(ctx context.Context, op *operation, nodes []stack.Tim
 		op.State, op.Detail = runner.Cancelled, ""
 	default:
 		op.State, op.Detail = runner.Failed, err.Error()
+	}
+}
+
+// ask gives an operation a question, and returns what a yes closes.
+func (l *operationLog) ask(op *operation, text string) <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lastQuestion++
+	op.Question, op.confirmed = Question{l.lastQuestion, text}, make(chan struct{})
+	return op.confirmed
+}
+
+func (l *operationLog) confirm(question int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, op := range l.operations {
+		if op.Question.ID == question && question != 0 {
+			op.Question = Question{}
+			close(op.confirmed)
+		}
 	}
 }
 

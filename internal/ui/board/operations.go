@@ -49,13 +49,17 @@ func (r Request) Words() (words []string) {
 	return words
 }
 
-func (r Request) title() string {
+// title names the request, which is for node, with its secrets masked.
+func (r Request) title(node Node) string {
 	if r.Name == "" {
 		return string(r.Verb) + " all"
 	}
 	shown := Request{Name: r.Name, Params: map[string]string{}}
 	for name, value := range r.Params {
 		shown.Params[name] = redact.Value(name, value)
+		if slices.ContainsFunc(node.Params, func(param stack.ListedParam) bool { return param.Name == name && param.Secret }) {
+			shown.Params[name] = redact.Mask
+		}
 	}
 	return string(r.Verb) + " " + strings.Join(shown.Words(), " ")
 }
@@ -72,16 +76,16 @@ func (b *Board) Begin(request Request) (id int, err error) {
 	case request.Verb == Run && node.Interactive:
 		return 0, fmt.Errorf("%s is interactive; use `devctl run %[1]s` in a terminal", node.Name)
 	}
-	ctx, op, err := b.log.begin(request)
+	ctx, op, err := b.log.begin(request.Name, request.title(node))
 	if err != nil {
 		return 0, err
 	}
 	b.inbox.markChanged()
 	go func() {
-		console := stack.Console{Observer: observer{b, op}, Signals: b.signals}
+		console := stack.Console{Observer: observer{b, op}, Signals: b.signals, Confirm: observer{b, op}.confirm}
 		outcome, remark, err := b.perform(redact.Collect(ctx, &b.masker.known), request, console)
 		if err != nil && ctx.Err() == nil {
-			b.addNotice(cmp.Or(request.Name, devctlSource), request.title()+" failed: "+err.Error())
+			b.addNotice(cmp.Or(request.Name, devctlSource), op.Title+" failed: "+err.Error())
 		}
 		b.log.end(ctx, op, outcome.Nodes, remark, err)
 		b.inbox.markChanged()
@@ -91,6 +95,12 @@ func (b *Board) Begin(request Request) (id int, err error) {
 
 // Cancel interrupts an operation, if it is still in progress.
 func (b *Board) Cancel(id int) { b.log.cancel(id) }
+
+// Confirm answers yes to a Question, if it is still open. Cancel is the way to say no.
+func (b *Board) Confirm(question int) {
+	b.log.confirm(question)
+	b.inbox.markChanged()
+}
 
 // Busy reports whether any operation is in progress, which a Snapshot may not
 // show yet.
@@ -162,6 +172,16 @@ func (o observer) Output(node string, _ bool, lines []byte) {
 	for line := range bytes.Lines(lines) {
 		o.board.inbox.put(entry{source: source, time: now, text: clip(bytes.TrimSuffix(line, []byte("\n")))})
 	}
+}
+
+func (o observer) confirm(ctx context.Context, question string) bool {
+	confirmed := o.board.log.ask(o.op, question)
+	o.board.inbox.markChanged()
+	select {
+	case <-confirmed:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }
 
 // Lend is never called, as no operation is given the terminal.

@@ -56,10 +56,9 @@ type Node struct {
 	TTY      bool           `json:"tty,omitempty"`
 
 	// For a task.
-	Params       map[string]string `json:"params,omitempty"`        // with their defaults
-	SecretParams []string          `json:"secret_params,omitempty"` // not to be shown as they are typed
-	Interactive  bool              `json:"interactive,omitempty"`
-	MayPrompt    bool              `json:"-"` // also for a service: it is interactive, or needs a task that is
+	Params      []stack.ListedParam `json:"params,omitempty"`
+	Interactive bool                `json:"interactive,omitempty"`
+	MayPrompt   bool                `json:"-"` // also for a service: it is interactive, or needs a task that is
 }
 
 // A Tone is the class of a state, by which a dashboard colours it.

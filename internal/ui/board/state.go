@@ -10,7 +10,6 @@ import (
 	"devctl/runner"
 	"devctl/services"
 	"devctl/sys/proc"
-	"devctl/sys/redact"
 )
 
 // A stackState is the result of the last poll.
@@ -81,7 +80,7 @@ func (s *stackState) snapshot(m *masker) *Snapshot {
 	}
 	for i := range snapshot.Operations {
 		op := &snapshot.Operations[i]
-		op.Title, op.Detail = m.text(op.Title), m.text(op.Detail)
+		op.Title, op.Detail, op.Question.Text = m.text(op.Title), m.text(op.Detail), m.text(op.Question.Text)
 	}
 	snapshot.Timeline.Title = m.text(snapshot.Timeline.Title)
 	for i := range snapshot.Timeline.Bars {
@@ -94,12 +93,14 @@ func (s *stackState) snapshot(m *masker) *Snapshot {
 func (s *stackState) nodes() []Node {
 	nodes := []Node{}
 	for _, service := range s.status.Services {
-		nodes = append(nodes, s.service(service))
+		// A hidden one shows while it is failing, or nothing would say so.
+		if node := s.service(service); node.Tone == Bad || !s.hides(service.Name) {
+			nodes = append(nodes, node)
+		}
 	}
 	for _, task := range s.tasks {
 		node := s.visitedNode(task.Name, runner.TaskNode)
-		node.Params, node.Interactive = task.Params, task.Interactive
-		node.SecretParams = slices.DeleteFunc(config.Keys(task.Params), func(name string) bool { return !redact.LooksSecret(name) })
+		node.Params, node.Interactive = task.ParamDetails, task.Interactive
 		if !task.Enabled {
 			node.State = "disabled"
 		}
@@ -119,10 +120,14 @@ func (s *stackState) nodes() []Node {
 	return nodes
 }
 
+func (s *stackState) hides(service string) bool {
+	return s.config != nil && s.config.Services[service] != nil && s.config.Services[service].Hidden
+}
+
 // prompting returns the interactive tasks, and the nodes that depend on one.
 func (s *stackState) prompting() map[string]bool {
 	prompting := map[string]bool{}
-	for _, task := range s.tasks {
+	for _, task := range s.config.Tasks {
 		if task.Interactive {
 			prompting[task.Name] = true
 		}

@@ -21,6 +21,11 @@ func runLine(all []*command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if l.help && l.command != nil && l.command.name == "run" && len(l.names) > 0 {
+		if task, found := describeTask(l.where(), l.names[0]); found {
+			return writeTaskHelp(task)
+		}
+	}
 	var helpErr error
 	cli.HelpPrinter = func(_ io.Writer, _ string, topic any) {
 		if c, ok := topic.(*cli.Command); ok {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"devctl/internal/stack"
+	"devctl/internal/ui/display"
 	"devctl/slots"
 )
 
@@ -129,7 +130,9 @@ func candidates(before []string, typed string) (words []string) {
 		home, _ := os.UserHomeDir()
 		where.Dir = filepath.Join(home, rest)
 	}
-	if l.command == nil {
+	if l.command == nil && l.help {
+		return append(commandNames(all), tasks(where)...)
+	} else if l.command == nil {
 		return commandNames(all)
 	}
 	if flag, _, joined := strings.Cut(typed, "="); joined && l.command.valuesOf(flag) != nil {
@@ -162,5 +165,37 @@ func candidates(before []string, typed string) (words []string) {
 	case l.command.name == "exec" && len(l.names) > 0: // the rest is its command
 		return nil
 	}
-	return slices.DeleteFunc(l.command.completes(where), func(word string) bool { return slices.Contains(l.names, word) })
+	words = slices.DeleteFunc(l.command.completes(where), func(word string) bool { return slices.Contains(l.names, word) })
+	if slices.Contains([]string{"run", "plan", "why", "env"}, l.command.name) {
+		words = append(words, params(where, l.names)...)
+	}
+	return words
+}
+
+// params offers those that the last task on a line has yet to be given: name=choice
+// for each choice, or else name=.
+func params(where stack.Options, names []string) (words []string) {
+	given := map[string]bool{}
+	for _, word := range slices.Backward(names) {
+		if param, _, isParam := strings.Cut(word, "="); isParam {
+			given[param] = true
+			continue
+		}
+		task, _ := describeTask(where, word)
+		for _, param := range task.ParamDetails {
+			if given[param.Name] {
+				continue
+			}
+			if len(param.Choices) == 0 {
+				words = append(words, param.Name+"=")
+			}
+			for _, choice := range param.Choices {
+				if display.OneLine(choice) == choice {
+					words = append(words, param.Name+"="+choice)
+				}
+			}
+		}
+		break
+	}
+	return words
 }

@@ -32,7 +32,7 @@ func writeOverview(all []*command) error {
 		"devctl run test  # boot what it needs, test, clean up",
 		"devctl up  # start the stack in the background",
 		"devctl up --instance b  # and another beside it",
-		"devctl help run  # more about one command",
+		"devctl help run  # more about one command, or one task",
 	}))
 	return page.Flush()
 }
@@ -76,16 +76,23 @@ func exampleRows(examples []string) (rows []display.Row) {
 	return rows
 }
 
-// explainUnknown suggests what was meant. A user of Make may type a task where the command goes.
+// explainUnknown gives a task's help, or suggests what was meant.
+// A user of Make may type a task where the command goes.
 func explainUnknown(all []*command, l line, word string) error {
 	where := l.where()
-	if slices.Contains(tasks(where), word) {
+	if task, found := describeTask(where, word); found && l.help {
+		return writeTaskHelp(task)
+	} else if found {
 		return stack.Usagef("%s is a task, not a command; run it with `devctl run %[1]s`", word)
 	}
 	if slices.Contains(services(where), word) {
 		return stack.Usagef("%s is a service, not a command; start it with `devctl up %[1]s`", word)
 	}
-	hint := prose.Hint(word, slices.Values(commandNames(all)))
+	known := commandNames(all)
+	if l.help {
+		known = append(known, tasks(where)...)
+	}
+	hint := prose.Hint(word, slices.Values(known))
 	if hint == "" {
 		hint = "; `devctl help` lists them"
 	}

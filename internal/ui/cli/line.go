@@ -41,6 +41,8 @@ func splitLine(all []*command, args []string) (line, error) {
 		if at+1 < len(args) {
 			l.command = commandNamed(all, args[at+1])
 			if l.command == nil {
+				l.command = commandNamed(all, "list")
+				_ = l.split(slices.Concat(args[:at], args[at+2:])) // for -C, since it may be a task
 				return l, unknownCommand(args[at+1])
 			}
 		}

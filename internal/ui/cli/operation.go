@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -53,7 +54,8 @@ func resultOf(outcome stack.Outcome, err error) operationResult {
 
 // printSummary sums up a successful operation, unless it had only one node.
 func (op *operation) printSummary(outcome stack.Outcome) {
-	if len(outcome.Nodes) < 2 || op.flags.Bool("quiet") {
+	nodes := slices.DeleteFunc(slices.Clone(outcome.Nodes), func(node stack.Timing) bool { return node.Kind == runner.VarNode })
+	if len(nodes) < 2 || op.flags.Bool("quiet") {
 		return
 	}
 	var ran, fresh, started int

@@ -90,6 +90,9 @@ func planMermaid(page *display.Page, preview *stack.Preview) {
 	page.Line("flowchart LR")
 	ids := map[string]string{}
 	for i, node := range preview.Nodes {
+		ids[node.Name] = "n" + strconv.Itoa(i)
+	}
+	for _, node := range preview.Nodes {
 		var label strings.Builder
 		for _, r := range node.Name {
 			if r < ' ' || strings.ContainsRune("\"#&<>`\\%$", r) {
@@ -102,7 +105,6 @@ func planMermaid(page *display.Page, preview *stack.Preview) {
 		if node.Kind == runner.ServiceNode {
 			shape = `(["%s"])`
 		}
-		ids[node.Name] = "n" + strconv.Itoa(i)
 		page.Line("  " + ids[node.Name] + fmt.Sprintf(shape, label.String()))
 		for _, need := range node.Needs {
 			page.Line("  " + ids[need] + " --> " + ids[node.Name])

@@ -103,6 +103,7 @@ func restartCommand() *command {
 		flags: []cli.Flag{
 			&cli.BoolFlag{Name: "only", Usage: "leave the dependents running"},
 			&cli.StringFlag{Name: "after", Usage: "wait, in the background, until `COMMAND` succeeds"},
+			yesFlag(),
 			quietFlag(),
 		},
 		json: true, maxNames: unlimited, completes: services,
@@ -112,7 +113,7 @@ func restartCommand() *command {
 
 func restart(c *call, s *stack.Stack) error {
 	op := c.newOperation()
-	request := stack.RestartRequest{Services: c.names, Only: c.flags.Bool("only"), After: c.flags.String("after")}
+	request := stack.RestartRequest{Services: c.names, Only: c.flags.Bool("only"), After: c.flags.String("after"), Yes: c.flags.Bool("yes")}
 	outcome, scheduled, err := s.Restart(c.ctx, request, op.Console)
 	if len(scheduled) == 0 || err != nil {
 		return op.reportUp(outcome, err)

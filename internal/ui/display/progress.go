@@ -82,10 +82,14 @@ func (p *Progress) Event(e runner.Event) {
 		p.running(i, e)
 		return
 	}
-	took := ""
+	took, elapsed := "", time.Duration(0)
 	if i >= 0 {
-		took = Duration(e.Time.Sub(p.active[i].since))
+		elapsed = e.Time.Sub(p.active[i].since)
+		took = Duration(elapsed)
 		p.active = slices.Delete(p.active, i, i+1)
+	}
+	if e.Kind == runner.VarNode && e.State == runner.Done && elapsed < reportAfter {
+		return // a var is worth a line only if it was waited for
 	}
 	p.ended(e, took)
 }
@@ -114,7 +118,7 @@ func (p *Progress) printActivity(a *activity) {
 }
 
 func describeActivity(e runner.Event) string {
-	verbs := map[runner.Kind]string{runner.ServiceNode: "starting", runner.RecipeNode: "fetching", stack.StopNode: "stopping"}
+	verbs := map[runner.Kind]string{runner.ServiceNode: "starting", runner.RecipeNode: "fetching", runner.VarNode: "computing", stack.StopNode: "stopping"}
 	verb, detail := cmp.Or(verbs[e.Kind], "running"), OneLine(e.Detail)
 	switch {
 	case detail == "":
@@ -131,7 +135,7 @@ func (p *Progress) ended(e runner.Event, took string) {
 	detail := OneLine(e.Detail)
 	switch e.State {
 	case runner.Done:
-		words := map[runner.Kind]string{runner.ServiceNode: "ready", runner.RecipeNode: "fetched", stack.StopNode: "stopped"}
+		words := map[runner.Kind]string{runner.ServiceNode: "ready", runner.RecipeNode: "fetched", runner.VarNode: "computed", stack.StopNode: "stopped"}
 		text = cmp.Or(words[e.Kind], "done")
 		if took != "" {
 			text += " in " + took

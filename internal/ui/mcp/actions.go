@@ -17,6 +17,7 @@ import (
 type upInput struct {
 	Services []string `json:"services,omitempty" jsonschema:"Default: the profile's, else every enabled one."`
 	Profile  string   `json:"profile,omitempty" jsonschema:"A profile from list, which the stack then keeps. Default: the stack's."`
+	Yes      bool     `json:"yes,omitempty" jsonschema:"Answer yes to the tasks' confirm questions. Set it only once the user has agreed."`
 }
 
 type stopInput struct {
@@ -27,6 +28,7 @@ type stopInput struct {
 type restartInput struct {
 	Services []string `json:"services,omitempty" jsonschema:"Default: all that are running."`
 	Only     bool     `json:"only,omitempty" jsonschema:"Leave their dependents running."`
+	Yes      bool     `json:"yes,omitempty" jsonschema:"Answer yes to the tasks' confirm questions. Set it only once the user has agreed."`
 }
 
 type runInput struct {
@@ -38,6 +40,8 @@ type runInput struct {
 	KeepGoing      bool              `json:"keep_going,omitempty" jsonschema:"After a failure, go on with what doesn't depend on it."`
 	Keep           bool              `json:"keep,omitempty" jsonschema:"Leave the services that it started running."`
 	Isolated       bool              `json:"isolated,omitempty" jsonschema:"Use a throwaway stack, with its own ports and data."`
+	NoDeps         bool              `json:"no_deps,omitempty" jsonschema:"Leave out what the task depends on."`
+	Yes            bool              `json:"yes,omitempty" jsonschema:"Answer yes to the tasks' confirm questions. Set it only once the user has agreed."`
 	TimeoutSeconds float64           `json:"timeout_seconds,omitempty" jsonschema:"End it after this long, and return the output so far. Default: no limit."`
 }
 
@@ -61,7 +65,11 @@ func exitStatusOf(err error, mask mask) exitStatus {
 	if err == nil {
 		return exitStatus{OK: true}
 	}
-	return exitStatus{ExitCode: stack.ExitCode(err), Error: mask(err.Error())}
+	message := err.Error()
+	if unconfirmed, ok := errors.AsType[stack.UnconfirmedError](err); ok {
+		message = fmt.Sprintf("%s asks %q, and nothing has run; put that to the user, and if they agree, call again with yes: true", unconfirmed.Task, unconfirmed.Question)
+	}
+	return exitStatus{ExitCode: stack.ExitCode(err), Error: mask(message)}
 }
 
 type execResult struct {
@@ -129,7 +137,7 @@ func up(c *call, in upInput) (*operationResult, error) {
 	}
 	op := c.newOperation()
 	defer op.close()
-	return op.result(c.stack.Up(c.ctx, stack.UpRequest{Services: in.Services}, op.console())), nil
+	return op.result(c.stack.Up(c.ctx, stack.UpRequest{Services: in.Services, Yes: in.Yes}, op.console())), nil
 }
 
 func stop(c *call, in stopInput) (*stack.Stopped, error) {
@@ -145,7 +153,7 @@ func stop(c *call, in stopInput) (*stack.Stopped, error) {
 func restart(c *call, in restartInput) (*operationResult, error) {
 	op := c.newOperation()
 	defer op.close()
-	outcome, scheduled, err := c.stack.Restart(c.ctx, stack.RestartRequest{Services: in.Services, Only: in.Only}, op.console())
+	outcome, scheduled, err := c.stack.Restart(c.ctx, stack.RestartRequest{Services: in.Services, Only: in.Only, Yes: in.Yes}, op.console())
 	result := op.result(outcome, err)
 	if err == nil {
 		result.Scheduled = scheduled
@@ -170,7 +178,7 @@ func run(c *call, in runInput) (*operationResult, error) {
 	defer cancel()
 	op := c.newOperation()
 	defer op.close()
-	request := stack.RunRequest{Goals: goals, Args: in.Args, Force: in.Force, KeepGoing: in.KeepGoing, Keep: in.Keep, Isolated: in.Isolated}
+	request := stack.RunRequest{Goals: goals, Args: in.Args, Force: in.Force, KeepGoing: in.KeepGoing, Keep: in.Keep, Isolated: in.Isolated, NoDeps: in.NoDeps, Yes: in.Yes}
 	outcome, err := c.stack.Run(ctx, request, op.console())
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx) // whatever step it cut short

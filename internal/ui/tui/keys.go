@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"io"
-	"maps"
 	"os"
 	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
-	"devctl/internal/config"
 	"devctl/internal/ui/board"
 	"devctl/internal/ui/display"
 	"devctl/runner"
@@ -114,7 +112,7 @@ func (m *model) confirm(question string, then func() tea.Cmd) tea.Cmd {
 
 func (m *model) start() tea.Cmd {
 	if node := m.node(); node.Kind == runner.TaskNode {
-		return m.run(node, map[string]string{}, config.Keys(node.Params))
+		return m.run(node, map[string]string{}, node.Params)
 	}
 	return m.begin(board.Request{Verb: board.Start, Name: m.selected})
 }
@@ -142,21 +140,6 @@ func (m *model) beginConfirmed(verb board.Verb, question string) tea.Cmd {
 		return m.begin(request)
 	}
 	return m.confirm(question, func() tea.Cmd { return m.begin(request) })
-}
-
-// run asks for each of the params that remain, and then runs the task.
-func (m *model) run(task board.Node, given map[string]string, remaining []string) tea.Cmd {
-	if len(remaining) > 0 {
-		param := remaining[0]
-		m.prompt = &prompt{label: "run " + task.Name + " " + param + "=", secret: slices.Contains(task.SecretParams, param), accepted: func(value string) tea.Cmd {
-			given[param] = value
-			return m.run(task, given, remaining[1:])
-		}}
-		m.prompt.insert(task.Params[param])
-		return nil
-	}
-	maps.DeleteFunc(given, func(param, value string) bool { return value == display.OneLine(task.Params[param]) })
-	return m.begin(board.Request{Verb: board.Run, Name: task.Name, Params: given})
 }
 
 func (m *model) begin(request board.Request) tea.Cmd {

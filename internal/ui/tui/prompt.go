@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -16,6 +17,10 @@ type prompt struct {
 	text    []rune
 	cursor  int
 
+	menu   []string // if set, the answer is one of these
+	chosen int
+	unset  string // if set, it is shown for the first of them
+
 	changed   func(text string)
 	accepted  func(text string) tea.Cmd
 	cancelled func()
@@ -23,10 +28,50 @@ type prompt struct {
 
 // shown gives the answer so far, as it is drawn.
 func (p *prompt) shown() []rune {
+	if p.menu != nil {
+		return []rune(p.shownMenu())
+	}
 	if p.secret {
 		return slices.Repeat([]rune{'*'}, len(p.text))
 	}
 	return p.text
+}
+
+// shownMenu starts just before the chosen item, so that a long menu scrolls.
+func (p *prompt) shownMenu() string {
+	const before, most = 2, 40
+	var items []string
+	first := max(p.chosen-before, 0)
+	if first > 0 {
+		items = append(items, "…")
+	}
+	for i := first; i < min(len(p.menu), first+most); i++ {
+		item := display.OneLine(p.menu[i])
+		if i == 0 && p.unset != "" {
+			item = p.unset
+		}
+		if i == p.chosen {
+			item = "[" + item + "]"
+		}
+		items = append(items, item)
+	}
+	return strings.Join(items, "  ") + "    ←→ choose"
+}
+
+func (p *prompt) choose(key string) {
+	switch key {
+	case "left", "up", "shift+tab", "h", "k":
+		p.chosen = (p.chosen + len(p.menu) - 1) % len(p.menu)
+	case "right", "down", "tab", "l", "j":
+		p.chosen = (p.chosen + 1) % len(p.menu)
+	}
+}
+
+func (p *prompt) answer() string {
+	if p.menu != nil {
+		return p.menu[p.chosen]
+	}
+	return string(p.text)
 }
 
 func (p *prompt) press(key tea.KeyPressMsg) (cmd tea.Cmd, over bool) {
@@ -34,7 +79,7 @@ func (p *prompt) press(key tea.KeyPressMsg) (cmd tea.Cmd, over bool) {
 	switch {
 	case p.yesOrNo && (name == "y" || name == "Y"), !p.yesOrNo && name == "enter":
 		if p.accepted != nil {
-			cmd = p.accepted(string(p.text))
+			cmd = p.accepted(p.answer())
 		}
 		return cmd, true
 	case p.yesOrNo, name == "esc", name == "ctrl+c":
@@ -42,6 +87,9 @@ func (p *prompt) press(key tea.KeyPressMsg) (cmd tea.Cmd, over bool) {
 			p.cancelled()
 		}
 		return nil, true
+	case p.menu != nil:
+		p.choose(name)
+		return nil, false
 	}
 	switch name {
 	case "left":

@@ -28,7 +28,7 @@ func Run(b *board.Board, devctl func(ctx context.Context, args ...string) *exec.
 		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 		return cmd
 	}
-	m := &model{board: b, devctl: command, snapshot: b.Snapshot(), log: logPane{wrap: true}, view: tea.View{AltScreen: true}}
+	m := &model{board: b, devctl: command, snapshot: b.Snapshot(), asked: map[int]bool{}, log: logPane{wrap: true}, view: tea.View{AltScreen: true}}
 	m.log.show(m.snapshot.Lines, "")
 	program := tea.NewProgram(m, tea.WithOutput(output{os.Stdout}), tea.WithoutSignalHandler(), tea.WithFPS(30))
 
@@ -60,8 +60,9 @@ type model struct {
 	zoomed        bool   // the log has the table's room too
 	showingHelp   bool
 	log           logPane
-	prompt        *prompt // nil unless something is being asked
-	flash         message // shows until the next key
+	prompt        *prompt      // nil unless something is being asked
+	asked         map[int]bool // the operations' questions that have been put
+	flash         message      // shows until the next key
 	interrupted   error
 
 	// lent is true from when a command is given the terminal until the next key. An INT in
@@ -102,7 +103,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.flash, m.lent = message{}, false
 		cmd = m.press(msg)
 	case tea.PasteMsg:
-		if m.prompt != nil {
+		if m.prompt != nil && m.prompt.menu == nil {
 			m.prompt.insert(msg.Content)
 		}
 	case message:
@@ -112,6 +113,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			m.interrupted, cmd = msg, tea.Quit
 		}
 	}
+	m.askToConfirm()
 	m.log.show(m.snapshot.Lines, m.selected)
 	m.arrange()
 	m.view = m.draw()

@@ -70,12 +70,15 @@ func (s *Server) begin(w http.ResponseWriter, r *http.Request) {
 	reply(w, http.StatusAccepted, map[string]int{"id": id})
 }
 
-func (s *Server) cancel(w http.ResponseWriter, r *http.Request) {
-	id, err := strconv.Atoi(r.PathValue("id"))
-	if err != nil {
-		http.NotFound(w, r)
-		return
+// byID answers a request to act on the operation or question that its path numbers.
+func byID(act func(id int)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		id, err := strconv.Atoi(r.PathValue("id"))
+		if err != nil {
+			http.NotFound(w, r)
+			return
+		}
+		act(id)
+		w.WriteHeader(http.StatusNoContent)
 	}
-	s.board.Cancel(id)
-	w.WriteHeader(http.StatusNoContent)
 }

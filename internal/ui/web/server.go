@@ -43,7 +43,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	routes.HandleFunc("GET /api/state", s.state)
 	routes.HandleFunc("GET /api/lines", s.lines)
 	routes.HandleFunc("POST /api/operations", s.begin)
-	routes.HandleFunc("DELETE /api/operations/{id}", s.cancel)
+	routes.HandleFunc("DELETE /api/operations/{id}", byID(s.board.Cancel))
+	routes.HandleFunc("POST /api/questions/{id}", byID(s.board.Confirm))
 	server := &http.Server{Handler: s.guard(routes), ReadTimeout: 30 * time.Second}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	err := server.Serve(s.listener)

@@ -62,6 +62,7 @@ async function poll() {
     snapshot = await request('GET', 'state');
     if (chosen && !snapshot.nodes.some(node => node.name === chosen)) choose('');
     draw();
+    askToConfirm();
     await updateLog();
     outage = '';
   } catch (error) {

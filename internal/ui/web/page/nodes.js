@@ -23,26 +23,62 @@ function taskActions(task) {
   return task.state !== 'disabled' && button('Run', task.name, () => run(task));
 }
 
+// A param that is left as it was offered is not given, so its variable or default applies.
+const offered = param => param.env ? '' : param.default;
+
 async function run(task) {
-  const defaults = new Map(Object.entries(task.params ?? {}));
-  const answers = defaults.size ? await ask(`Run ${task.name}`, 'Run', defaults, task.secret_params) : [];
+  const params = task.params ?? [];
+  const answers = params.length ? await ask(`Run ${task.name}`, 'Run', params) : [];
   if (!answers) return;
   choose(task.name);
-  begin({ verb: 'run', name: task.name, params: Object.fromEntries(answers.filter(([name, value]) => value !== defaults.get(name))) });
+  const given = params.map((param, i) => [param.name, answers[i]]).filter(([, value], i) => value !== offered(params[i]));
+  begin({ verb: 'run', name: task.name, params: Object.fromEntries(given) });
 }
 
-// ask resolves to the fields' names and values, or to null if the user backs out.
-function ask(title, yes, fields = new Map(), secret = []) {
-  const dialog = find('#question');
-  const inputs = [...fields].map(([name, value]) => [name, html('input', { value, spellcheck: 'false', ...secret.includes(name) && { type: 'password', autocomplete: 'off' } })]);
+function field(param) {
+  const value = offered(param), required = Boolean(param.required && !param.env);
+  const unset = param.matrix ? 'all' : param.env ? `$${param.env}` : '';
+  if (!param.choices) {
+    return html('input', { name: param.name, value, required, placeholder: unset, spellcheck: 'false', ...param.secret && { type: 'password', autocomplete: 'off' } });
+  }
+  return html('select', { name: param.name, required },
+    !param.choices.includes(value) && html('option', { value }, unset || value),
+    param.choices.map(choice => html('option', { value: choice, selected: choice === value }, choice)));
+}
+
+// ask resolves to the params' values, or to null if the user backs out.
+function ask(title, yes, params = []) {
+  const dialog = find('#question'), fields = params.map(field);
   write(find('#question h2'), title);
   write(find('#question .primary'), yes);
-  find('#question .fields').replaceChildren(...inputs.map(([name, input]) => html('label', {}, name, input)));
+  find('#question .fields').replaceChildren(...params.map((param, i) =>
+    html('label', {}, param.name, fields[i], param.description && html('span', { class: 'quiet' }, param.description))));
   dialog.returnValue = '';
   dialog.showModal();
   return new Promise(resolve => {
-    dialog.onclose = () => resolve(dialog.returnValue === 'yes' ? inputs.map(([name, input]) => [name, input.value]) : null);
+    dialog.onclose = () => {
+      dialog.onclose = null;
+      resolve(dialog.returnValue === 'yes' ? fields.map(input => input.value) : null);
+    };
   });
+}
+
+// The operations' questions that have been put, and the one that is on the screen.
+const asked = new Set();
+let asking;
+
+async function askToConfirm() {
+  const dialog = find('#question');
+  if (asking && !snapshot.operations.some(op => op.question?.id === asking)) dialog.close('elsewhere');
+  const op = snapshot.operations.find(op => op.question && !asked.has(op.question.id));
+  if (!op || dialog.onclose) return;
+  asked.add(asking = op.question.id);
+  const answer = ask(op.question.text, 'Yes');
+  find('#question [value=no]').focus(); // an Enter that was meant for something else is no yes
+  const agreed = await answer;
+  asking = undefined;
+  if (agreed) attempt(request('POST', `questions/${op.question.id}`));
+  else if (dialog.returnValue !== 'elsewhere') cancel(op.id);
 }
 
 function address(url) {

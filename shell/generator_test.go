@@ -8,7 +8,7 @@ import (
 // grammar has, for each <name>, the texts that can stand for it. Those that
 // end the recursion come first. No script depends on timing, on its folder's
 // name or on a program, and none writes any file but o. It steers clear of
-// bash's own bugs, such as a list inside an unquoted ${x:+...}, or an operator on a list while IFS is empty.
+// most of bash's own bugs, such as a list inside an unquoted ${x:+...}, or an operator on a list while IFS is empty.
 var grammar = map[string][]string{
 	"script": {
 		"<setup>; <list>", "<setup>; <option>; <list>", "<setup>; <option>; <option>; <function>; <list>; <list>",

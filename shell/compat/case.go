@@ -9,7 +9,9 @@ import (
 // The library's case knows no nocasematch, and only some uses of !(...).
 
 func (in *Interpreter) caseClause(clause *syntax.CaseClause) (status int) {
-	subject, fallsIn := in.Text(clause.Word), false
+	e := expansion{in: in, joined: true}
+	e.addWord(e.addAssignedName(clause.Word), bare)
+	subject, fallsIn := textOf(e.pieces), false
 	matches := func(w *syntax.Word) bool {
 		return in.compile(in.patternText(w), in.options[extGlob], in.options[noCaseMatch]).matches(subject)
 	}

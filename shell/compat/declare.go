@@ -48,22 +48,20 @@ func (in *Interpreter) declaration(stmt *syntax.Stmt, clause *syntax.DeclClause)
 	var args []declared
 	associative := false
 	for _, node := range clause.Args {
-		if node.Name == nil {
-			for _, d := range declaredFromText(in.Fields(node.Value)) {
+		if w := in.ordinaryWord(node); w != nil {
+			for _, d := range declaredFromText(in.Fields(w)) {
 				associative = associative || strings.HasPrefix(d.text, "-") && strings.Contains(d.text, "A")
 				args, words = append(args, d), append(words, d.text)
 			}
 			continue
 		}
-		for _, node := range in.withBraces(node) {
-			_, v := in.resolve(node.Name.Value)
-			keeps := !in.inFunction() || in.isLocal(node.Name.Value) || builtin == "export" || builtin == "readonly"
-			d := declared{in.expandAssignment(node, associative || keeps && v.Kind == expand.Associative), node.Name.Value, !node.Naked}
-			if d.hasValue {
-				d.text += "=" + d.value
-			}
-			args, words = append(args, d), append(words, d.text)
+		_, v := in.resolve(node.Name.Value)
+		keeps := !in.inFunction() || in.isLocal(node.Name.Value) || builtin == "export" || builtin == "readonly"
+		d := declared{in.expandAssignment(node, associative || keeps && v.Kind == expand.Associative), node.Name.Value, !node.Naked}
+		if d.hasValue {
+			d.text += "=" + d.value
 		}
+		args, words = append(args, d), append(words, d.text)
 	}
 	return in.withPrefix(stmt, clause.Assigns, func() int {
 		if in.HasFunction(builtin) || !IsBuiltin(builtin) {
@@ -74,17 +72,20 @@ func (in *Interpreter) declaration(stmt *syntax.Stmt, clause *syntax.DeclClause)
 	}, words)
 }
 
-// withBraces turns the argument x={a,b} into x=a x=b.
-func (in *Interpreter) withBraces(node *syntax.Assign) (nodes []*syntax.Assign) {
-	if node.Value == nil {
-		return []*syntax.Assign{node}
+// ordinaryWord returns an argument that is split and globbed like any command's, or nil.
+// That is one that isn't written as an assignment, or has braces to expand.
+func (in *Interpreter) ordinaryWord(node *syntax.Assign) *syntax.Word {
+	if node.Name == nil {
+		return node.Value
 	}
-	for _, value := range in.braces(node.Value) {
-		each := *node
-		each.Value = value
-		nodes = append(nodes, &each)
+	if node.Value == nil || node.Index != nil || len(in.braces(node.Value)) < 2 {
+		return nil
 	}
-	return nodes
+	operator := "="
+	if node.Append {
+		operator = "+="
+	}
+	return word(append([]syntax.WordPart{literal(node.Name.Value + operator)}, node.Value.Parts...)...)
 }
 
 // declareFlags are the letters given with - and with +.

@@ -57,11 +57,12 @@ func (s *shell) wait(c call) (status int) {
 	for _, name := range names {
 		job := s.findJob(name)
 		lastIsKnown = job != nil && job.owner == s
-		if lastIsKnown {
+		switch {
+		case lastIsKnown:
 			jobs = append(jobs, job)
-		} else if strings.HasPrefix(name, "%") || name != "" && strings.Trim(name, "0123456789") == "" {
+		case strings.HasPrefix(name, "%") || name != "" && strings.Trim(name, "0123456789") == "":
 			status = s.fail(c, 127, "wait: %s is not a child of this shell", name)
-		} else {
+		default:
 			status = s.fail(c, 1, "wait: %q is not a pid or a job", name)
 		}
 	}

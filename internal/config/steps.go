@@ -58,6 +58,9 @@ func (l *loader) addInlineTasks(owner *Task) {
 			}
 			inline.Command, inline.Hidden, inline.Description = action.Command, true, ""
 			inline.Aliases, inline.Dependencies, inline.After = nil, nil, nil
+			if len(owner.EnvFrom) == 0 { // else a part of them is checked only as a command starts
+				inline.Requires = Requires{}
+			}
 			l.Tasks[inline.Name], action.Name = inline, inline.Name
 		}
 	}

@@ -41,14 +41,18 @@ func (b *builder) findConditional() {
 		}
 	}
 	uncertain := func(name string) bool { return !certain.Has(name) }
+	var needs graph.Graph // a step that many share has an edge for each of their orders
+	for _, name := range b.Graph.Names() {
+		needs.Add(name, slices.DeleteFunc(slices.Clone(b.Graph.Edges(name)), func(e graph.Edge) bool { return !e.Kind.Needs() })...)
+	}
 	var waits []succession
 	for _, seq := range b.sequences {
 		if seq.condition == "" {
 			continue
 		}
 		steps, condition := b.lastNodes(slices.Concat(seq.steps...)), []string{seq.condition}
-		needed := setOf(b.Graph.Reach(condition, nil))
-		for _, node := range slices.Concat(steps, b.Graph.Reach(steps, uncertain)) {
+		needed := setOf(needs.Reach(condition, nil))
+		for _, node := range slices.Concat(steps, needs.Reach(steps, uncertain)) {
 			if uncertain(node) && !needed[node] {
 				waits = append(waits, succession{node, condition})
 			}

@@ -62,6 +62,8 @@ type Task struct {
 	Elsewhere string
 	// Conditional is set if it has an `if`.
 	Conditional bool
+	// HasSteps is set if it has any.
+	HasSteps bool
 	// Start is the node that its steps follow, if it has an `if` or a cleanup for them.
 	Start string
 	// CleansSteps is set if its cleanup is due once Start has been passed.

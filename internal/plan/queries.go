@@ -35,6 +35,23 @@ func (p *Plan) upToServices(name string) []string {
 	return p.Graph.Reach([]string{name}, func(name string) bool { return p.Services[name] == nil })
 }
 
+// Abandoned returns the nodes that only a blocked task with steps brings in. Such a task
+// is one job, so no part of it begins if it is known that it can't end.
+func (p *Plan) Abandoned(blocked map[string]bool) map[string]bool {
+	stopped := func(name string) bool { return blocked[name] && p.Tasks[name] != nil && p.Tasks[name].HasSteps }
+	abandoned := map[string]bool{}
+	if len(blocked) == 0 {
+		return abandoned
+	}
+	live := setOf(p.Goals, p.Graph.Reach(slices.DeleteFunc(slices.Clone(p.Goals), stopped), func(name string) bool { return !stopped(name) }))
+	for _, name := range p.Graph.Reach(slices.DeleteFunc(config.Keys(blocked), func(name string) bool { return !stopped(name) }), nil) {
+		if !live[name] && !blocked[name] {
+			abandoned[name] = true
+		}
+	}
+	return abandoned
+}
+
 // TaskNames lists the declared names of the plan's tasks.
 func (p *Plan) TaskNames() []string {
 	var names []string

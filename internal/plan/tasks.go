@@ -22,7 +22,7 @@ func (b *builder) task(name string) *Task {
 		PerStack: task.Once || b.needsService(task.Name),
 	}}
 	planned.PerStack = planned.PerStack || planned.Sourced && b.usesOf(task.Name).dataDir
-	planned.Start, planned.CleansSteps = startNode(name, task), task.CleansSteps()
+	planned.HasSteps, planned.Start, planned.CleansSteps = len(task.Steps) > 0, startNode(name, task), task.CleansSteps()
 	return planned
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -129,11 +130,15 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	visited, blocked := w.plan.Graph, blockedBy(w.plan.Graph, doomed)
-	switch {
-	case !slices.ContainsFunc(w.plan.Goals, func(goal string) bool { return !blocked[goal] }):
-		// Nothing that could start would serve any goal.
-		visited = graph.Closure(visited.Names(), func(name string) ([]graph.Edge, bool) { return w.plan.Graph.Edges(name), blocked[name] })
-	case !w.dry:
+	// With every goal blocked, nothing that could start would serve any.
+	hopeless := !slices.ContainsFunc(w.plan.Goals, func(goal string) bool { return !blocked[goal] })
+	if abandoned := w.plan.Abandoned(blocked); hopeless || len(abandoned) > 0 {
+		visited = graph.Closure(visited.Names(), func(name string) ([]graph.Edge, bool) {
+			return w.plan.Graph.Edges(name), blocked[name] || !hopeless && !abandoned[name]
+		})
+		maps.Copy(blocked, abandoned)
+	}
+	if !hopeless && !w.dry {
 		if err := w.confirm(ctx, resolver, blocked); err != nil {
 			return Outcome{}, err
 		}
@@ -144,7 +149,7 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 
 	visitors := w.newVisitors(resolver)
 	defer visitors.ledger.Close()
-	if visited == w.plan.Graph && !w.dry {
+	if !hopeless && !w.dry {
 		if err := w.stack.enterRun(ctx, visitors.ledger, w.console); err != nil {
 			return Outcome{}, err
 		}

@@ -35,6 +35,7 @@ func TestScripts(t *testing.T) {
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"devctl": s.devctl, "exits": s.exits, "until": s.until, "await": s.await,
 					"pid": s.pid, "kill9": s.kill9, "alive": s.alive, "listening": s.listening, "save": save,
+					"needs": func(_ *testscript.TestScript, _ bool, args []string) { testenv.Program(t, args[0]) },
 				},
 			})
 		})

@@ -78,6 +78,9 @@ func (u *unit) attempt(ctx context.Context, reason string, ledger *proc.Ledger) 
 
 	run, name := u.turn.run, u.turn.name
 	job := recorded(shell.Job{Name: name, Command: u.Command, Args: u.Args, Dir: u.Dir, Env: u.Env, Redact: u.Redact}, ledger)
+	for _, named := range u.ledgers {
+		job = recorded(job, named)
+	}
 	u.turn.Progress(reason)
 	flush := func() {}
 	if run.Terminal && (u.Interactive || run.Jobs == 1 || u.file == "" && run.alone[u.turn.node]) {

@@ -38,6 +38,11 @@ func (u *unit) lock(ctx context.Context) (heldLock, error) {
 	if err != nil {
 		return heldLock{}, err
 	}
+	return u.takeOver(ctx, path, unlock)
+}
+
+// takeOver follows the taking of the lock whose files start with path. It unlocks if it fails.
+func (u *unit) takeOver(ctx context.Context, path string, unlock func()) (heldLock, error) {
 	ended, err := proc.EndLeftovers(ctx, path+".pids")
 	if err != nil {
 		unlock()

@@ -62,6 +62,7 @@ type Script struct {
 	Env              []string
 	Timeout          time.Duration
 	Sources, Outputs []string
+	Locks            []NamedLock
 	// Unfetched is set in a preview if values of plugins or recipes are missing.
 	Unfetched bool
 	// Settings gives what the fingerprint covers beyond files, arguments and
@@ -69,12 +70,15 @@ type Script struct {
 	Settings func() (map[string]string, error)
 	// Redact masks secrets in a message that quotes its command or patterns.
 	Redact func(message string) string
+
+	ledgers []*proc.Ledger // of its Locks, while they are held
 }
 
 // Storage is where tasks keep what outlasts a run.
 type Storage struct {
 	CheckoutDir, StackDir string // stamps and locks
 	OnceDir               string // the marks of `once` tasks
+	LocksDir              string // named locks, for all checkouts
 	Cache                 cache.Store
 	Trash                 outputs.Trash
 	// Root and DataDir are the checkout and the stack's data folder, whose paths
@@ -206,6 +210,12 @@ func (t *Task) awaitReaders(ctx context.Context, turn Turn) error {
 }
 
 func (u *unit) tryUpdate(ctx context.Context) (Result, error) {
+	// These come first, since their holder may need this task's own lock for a nested run.
+	release, err := u.takeNamedLocks(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
 	var ledger *proc.Ledger
 	if u.Locked {
 		held, err := u.lock(ctx)

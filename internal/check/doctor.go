@@ -58,7 +58,7 @@ func (r *Report) checkStack(ctx context.Context, s *stack.Stack) error {
 	validation := validate(ctx, resolver, false)
 	r.addProblems(Error, validation.Errors)
 	r.addProblems(Warning, validation.Warnings)
-	r.pass(Config, filepath.Join(s.Root, config.FileName)+" is valid")
+	r.pass(Config, filepath.Join(s.Root, resolver.Config().Sources()[0])+" is valid")
 	r.noteBorrowed(resolver.Config(), resolver.Profile())
 	if err := s.CheckProfile(resolver.Config()); err != nil {
 		r.addError(Config, "", err, "")

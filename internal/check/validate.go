@@ -43,7 +43,7 @@ func validate(ctx context.Context, resolver *resolve.Resolver, portable bool) Va
 	}
 	warnings := append(config.Problems{}, unmovablePorts(resolver)...)
 	warnings = append(warnings, dotenvWarnings(cfg, resolver.Profile(), resolver.Inputs().Caller)...)
-	warnings = append(warnings, slices.Concat(substitutions(cfg), commandless(cfg, runtime.GOOS))...)
+	warnings = append(warnings, slices.Concat(substitutions(cfg), commandless(cfg, runtime.GOOS), cfg.Notes)...)
 	tasks := slices.DeleteFunc(config.Keys(cfg.Tasks), func(name string) bool { return cfg.Tasks[name].Owner != nil })
 	return Validation{
 		Valid: len(problems) == 0, Errors: problems.Sorted(), Warnings: warnings.Sorted(),

@@ -93,6 +93,7 @@ func (l *loader) checkTask(task *Task) {
 		l.checkTaskContainer(task)
 	}
 	l.checkParams(task)
+	l.checkDelegate(task)
 	l.checkSteps(task)
 }
 

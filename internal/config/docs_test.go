@@ -44,7 +44,7 @@ func snippets(t testing.TB) (all []snippet) {
 func leftOut(p Problem) bool {
 	return slices.ContainsFunc([]string{
 		"which is not defined", "has no command", "has no image", "has no ports", "needs a port",
-		"which has no " + FileName, "no folder that it matches", "doesn't exist; create it",
+		"which has no " + FileName, "no folder that it matches", "cannot import", "is in no workspace", "doesn't exist; create it",
 	}, func(problem string) bool { return strings.Contains(p.Text(), problem) })
 }
 

@@ -15,6 +15,8 @@ type file struct {
 	spans   func() map[string]span
 	lines   func() []int    // where each one starts
 	implied map[string]bool // the paths of keys that its shorthands stand for
+	// origins is set if the text was made from imports. It gives the place that a line came from.
+	origins func(line int) Problem
 }
 
 func newFile(name string, text []byte) *file {
@@ -84,5 +86,10 @@ func firstNonText(text []byte) int {
 
 func (f *file) problem(offset int, message string) Problem {
 	line, _ := slices.BinarySearch(f.lines(), offset+1)
+	if f.origins != nil {
+		problem := f.origins(line)
+		problem.Cause = message
+		return problem
+	}
 	return Problem{File: f.name, Line: line, Column: utf8.RuneCount(f.text[f.lines()[line-1]:offset]) + 1, Cause: message}
 }

@@ -2,7 +2,7 @@ package config
 
 import (
 	"cmp"
-	"errors"
+	"path/filepath"
 	"strings"
 )
 
@@ -11,7 +11,7 @@ import (
 // included it could not be read.
 func Includes(root, dir string) (included, sure bool) {
 	l := newLoader(root)
-	l.reader = newReader(func(string) ([]byte, error) { return nil, errors.New("it is a pipe") })
+	l.reader = withoutPipes()
 	for i := 0; i < len(l.Scopes) && l.scopes[dir] == nil; i++ {
 		l.loadScope(l.Scopes[i])
 	}
@@ -19,14 +19,16 @@ func Includes(root, dir string) (included, sure bool) {
 	return included, included || !l.unread
 }
 
-// From returns the config as it is seen from an included folder, whose names
-// then come first. For any other folder, it is the config itself.
+// From returns the config as it is seen from a folder, a canonical path: the names of the
+// nearest included one at or above it come first. With none, it is the config itself.
 func (c *Config) From(dir string) *Config {
-	for _, scope := range c.Scopes[1:] {
-		if scope.Dir == dir {
-			seen := *c
-			seen.local = scope
-			return &seen
+	for ; len(c.Scopes) > 1 && len(dir) > len(c.Root); dir = filepath.Dir(dir) {
+		for _, scope := range c.Scopes[1:] {
+			if scope.Dir == dir {
+				seen := *c
+				seen.local = scope
+				return &seen
+			}
 		}
 	}
 	return c

@@ -152,6 +152,9 @@ func (l *loader) linkNode(node *Node) {
 // a pattern, one for each task that it matches. verb is as in " depends on".
 func (l *loader) linkDependency(node *Node, dependency *Dependency, verb string) (linked []*Dependency) {
 	at := dependency.Place
+	if strings.HasPrefix(dependency.Name, "^") {
+		return l.linkUpstream(node, dependency, verb)
+	}
 	if !strings.Contains(dependency.Name, "*") {
 		if !l.resolve(at, func() string { return node.Place.String() + verb }, &dependency.Name) {
 			return nil
@@ -187,12 +190,13 @@ func (l *loader) checkDependency(at Place, dependency *Dependency) {
 		l.fail(at.Key("condition"), fmt.Sprintf("%s has no health check to wait for", dependency.Name), "give it one, or remove the condition")
 	}
 	var declared map[string]*Param
-	if task := l.Tasks[dependency.Name]; task != nil {
+	task := l.Tasks[dependency.Name]
+	if task != nil {
 		declared = task.Params
 	}
 	for name, value := range dependency.Params {
 		l.checkSubstituted(at.Key("params", name), string(value))
-		if _, ok := declared[name]; !ok {
+		if task == nil || !task.Takes(name) {
 			l.failKey(at.Key("params", name), fmt.Sprintf("%s has no param %q", dependency.Name, name), prose.Suggest(name, maps.Keys(declared)))
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"reflect"
 	"strings"
 
-	"devctl/sys/fault"
+	"devctl/internal/config/imports"
 )
 
 // The files of a checkout or included folder, in the order that they merge.
@@ -25,21 +25,6 @@ const (
 	maxNodes        = 50_000
 )
 
-// ErrNotFound is what Find's error matches when there is no config.
-var ErrNotFound = errors.New("no " + FileName)
-
-// Find returns the nearest folder at or above dir that holds a devctl.toml.
-func Find(dir string) (string, error) {
-	for at := dir; ; at = filepath.Dir(at) {
-		if _, err := os.Lstat(filepath.Join(at, FileName)); err == nil {
-			return at, nil
-		}
-		if at == filepath.Dir(at) {
-			return "", fault.New("`devctl init` writes one", "%w in %s or any folder above it", ErrNotFound, dir)
-		}
-	}
-}
-
 // A loader gathers one checkout's config, and everything wrong with it.
 type loader struct {
 	*Config
@@ -50,6 +35,8 @@ type loader struct {
 	rejected map[string]bool   // by scope and dotted key
 	unparsed bool              // names may be missing for that reason alone
 	unread   bool              // a file could not be read or parsed
+
+	importedPorts map[int]bool // as in imports.Request
 }
 
 // Load reads and validates the config of the checkout at root, a canonical
@@ -63,26 +50,16 @@ func Load(ctx context.Context, root string) (*Config, error) {
 func LoadWith(root string, openPipe func(path string) ([]byte, error)) (*Config, error) {
 	l := newLoader(root)
 	l.reader = newReader(openPipe)
+	return l.loadFrom(0)
+}
+
+// loadFrom loads the scopes from the first'th on, and links the whole.
+func (l *loader) loadFrom(first int) (*Config, error) {
 	// Breadth first, so that a folder included twice gets its shortest name.
-	for i := 0; i < len(l.Scopes); i++ { //nolint:intrange // loading a scope adds its includes
+	for i := first; i < len(l.Scopes); i++ {
 		l.loadScope(l.Scopes[i])
 	}
 	return l.finish()
-}
-
-// CheckDraft lists what would be wrong with a text, which has no includes, as the
-// only config file of the checkout at root.
-func CheckDraft(root, text string) Problems {
-	l, f := newLoader(root), newFile(FileName, []byte(text))
-	table, problem := f.parse()
-	if problem != nil {
-		return Problems{*problem}
-	}
-	l.reader, l.Top.files = newReader(nil), []*file{f}
-	l.decodeScope(l.Top, table)
-	_, err := l.finish()
-	problems, _ := errors.AsType[Problems](err)
-	return problems
 }
 
 func newLoader(root string) *loader {
@@ -105,6 +82,7 @@ func (l *loader) finish() (*Config, error) {
 		return nil, Problems{{File: FileName, Cause: fmt.Sprintf("it defines %d tasks, services and recipes; the limit is %d", count, maxNodes)}}
 	}
 	if !l.unparsed {
+		l.widenProfiles()
 		l.link()
 		l.check()
 	}
@@ -179,10 +157,15 @@ func (l *loader) loadScope(scope *Scope) {
 		}
 	}
 	merged := map[string]any{}
+	var discovered []string
 	for _, name := range append(names, localName) {
 		path := filepath.Join(scope.Dir, name)
 		text, err := l.reader.read(path)
-		if name == localName && errors.Is(err, fs.ErrNotExist) {
+		missing := errors.Is(err, fs.ErrNotExist)
+		if missing && name == FileName && !isLink(path) {
+			discovered = filesToImport(scope)
+		}
+		if missing && (name == localName || name == FileName && len(discovered) > 0) {
 			continue
 		}
 		if err != nil {
@@ -200,14 +183,26 @@ func (l *loader) loadScope(scope *Scope) {
 		l.merge(Place{Scope: scope}, merged, table, reflect.TypeFor[document]())
 		scope.files = append(scope.files, f)
 	}
-	l.decodeScope(scope, merged)
+	l.decodeScope(scope, merged, discovered)
 }
 
-func (l *loader) decodeScope(scope *Scope, merged map[string]any) {
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
+// decodeScope takes a scope's merged TOML, and the files found in place of a devctl.toml.
+func (l *loader) decodeScope(scope *Scope, merged map[string]any, discovered []string) {
+	if names := l.importedFiles(scope, merged, discovered); len(names) > 0 {
+		merged = l.withImports(scope, merged, names)
+	}
 	var doc document
 	l.decodeTable(Place{Scope: scope}, merged, reflect.ValueOf(&doc).Elem(), field{})
 	l.register(scope, &doc)
 	l.includeAll(scope, doc.Include)
+	if scope.Imported != nil {
+		l.finishImports(scope, len(discovered) > 0)
+	}
 }
 
 // register gives a document's definitions their full names. An included file's
@@ -233,7 +228,7 @@ func (l *loader) register(scope *Scope, doc *document) {
 		l.Tasks[task.Name] = task
 	}
 	for name, service := range doc.Services {
-		service.Name, service.Place = define(services, name, "_-")
+		service.Name, service.Place = define(services, name, "_-:")
 		l.Services[service.Name] = service
 	}
 	for name, recipe := range doc.Recipes {
@@ -256,12 +251,18 @@ func (l *loader) include(parent *Scope, at Place, namespace, folder string) {
 	if err == nil {
 		_, err = os.Stat(filepath.Join(dir, FileName))
 	}
-	scope := l.scopes[dir]
-	switch {
-	case err != nil:
+	if err != nil && (dir == "" || len(imports.Discover(dir)) == 0) {
 		l.fail(at, fmt.Sprintf("%s names %q, which has no %s", at, folder, FileName), "")
 		l.unparsed = true
 		return
+	}
+	l.addScope(parent, at, namespace, dir)
+}
+
+// addScope includes dir, a canonical path.
+func (l *loader) addScope(parent *Scope, at Place, namespace, dir string) {
+	scope := l.scopes[dir]
+	switch {
 	case scope == nil && parent.depth == maxIncludeDepth:
 		l.fail(at, fmt.Sprintf("includes are nested more than %d deep", maxIncludeDepth), "")
 		l.unparsed = true

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"devctl/internal/config/imports"
 	"devctl/sys/prose"
 )
 
@@ -17,7 +18,7 @@ import (
 // can have this name.
 const ProxyName = "(proxy)"
 
-// A Scope is one folder with a devctl.toml: the checkout, or an include.
+// A Scope is one folder with a config: the checkout, or an include.
 type Scope struct {
 	Shared
 	Prefix string // "" or "web:"
@@ -25,7 +26,11 @@ type Scope struct {
 
 	DefaultTask string // for a bare `devctl run`
 
-	parent   *Scope // the first to include it
+	Imported *Imported // nil if it imports nothing
+
+	member   *imports.Package // if it is a package of a workspace
+	uses     []*Scope         // the packages that it depends on; nil outside a workspace
+	parent   *Scope           // the first to include it
 	files    []*file
 	includes map[string]*Scope
 	depth    int

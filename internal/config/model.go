@@ -36,6 +36,7 @@ type Config struct {
 	Profiles       map[string]*Profile
 	Vars           map[string]*Var
 	Proxy          *Proxy
+	Notes          Problems // what imports leave out or change
 
 	// Graph links tasks, services and recipes by dependencies, `after` and
 	// references to recipes. It has no cycles.
@@ -59,6 +60,7 @@ type Shared struct {
 type document struct {
 	Name string `key:"name" doc:"The project's name. Stacks of one project never share a slot. Unset: the main checkout's folder name."`
 	Shared
+	Imports        []string            `key:"imports" doc:"Files of other tools, read afresh at each load: Makefile, justfile, Taskfile, package.json, Procfile, Compose. The TOML merges over what they give."`
 	DefaultProfile string              `key:"default_profile" doc:"The profile to use when none is named."`
 	DefaultTask    string              `key:"default_task" doc:"What a bare devctl run runs."`
 	Include        map[string]Folders  `key:"include" example:"{ web = \"apps/web\" }" doc:"Namespace to folder: loads that folder's devctl.toml as namespace:name. The namespace * takes patterns, and gives each folder its own name."`
@@ -75,6 +77,8 @@ type document struct {
 type Node struct {
 	Name  string
 	Place Place
+	// Imported has digests of what it runs in imported files, by their names.
+	Imported map[string]string
 
 	Command      Command       `key:"command" alone:"" doc:"A string is a script for the embedded shell, run with -e and pipefail. An array is argv, with no shell. A table gives one for each of linux, darwin, windows and default."`
 	Description  string        `key:"description" counts:"no" doc:"One line for devctl list."`
@@ -101,7 +105,7 @@ const (
 
 // A Dependency is one entry of a node's dependencies.
 type Dependency struct {
-	Name      string            `key:"name" alone:"" doc:"A task or service, or a pattern such as *:test."`
+	Name      string            `key:"name" alone:"" doc:"A task or service, a pattern such as *:test, or ^build for that task in the workspace packages that this one uses."`
 	Condition string            `key:"condition" enum:"service_started,service_healthy" doc:"service_started waits only for the spawn; service_healthy insists on a health check."`
 	Restart   bool              `key:"restart" default:"true" doc:"False keeps devctl restart from passing along this edge."`
 	Params    map[string]Scalar `key:"params" doc:"Values for the task's params. $name is the caller's own param."`
@@ -137,6 +141,8 @@ type Task struct {
 	Platforms   []string            `key:"platforms" counts:"no" enum:"linux,darwin,windows" doc:"Where it runs. Elsewhere it is skipped as a dependency, and refused as a goal."`
 	Confirm     string              `key:"confirm" counts:"no" doc:"A question to ask before anything in the run starts. With no terminal it needs --yes."`
 	Retries     int                 `key:"retries" counts:"no" min:"0" doc:"More attempts after a failure."`
+	Locks       []string            `key:"locks" counts:"no" doc:"Names. Tasks that share one never overlap, in any checkout on this machine. One that starts with ./ is a path, and so this checkout's own."`
+	Delegate    Delegate            `key:"delegate" example:"{ tool = \"make\" }" doc:"Passes params to make, just or Task on its command line. Imports set it."`
 }
 
 // A Param is one of a task's params.

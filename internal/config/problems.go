@@ -171,6 +171,9 @@ func (p Place) locate() (*file, span) {
 			}
 		}
 	}
+	if files := p.Scope.files; len(files) > 1 && files[0].origins != nil {
+		return files[1], span{}
+	}
 	return p.Scope.files[0], span{}
 }
 

@@ -41,7 +41,7 @@ func (n nodeNames) of(task *config.Task, target resolve.Target) string {
 func spell(task *config.Task, params map[string]string, show func(param, value string) string) string {
 	var given []string
 	for _, param := range config.Keys(params) {
-		if params[param] == string(task.Params[param].Default) && task.Matrix[param] == nil {
+		if !task.Leaves(param) && params[param] == string(task.Params[param].Default) && task.Matrix[param] == nil {
 			continue
 		}
 		value := show(param, params[param])

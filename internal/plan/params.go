@@ -16,22 +16,32 @@ func errorf(format string, args ...any) error { return Error{fmt.Errorf(format, 
 // with a matrix gets a node that stands for its combinations.
 func (b *builder) declare(target resolve.Target) string {
 	task := b.config.Tasks[target.Name]
-	if task == nil || len(task.Params) == 0 {
+	if task == nil || len(task.Params)+len(target.Params) == 0 {
 		return b.register(target.Name, resolve.Target{Name: target.Name})
 	}
 	target, err := b.resolver.Complete(b.ctx, target)
 	b.keep(err)
 	if task.Owner == nil && task.Elsewhere() == "" && task.Enabled && !b.request.Unchecked {
-		b.keep(checkParams(task, target))
+		b.keep(checkParams(task, target, b.request.HasArgs))
 	}
 	name := b.register(b.names.of(task, target), target)
-	if _, known := b.combinations[name]; known || len(target.Params) == len(task.Params) || len(b.targets) > maxNodes {
+	if _, known := b.combinations[name]; known || !isOpen(task, target) || len(b.targets) > maxNodes {
 		return name
 	}
 	for _, target.Params = range task.Combinations(target.Params) {
 		b.combinations[name] = append(b.combinations[name], b.register(b.names.of(task, target), target))
 	}
 	return name
+}
+
+// isOpen reports whether a target leaves any key of its task's matrix without a value.
+func isOpen(task *config.Task, target resolve.Target) bool {
+	for key := range task.Matrix {
+		if _, fixed := target.Params[key]; !fixed {
+			return true
+		}
+	}
+	return false
 }
 
 func (b *builder) register(node string, target resolve.Target) string {
@@ -42,10 +52,11 @@ func (b *builder) register(node string, target resolve.Target) string {
 	return node
 }
 
-func checkParams(task *config.Task, target resolve.Target) error {
-	for _, name := range config.Keys(target.Params) {
-		param, value := task.Params[name], target.Params[name]
-		switch {
+func checkParams(task *config.Task, target resolve.Target, hasArgs bool) error {
+	for _, name := range config.Keys(task.Params) {
+		value, set := target.Params[name]
+		switch param := task.Params[name]; {
+		case !set && (hasArgs || !param.Required): // it is of the matrix, or left to a delegate
 		case param.Required && value == "":
 			needed := name + "=VALUE"
 			if len(param.Choices) > 0 {

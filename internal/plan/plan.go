@@ -32,6 +32,8 @@ type Request struct {
 	NoDependencies bool
 	// Unchecked takes any value for a param, or none, and a goal for any system.
 	Unchecked bool
+	// HasArgs says that the run has arguments, which may stand for a delegate's params.
+	HasArgs bool
 }
 
 // A Plan is the work for some goals. Each node of its graph is in one of its

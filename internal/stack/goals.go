@@ -110,10 +110,12 @@ func setParam(cfg *config.Config, group []plan.Goal, param, value string) error 
 	var declared map[string]*config.Param
 	taken := false
 	for i, goal := range group {
-		if task := cfg.Tasks[goal.Name]; task != nil {
-			declared = task.Params
+		task := cfg.Tasks[goal.Name]
+		if task == nil {
+			continue
 		}
-		if _, has := declared[param]; has {
+		declared = task.Params
+		if task.Takes(param) {
 			if goal.Params == nil {
 				group[i].Params = map[string]string{}
 			}
@@ -140,7 +142,7 @@ func single(ctx context.Context, resolver *resolve.Resolver, given resolve.Targe
 	}
 	for _, name := range config.Keys(task.Params) {
 		param := task.Params[name]
-		if value, set := target.Params[name]; !set {
+		if value, set := target.Params[name]; !set && task.Matrix[name] != nil {
 			return target, Usagef("%s has a matrix; choose its %s, as in %[2]s=%s", task.Name, name, param.Choices[0])
 		} else if value != "" && !task.Allows(name, value) {
 			return target, Usagef("the param %s of %s must be %s, not %q", name, task.Name, param.ChoiceList(), target.Show(name, value))

@@ -51,7 +51,7 @@ func isCheckoutTop(dir string) bool {
 // AtRoot returns the stack as it is seen from its root, where every name is a full name.
 func (s *Stack) AtRoot() *Stack {
 	seen := *s
-	seen.standalone = nil
+	seen.standalone, seen.from = nil, ""
 	return &seen
 }
 

@@ -21,7 +21,7 @@ func (s *Stack) Logs(ctx context.Context, query logs.Query, each func(logs.Line)
 // LogNames gives the full names of services, which may have left the config.
 func (s *Stack) LogNames(words []string) ([]string, error) {
 	logged, err := s.Logged()
-	if err != nil || s.standalone == nil && !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(logged, word) }) {
+	if err != nil || s.from == "" && !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(logged, word) }) {
 		return words, err
 	}
 	return s.knownServices(words, logged, "show the log of")

@@ -74,7 +74,7 @@ func (s *Stack) planRun(ctx context.Context, request RunRequest, console Console
 	}
 	overrides := resolve.InheritOverrides(s.environ, request.Overrides)
 	resolver = resolver.WithOverrides(overrides)
-	p, err := plan.New(ctx, resolver, plan.Request{Groups: groups, NoDependencies: request.NoDeps})
+	p, err := plan.New(ctx, resolver, plan.Request{Groups: groups, NoDependencies: request.NoDeps, HasArgs: len(request.Args) > 0})
 	if err != nil {
 		return nil, err
 	}

@@ -46,6 +46,8 @@ type Stack struct {
 	// standalone is the own stack of the included folder that the caller is in, or nil.
 	standalone *slots.Stack
 	answers    *sync.Map // see Polled; nil unless it is
+	// from is the caller's folder, as a canonical path, or "" to see the config from its root.
+	from string
 }
 
 // A UsageError is a mistake in what was asked for. Nothing has been done.
@@ -108,7 +110,11 @@ func Open(ctx context.Context, o Options) (*Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	return enclosing(ctx, own, o)
+	found, err := enclosing(ctx, own, o)
+	if err == nil && (dir != root || found != own) {
+		found.from, _ = filepath.EvalSymlinks(dir) // it was there a moment ago
+	}
+	return found, err
 }
 
 func identify(ctx context.Context, home, root string, o Options) (*Stack, error) {
@@ -134,10 +140,10 @@ func (s *Stack) client() client.Client { return client.Client{Stack: s.Stack} }
 // Config reads the checkout's config.
 func (s *Stack) Config() (*config.Config, error) {
 	cfg, err := config.Load(s.life, s.Root)
-	if err != nil || s.standalone == nil {
+	if err != nil {
 		return cfg, err
 	}
-	return cfg.From(s.standalone.Root), nil
+	return cfg.From(s.from), nil
 }
 
 // resolver reads the config, and readies it for this stack and caller.

@@ -55,7 +55,7 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 	storage := runner.Storage{
 		CheckoutDir: w.stack.CheckoutDir(), StackDir: client.TasksDir(w.stack.Stack), OnceDir: client.OnceDir(w.stack.Stack),
 		Cache: cache.Disk{Dir: filepath.Join(w.stack.Home, "cache")}, Trash: outputs.Trash{Dir: filepath.Join(w.stack.Home, "trash")},
-		Root: w.stack.Root, DataDir: w.stack.DataDir(),
+		LocksDir: filepath.Join(w.stack.Home, "locks"), Root: w.stack.Root, DataDir: w.stack.DataDir(),
 	}
 	images := imagesAfter(w.config)
 	for name, planned := range w.plan.Tasks {
@@ -63,9 +63,11 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 			v.nodes[name] = emptyNode(runner.TaskNode)
 			continue
 		}
+		target := w.taskTarget(planned)
+		target.HasArgs = len(w.args[name]) > 0
 		task := &runner.Task{
 			Rules: planned.Rules, Name: planned.Name, Args: w.args[name], Storage: storage,
-			Resolver: resolver.ForTask(v.mode, w.taskTarget(planned)), Executor: runner.Host{Ledger: v.ledger},
+			Resolver: resolver.ForTask(v.mode, target), Executor: runner.Host{Ledger: v.ledger},
 		}
 		if len(w.plan.Services) > 0 {
 			task.Services, task.Resolver = holder{v, name}, onServices{task.Resolver, v, name}

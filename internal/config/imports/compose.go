@@ -3,11 +3,10 @@ package imports
 import (
 	"cmp"
 	"maps"
+	"os/exec"
 	"slices"
 	"strings"
 
-	"devctl/containers"
-	"devctl/internal/config"
 	"devctl/sys/redact"
 )
 
@@ -31,19 +30,20 @@ type composed struct {
 	required []string        // the variables that it can't do without
 }
 
-func (im *importer) compose() error {
-	name := im.first("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
-	if name == "" {
-		return nil
-	}
+// compose imports some files as one project, each laid over those before it.
+func (im *importer) compose(names []string) error {
 	c := &compose{importer: im, loaded: map[string]*value{}, byName: map[string]*composed{}}
-	var err error
-	if c.file, err = c.load(name); err != nil {
-		return err
+	c.engine = cmp.Or(im.request.Engine, installedEngine())
+	if len(names) == 1 && slices.Contains(composeNames(), names[0]) {
+		// Compose takes any of these, whatever the main file is called.
+		overrides := []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"}
+		im.watch = append(im.watch, overrides...)
+		if override := im.first(overrides...); override != "" {
+			names = []string{names[0], override}
+		}
 	}
-	// Compose takes any of these, whatever the main file is called.
-	if override := im.first("compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"); override != "" {
-		over, err := c.load(override)
+	for _, name := range names {
+		over, err := c.load(name)
 		if err != nil {
 			return err
 		} else if over != nil {
@@ -69,13 +69,23 @@ func (im *importer) compose() error {
 	return nil
 }
 
+func installedEngine() string {
+	for _, engine := range []string{"docker", "podman"} {
+		if _, err := exec.LookPath(engine); err == nil {
+			return engine
+		}
+	}
+	return "docker"
+}
+
 func (c *compose) load(name string) (*value, error) {
 	if file, done := c.loaded[name]; done {
 		return file, nil
 	}
 	text, err := c.read(name)
 	if err == nil {
-		c.loaded[name], err = parseYAML(name, text)
+		c.loaded[name], err = parseYAML(name, text, "a Compose file must be a mapping, with a key called services")
+		c.translated = append(c.translated, name)
 	}
 	return c.loaded[name], err
 }
@@ -125,14 +135,14 @@ func (c *compose) declare() error {
 		}
 	}
 	for _, settings := range kept {
-		kind := service
+		kind := Service
 		if completes[settings.key] {
-			kind = task
+			kind = Task
 		}
 		s := &composed{compose: c, node: c.add(kind, settings.key, settings.origin), settings: settings, used: map[*value]bool{}}
 		c.services, c.byName[settings.key] = append(c.services, s), s
-		if host := containers.Hostname(s.name); kind == service && host != settings.key {
-			c.note(settings.origin, "other containers now reach %s as %s; write ${services.%s.host}", settings.key, host, s.name)
+		if kind == Service && (s.name != settings.key || strings.Contains(s.name, "--")) {
+			c.note(settings.origin, "other containers reach %s by another name; write ${services.%s.host}", settings.key, s.name)
 		}
 	}
 	return nil
@@ -140,10 +150,10 @@ func (c *compose) declare() error {
 
 // pinEngine keeps the containers on the engine whose program their tasks call.
 func (c *compose) pinEngine() {
-	if slices.ContainsFunc(c.nodes, func(n *node) bool { return n.kind == task }) {
+	if slices.ContainsFunc(c.nodes, func(n *node) bool { return n.kind == Task }) {
 		for _, s := range c.services {
-			if s.kind == service {
-				s.entries = slices.Insert(s.entries, 1, &entry{"container.engine", quote(c.engine)})
+			if s.kind == Service {
+				s.entries = slices.Insert(s.entries, 1, &entry{"container.engine", quote(c.engine), s.at})
 			}
 		}
 	}
@@ -180,10 +190,14 @@ func (c *compose) noteTopLevel() {
 }
 
 // take returns one of the service's settings, which is then not reported as left out.
+// A mistake in what is set next is reported at its place.
 func (s *composed) take(path ...string) *value {
 	v := s.settings.get(path...)
 	if s.used[v] = true; v.is(null) {
 		return nil
+	}
+	if v != nil {
+		s.from = v.origin
 	}
 	return v
 }
@@ -210,7 +224,7 @@ func reasonFor(key string) string {
 	case "networks", "network_mode", "links", "expose", "hostname", "container_name":
 		return ": a stack's containers share one network, where each has its service's name"
 	case "include":
-		return ": run `devctl init` beside each of those files, and list their folders under include"
+		return ": list those files' folders under include"
 	case "develop":
 		return ": give the service a watch table"
 	}
@@ -263,10 +277,10 @@ func (s *composed) link() {
 			s.note(dependency.origin, "%s no longer waits for %q, which is not among the services", s.name, dependency.key)
 			continue
 		}
-		need := need{node: target.node, noRestart: dependency.get("restart").String() == "false" && s.kind == service}
+		need := need{node: target.node, noRestart: dependency.get("restart").String() == "false" && s.kind == Service}
 		switch condition := dependency.get("condition").String(); {
-		case target.kind == task:
-		case condition == config.ServiceStarted || condition == config.ServiceHealthy && target.entry("health.command") != nil:
+		case target.kind == Task:
+		case condition == "service_started" || condition == "service_healthy" && target.entry("health.command") != nil:
 			need.condition = condition
 		case condition != "":
 			s.note(dependency.origin, "%s waits for no health check of %s, since an image's own is not used; give it health.command", s.name, target.name)
@@ -287,7 +301,7 @@ func (s *composed) link() {
 func (c *compose) variableNames(files []string) (names []string) {
 	for _, name := range files {
 		file, _ := c.dotenvFile(name) // `validate` reports a bad one
-		names = append(names, config.Keys(file.Own())...)
+		names = append(names, sortedKeys(file.Own())...)
 	}
 	return names
 }

@@ -6,14 +6,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"devctl/internal/config"
 )
 
 // convert carries over all of a service's settings but its links to others.
 func (s *composed) convert() {
 	image := s.image()
-	if s.kind == task {
+	if s.kind == Task {
 		s.oneShot(image)
 	} else {
 		s.container(image)
@@ -265,10 +263,12 @@ func (s *composed) restart() {
 }
 
 // portVariables lists the variables that devctl injects for some ports.
-func portVariables(names []string) []string {
-	declared := config.Service{Ports: map[string]*config.Port{}}
+func portVariables(names []string) (variables []string) {
 	for _, name := range names {
-		declared.Ports[name] = &config.Port{}
+		variables = append(variables, strings.ToUpper(strings.ReplaceAll(name, "-", "_"))+"_PORT")
 	}
-	return config.Keys(declared.PortVariables())
+	if len(names) == 1 || slices.Contains(names, "http") {
+		variables = append(variables, "PORT", "SERVICE_PORT")
+	}
+	return variables
 }

@@ -48,7 +48,7 @@ func (s *composed) image() string {
 			s.note(setting.origin, "build.%s of %s is left out", setting.key, s.name)
 		}
 	}
-	builder := s.define(task, s.name+":build", build.origin)
+	builder := s.define(Task, s.name+":build", build.origin)
 	s.nodes = slices.Insert(s.nodes[:len(s.nodes)-1], slices.Index(s.nodes, s.node), builder) // to stand above its service
 	builder.set("description", quote("Build the image of "+s.name))
 	builder.set("command", quote(strings.Join(append(command, quotePath(context)), " ")))
@@ -93,7 +93,7 @@ func (s *composed) oneShot(image string) {
 	s.comment = "Others wait for this container to complete, so it is a task."
 	command := []string{s.engine, "run", "--rm"}
 	if slices.ContainsFunc(asMapping(s.settings.get("depends_on")).each(), func(v *value) bool {
-		return s.byName[v.key] != nil && s.byName[v.key].kind == service
+		return s.byName[v.key] != nil && s.byName[v.key].kind == Service
 	}) {
 		command = append(command, "--network", `"$(`+s.engine+` network ls --quiet --filter label=devctl.stack=${instance.id})"`)
 	}

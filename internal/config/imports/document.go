@@ -1,57 +1,65 @@
 package imports
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
-
-	"devctl/internal/config"
 )
 
-// A kind is the table that a node goes in.
-type kind string
+// A Kind is the table that a definition goes in.
+type Kind string
 
+// The kinds.
 const (
-	task    kind = "tasks"
-	service kind = "services"
+	Task    Kind = "tasks"
+	Service Kind = "services"
+	Other   Kind = "other" // a recipe or an alias
 )
+
+const taskPunctuation = "-.:/"
 
 // A document is a config on its way to being text.
 type document struct {
+	header []string
 	nodes  []*node
-	taken  map[string]bool
 	ports  map[int]bool // the fixed ones that services have
-	footer string
 }
 
 // A node is a task or a service.
 type node struct {
-	kind     kind
-	name     string
-	at       origin
-	comment  string
-	needs    []need
-	entries  []*entry
-	profiles []string // it is in these alone; with none, in all
+	kind       Kind
+	name       string
+	otherNames []string // it gets as aliases those that are free
+	aliases    []string
+	prefix     string // for a name that clashes
+	rank       int    // of its file, among the imports
+	at         origin
+	from       origin // of the entries that are set next
+	comment    string
+	needs      []need
+	entries    []*entry
+	profiles   []string          // it is in these alone; with none, in all
+	hidden     map[string]string // as in Result
 }
 
 // A need is a dependency.
 type need struct {
 	node      *node
+	name      string // if it is not a node of this document
 	condition string
 	noRestart bool
 }
 
 // An entry is one line of a node's table, both halves in TOML.
-type entry struct{ key, value string }
+type entry struct {
+	key, value string
+	at         origin
+}
 
 func (n *node) set(key, value string) {
 	if old := n.entry(key); old != nil {
 		old.value = value
 	} else {
-		n.entries = append(n.entries, &entry{key, value})
+		n.entries = append(n.entries, &entry{key, value, n.from})
 	}
 }
 
@@ -63,46 +71,23 @@ func (n *node) entry(key string) *entry {
 }
 
 func (n *node) unset(key string) {
-	if key == "dependencies" {
+	switch key {
+	case "dependencies":
 		n.needs = nil
+	case "aliases":
+		n.aliases = nil
 	}
 	n.entries = slices.DeleteFunc(n.entries, func(e *entry) bool { return e.key == key })
 }
 
-func (d *document) define(kind kind, wanted string, at origin) *node {
+func (d *document) define(kind Kind, wanted string, at origin) *node {
 	punctuation := "-"
-	if kind == task {
-		punctuation = "-.:/"
+	if kind == Task {
+		punctuation = taskPunctuation
 	}
-	if d.taken == nil {
-		d.taken = map[string]bool{}
-	}
-	n := &node{kind: kind, name: unique(validName(wanted, punctuation), d.taken), at: at}
+	n := &node{kind: kind, name: validName(wanted, punctuation), at: at, from: at}
 	d.nodes = append(d.nodes, n)
 	return n
-}
-
-func validName(wanted, punctuation string) string {
-	name := []rune(strings.TrimLeft(strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || strings.ContainsRune(punctuation, r) {
-			return r
-		}
-		return '-'
-	}, wanted), punctuation))
-	for len(string(name)) > 100 {
-		name = name[:min(100, len(name)-1)]
-	}
-	return cmp.Or(string(name), "unnamed")
-}
-
-// unique numbers a name until it is not among those taken, and takes it.
-func unique(base string, taken map[string]bool) string {
-	name := base
-	for i := 2; taken[name]; i++ {
-		name = base + "-" + strconv.Itoa(i)
-	}
-	taken[name] = true
-	return name
 }
 
 // claimPort reports whether a fixed port was still free to give to a service.
@@ -115,52 +100,43 @@ func (d *document) claimPort(port int) bool {
 	return free
 }
 
-func (d *document) names(kind kind) []string {
-	names := []string{}
-	for _, n := range d.nodes {
-		if n.kind == kind {
-			names = append(names, n.name)
+// An owner is what a line of the text came from, if anything. With no key it is the node's header.
+type owner struct {
+	node *node
+	key  string
+	at   origin
+}
+
+// render gives the text, and the owner of each line.
+func (d *document) render() (string, []owner) {
+	var text strings.Builder
+	var owners []owner
+	write := func(from owner, lines ...string) {
+		for _, line := range lines {
+			text.WriteString(line + "\n")
+			owners = append(owners, from)
 		}
 	}
-	return names
-}
-
-// An owner is what a line of the text came from. With no entry it is the node's header.
-type owner struct {
-	node  *node
-	entry *entry
-}
-
-func (d *document) render(sources []string, notes []Note) (string, map[int]owner) {
-	lines, owners := []string{"# `devctl` lists what is here, `devctl up` starts the services and `devctl run TASK` runs a task."}, map[int]owner{}
-	if len(sources) > 0 {
-		lines = append(lines, "# Made by `devctl init` from "+printable(strings.Join(sources, ", "))+".")
-	}
+	write(owner{}, d.header...)
 	profiles := d.profileLines()
 	if len(profiles) > 0 {
-		lines = append(lines, "", `default_profile = "default"`)
+		write(owner{}, "", `default_profile = "default"`)
 	}
 	for _, n := range d.nodes {
-		if lines = append(lines, ""); n.comment != "" {
-			lines = append(lines, "# "+n.comment)
+		write(owner{}, "")
+		if n.comment != "" {
+			write(owner{}, "# "+n.comment)
 		}
-		lines = append(lines, "["+string(n.kind)+"."+key(n.name)+"]")
-		owners[len(lines)] = owner{node: n}
+		write(owner{node: n, at: n.at}, "["+string(n.kind)+"."+key(n.name)+"]")
+		if len(n.aliases) > 0 {
+			write(owner{n, "aliases", n.at}, "aliases = "+array(n.aliases))
+		}
 		for _, e := range append(n.dependencies(), n.entries...) {
-			lines = append(lines, e.key+" = "+e.value)
-			owners[len(lines)] = owner{n, e}
+			write(owner{n, e.key, e.at}, e.key+" = "+e.value)
 		}
 	}
-	if lines = append(lines, profiles...); d.footer != "" {
-		lines = append(lines, "", strings.TrimSpace(d.footer))
-	}
-	if len(notes) > 0 {
-		lines = append(lines, "", "# Left out or changed:")
-	}
-	for _, note := range notes {
-		lines = append(lines, "#   "+printable(note.String()))
-	}
-	return strings.Join(lines, "\n") + "\n", owners
+	write(owner{}, profiles...)
+	return text.String(), owners
 }
 
 func (n *node) dependencies() []*entry {
@@ -169,7 +145,10 @@ func (n *node) dependencies() []*entry {
 	}
 	var items []string
 	for _, need := range n.needs {
-		item, options := quote(need.node.name), ""
+		if need.node != nil {
+			need.name = need.node.name
+		}
+		item, options := quote(need.name), ""
 		if need.condition != "" {
 			options += ", condition = " + quote(need.condition)
 		}
@@ -181,7 +160,7 @@ func (n *node) dependencies() []*entry {
 		}
 		items = append(items, item)
 	}
-	return []*entry{{"dependencies", "[" + strings.Join(items, ", ") + "]"}}
+	return []*entry{{"dependencies", "[" + strings.Join(items, ", ") + "]", n.at}}
 }
 
 // profileLines gives each profile its own services, those that are in no profile,
@@ -193,16 +172,16 @@ func (d *document) profileLines() (lines []string) {
 			names[name], names["default"] = true, true
 		}
 	}
-	for _, name := range config.Keys(names) {
+	for _, name := range sortedKeys(names) {
 		reached := map[*node]bool{}
 		for _, n := range d.nodes {
-			if slices.Contains(n.profiles, name) || len(n.profiles) == 0 && n.kind == service {
+			if slices.Contains(n.profiles, name) || len(n.profiles) == 0 && n.kind == Service {
 				n.reach(reached)
 			}
 		}
 		var members []string
 		for _, n := range d.nodes {
-			if reached[n] && n.kind == service {
+			if reached[n] && n.kind == Service {
 				members = append(members, n.name)
 			}
 		}
@@ -215,7 +194,9 @@ func (n *node) reach(reached map[*node]bool) {
 	if !reached[n] {
 		reached[n] = true
 		for _, need := range n.needs {
-			need.node.reach(reached)
+			if need.node != nil {
+				need.node.reach(reached)
+			}
 		}
 	}
 }

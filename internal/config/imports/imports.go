@@ -1,38 +1,79 @@
-// Package imports drafts a first devctl.toml from a folder's Compose file,
-// Procfile and package.json. A draft always validates, and whatever of those
-// files is not in it has a Note.
+// Package imports reads other tools' files: Compose files, Procfiles, Makefiles,
+// justfiles, Taskfiles and package.json. It runs nothing.
+//
+// What it finds is given as the text of a devctl.toml, with the place in the
+// imported file that each line came from. Package config merges that under the
+// folder's own TOML, and `init --expand` saves it, so the two can't differ.
 package imports
 
 import (
-	"bytes"
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"path"
 	"slices"
-	"unicode/utf8"
-
-	"devctl/internal/config"
 )
 
 const (
 	maxSourceSize = 1 << 20 // of each file that is imported
 	maxItems      = 2000    // in a Procfile, among scripts, or in one YAML list or mapping
+	maxFiles      = 500     // that one folder's imports read, with their includes
 )
 
-// A Draft is a config that has not been written yet.
-type Draft struct {
-	Sources  []string `json:"sources"` // the files that it was made from
-	Tasks    []string `json:"tasks"`
-	Services []string `json:"services"`
-	Notes    []Note   `json:"notes"`
-	Text     string   `json:"text"`
+// A Request says what to import.
+type Request struct {
+	Dir   string
+	Files []string // relative to Dir, with slashes; the first has first choice of names
+	// ReadFile gives a file as UTF-8 with LF line ends.
+	ReadFile   func(path string) ([]byte, error)
+	ReadDotenv func(path string) (Dotenv, error)
+	// Own is what the folder's TOML defines. An imported task or service merges
+	// with one of its own kind and name, and gives way to any other.
+	Own map[string]Kind
+	// Ports are the fixed ones that the config has so far. Read adds to them.
+	Ports map[int]bool
+	// Package is set if Dir is a package of a workspace.
+	Package *Package
+	// Engine is the program for tasks that build or run an image. "": the one installed.
+	Engine string
 }
 
-// A Note tells of something that was left out, or that works differently now.
+// A Dotenv is a dotenv file.
+type Dotenv interface {
+	Values(lookup func(name string) (string, bool)) (map[string]string, error)
+	Own() map[string]string
+}
+
+// A Result is what some files define.
+type Result struct {
+	Text  string
+	Lines []Position // where each line of Text came from
+	Notes []Note
+	// Hidden holds, for each task or service, digests of what decides its result and
+	// is not in Text, such as a recipe, by the name of the file.
+	Hidden map[string]map[string]string
+	// Watch has globs for the files that were read or looked for.
+	Watch []string
+	// Translated lists the files of which Text says all that matters.
+	Translated []string
+	// Workspace is set if a package.json is the root of one.
+	Workspace *Workspace
+}
+
+// A Position is a place in a file. Line is 0 for the whole file.
+type Position struct {
+	File         string // relative to the request's Dir
+	Line, Column int
+}
+
+// An Error is a reason that a file can't be imported.
+type Error struct {
+	Position
+	Cause string
+}
+
+func (e Error) Error() string { return fmt.Sprintf("%s:%d:%d: %s", e.File, e.Line, e.Column, e.Cause) }
+
+// A Note tells of something that was left out, or that works differently here.
 type Note struct {
 	File    string `json:"file"`
 	Line    int    `json:"line"` // 0 if it is about the whole file
@@ -46,89 +87,107 @@ func (n Note) String() string {
 	return fmt.Sprintf("%s:%d: %s", n.File, n.Line, n.Message)
 }
 
-// An origin is a line of an imported file.
+// An origin is a place in an imported file.
 type origin struct {
-	file string
-	line int
+	file         string
+	line, column int
+}
+
+func (o origin) position() Position {
+	if o.line == 0 {
+		return Position{File: o.file}
+	}
+	return Position{o.file, o.line, max(o.column, 1)}
 }
 
 func (o origin) problem(format string, args ...any) error {
-	return config.Problem{File: o.file, Line: o.line, Column: 1, Cause: fmt.Sprintf(format, args...)}
+	return Error{o.position(), fmt.Sprintf(format, args...)}
 }
 
-// An importer gathers one folder's draft.
+// An importer gathers what one folder's files define.
 type importer struct {
 	document
-	ctx        context.Context
-	dir        string
+	files
+	request    Request
+	prefix     string // for the names of the file that is being read
 	engine     string
-	buildsRoot bool // a Compose service is built from dir itself
-	firstPort  int  // for a Procfile's processes
-	sources    []string
+	buildsRoot bool // a Compose service is built from the folder itself
+	translated []string
+	workspace  *Workspace
 	notes      []Note
 }
 
-// Import drafts a config for dir. engine is the program, docker or podman, for
-// tasks that build or run an image. A file that can't be parsed is a config.Problem.
-func Import(ctx context.Context, dir, engine string) (*Draft, error) {
-	im := &importer{ctx: ctx, dir: dir, engine: engine}
-	for _, step := range []func() error{im.compose, im.procfile, im.packageJSON} {
-		if err := step(); err != nil {
-			return nil, err
-		}
-	}
-	for _, name := range im.existing("Makefile", "Taskfile.yml", "Taskfile.yaml", "justfile") {
-		im.note(origin{file: name}, "it is not imported; a task can call it until its recipes have moved")
-	}
-	if err := im.dropInvalid(); err != nil {
+// Read imports files. Its error is an Error, or one of the request's ReadDotenv.
+func Read(request Request) (*Result, error) {
+	im, err := gather(request)
+	if err != nil {
 		return nil, err
 	}
-	if len(im.nodes) == 0 {
-		im.addStarter()
+	result := &Result{
+		Notes: im.sortedNotes(), Hidden: map[string]map[string]string{},
+		Watch: im.watched(), Translated: im.translated, Workspace: im.workspace,
 	}
-	slices.SortStableFunc(im.notes, func(a, b Note) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
-	draft := &Draft{
-		Sources: append([]string{}, im.sources...), Notes: append([]Note{}, slices.Compact(im.notes)...),
-		Tasks: im.names(task), Services: im.names(service),
+	var owners []owner
+	result.Text, owners = im.render()
+	for _, owner := range owners {
+		result.Lines = append(result.Lines, cmp.Or(owner.at, origin{file: request.Files[0]}).position())
 	}
-	draft.Text, _ = im.render(draft.Sources, draft.Notes)
-	return draft, nil
+	for _, n := range im.nodes {
+		if n.hidden != nil {
+			result.Hidden[n.name] = n.hidden
+		}
+	}
+	return result, nil
 }
 
-// Write saves the draft in dir. If a config is there, the error is fs.ErrExist.
-func (d *Draft) Write(dir string) error {
-	path := filepath.Join(dir, config.FileName)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
+func gather(request Request) (*importer, error) {
+	im := &importer{request: request, files: files{dir: request.Dir, readFile: request.ReadFile}}
+	// In the order of formats, since package.json has a service only if the others have none.
+	for _, format := range formats() {
+		names := slices.DeleteFunc(slices.Clone(request.Files), func(name string) bool { return !format.matches(path.Base(name)) })
+		for i, name := range names {
+			if format.overlays && i > 0 {
+				break
+			}
+			before := len(im.nodes)
+			im.prefix = format.prefix
+			if err := format.read(im, names[i:]); err != nil {
+				return nil, err
+			}
+			im.settle(im.nodes[before:], name)
+		}
 	}
-	_, err = file.WriteString(d.Text)
-	if err = errors.Join(err, file.Close()); err != nil {
-		_ = os.Remove(path) // half a config would stand in the next attempt's way
+	im.assignNames()
+	for port := range im.ports {
+		request.Ports[port] = true
 	}
-	return err
+	return im, nil
+}
+
+// settle tells one file's nodes where they came from.
+func (im *importer) settle(nodes []*node, file string) {
+	for _, n := range nodes {
+		n.prefix, n.rank = im.prefix, slices.Index(im.request.Files, file)
+		if dir := path.Dir(file); dir != "." {
+			n.prefix = validName(path.Base(dir), "-")
+			n.from = n.at
+			n.set("dir", quote(dir))
+		}
+	}
 }
 
 func (im *importer) note(at origin, format string, args ...any) {
 	im.notes = append(im.notes, Note{at.file, at.line, printable(fmt.Sprintf(format, args...))})
 }
 
-func (im *importer) path(name string) string {
-	return (&config.Scope{Dir: im.dir}).Abs(name)
-}
-
-func (im *importer) exists(name string) bool {
-	_, err := os.Stat(im.path(name))
-	return err == nil
-}
-
-func (im *importer) existing(names ...string) []string {
-	return slices.DeleteFunc(names, func(name string) bool { return !im.exists(name) })
+func (im *importer) sortedNotes() []Note {
+	slices.SortStableFunc(im.notes, func(a, b Note) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
+	return slices.Compact(im.notes)
 }
 
 // first returns the first of some files that exists, and notes the others.
 func (im *importer) first(names ...string) string {
-	found := im.existing(names...)
+	found := slices.DeleteFunc(names, func(name string) bool { return !im.exists(name) })
 	if len(found) == 0 {
 		return ""
 	}
@@ -138,94 +197,16 @@ func (im *importer) first(names ...string) string {
 	return found[0]
 }
 
-// read gives a source's text, and counts it among the sources.
-func (im *importer) read(name string) ([]byte, error) {
-	text, err := config.ReadText(im.ctx, im.path(name))
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	switch at := (origin{file: name}); {
-	case err != nil:
-		return nil, at.problem("cannot read it: %v", err)
-	case len(text) > maxSourceSize:
-		return nil, at.problem("it is larger than the limit of %d MiB", maxSourceSize>>20)
-	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
-		return nil, at.problem("this is not UTF-8 text; save the file as UTF-8")
-	}
-	if !slices.Contains(im.sources, name) {
-		im.sources = append(im.sources, name)
-	}
-	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), nil
+func (im *importer) dotenvFile(name string) (Dotenv, error) {
+	im.watchFile(name)
+	return im.request.ReadDotenv(im.path(name))
 }
 
-func (im *importer) dotenvFile(name string) (config.Dotenv, error) {
-	return config.ReadDotenv(im.ctx, im.dir, im.path(name))
-}
-
-// add defines a task or service, under the nearest name that is valid and free.
-func (im *importer) add(kind kind, wanted string, at origin) *node {
+// add defines a task or service, under the nearest name that is valid.
+func (im *importer) add(kind Kind, wanted string, at origin) *node {
 	n := im.define(kind, wanted, at)
 	if n.name != wanted {
 		im.note(at, "%q is called %s here", wanted, n.name)
 	}
 	return n
-}
-
-// dropInvalid takes out, with a note, each key or node that the config's own rules
-// refuse, so that the importers need not repeat those rules.
-func (im *importer) dropInvalid() error {
-	for {
-		text, owners := im.render(nil, nil)
-		problems, progress := config.CheckDraft(im.dir, text), false
-		for _, problem := range problems {
-			owner, found := owners[problem.Line]
-			if progress = progress || found; !slices.Contains(im.nodes, owner.node) {
-				continue
-			}
-			if owner.entry == nil || owner.entry.key == "command" || owner.entry.key == "container.image" {
-				im.note(owner.node.at, "%s is left out: %s", owner.node.name, problem.Text())
-				im.remove(owner.node)
-			} else {
-				im.note(owner.node.at, "%s of %s is left out: %s", owner.entry.key, owner.node.name, problem.Text())
-				owner.node.unset(owner.entry.key)
-			}
-		}
-		if len(problems) == 0 {
-			return nil
-		} else if !progress {
-			return fmt.Errorf("cannot make a valid config of these files: %s", problems[0].Text())
-		}
-	}
-}
-
-func (im *importer) remove(gone *node) {
-	im.nodes = slices.DeleteFunc(im.nodes, func(n *node) bool { return n == gone })
-	for _, n := range im.nodes {
-		if i := slices.IndexFunc(n.needs, func(d need) bool { return d.node == gone }); i >= 0 {
-			im.note(n.at, "%s no longer waits for %s, which is left out", n.name, gone.name)
-			n.needs = slices.Delete(n.needs, i, i+1)
-		}
-	}
-}
-
-func (im *importer) addStarter() {
-	hello := im.define(task, "hello", origin{})
-	hello.set("description", quote("A first task"))
-	hello.set("command", quote(`echo "Hello from $DEVCTL_ROOT"`))
-	im.footer = `# A service stays up. A task that depends on one starts it, and waits until it is ready.
-#
-# [services.web]
-# command = "python3 -m http.server $PORT"
-# ports = { http = 8000 }
-#
-# [tasks.test]
-# dependencies = ["web"]
-# command = "curl --fail ${services.web.url}"
-`
-}
-
-// matching lists the names in the folder that match a pattern.
-func (im *importer) matching(pattern string) []string {
-	names, _ := fs.Glob(os.DirFS(im.dir), pattern)
-	return names
 }

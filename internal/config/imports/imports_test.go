@@ -1,4 +1,4 @@
-package imports
+package imports_test
 
 import (
 	"errors"
@@ -32,17 +32,23 @@ func folder(t testing.TB, pairs ...string) string {
 	return dir
 }
 
+const maxItems, maxSourceSize = 2000, 1 << 20
+
+func expand(t testing.TB, dir string) (*config.Draft, error) {
+	return config.NewDraft(t.Context(), dir, config.DraftOptions{Expand: true, Engine: "docker"})
+}
+
 // adopt imports a folder, and loads what that writes.
-func adopt(t testing.TB, dir string) (*Draft, *config.Config) {
+func adopt(t testing.TB, dir string) (*config.Draft, *config.Config) {
 	t.Helper()
-	draft, err := Import(t.Context(), dir, "docker")
+	draft, err := expand(t, dir)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return draft, written(t, draft, dir)
 }
 
-func written(t testing.TB, draft *Draft, dir string) *config.Config {
+func written(t testing.TB, draft *config.Draft, dir string) *config.Config {
 	t.Helper()
 	if err := draft.Write(dir); err != nil {
 		t.Fatal(err)
@@ -134,8 +140,8 @@ func TestThePackageManager(t *testing.T) {
 		"yarn run test":   {"app/package-lock.json", "", "app/package.json", `{"packageManager": "yarn@4.1.0", "scripts": {"test": "x"}}`},
 	} {
 		root := folder(t, append([]string{"app/package.json", `{"scripts": {"test": "x"}}`}, files...)...)
-		if _, cfg := adopt(t, filepath.Join(root, "app")); cfg.Tasks["test"].Command.Script.Raw != want {
-			t.Errorf("with %q the command is %q, want %q", files, cfg.Tasks["test"].Command.Script.Raw, want)
+		if _, cfg := adopt(t, filepath.Join(root, "app")); cfg.Tasks["test"].Command.Shape().String() != want {
+			t.Errorf("with %q the command is %q, want %q", files, cfg.Tasks["test"].Command.Shape(), want)
 		}
 	}
 }
@@ -147,21 +153,27 @@ func TestAFileThatCannotBeReadNamesItsCause(t *testing.T) {
 	}
 	for _, c := range [][3]string{
 		{"compose.yaml", "services:\n  a:\n    image: \"hunter2\n", "compose.yaml:3:1: this is not YAML"},
-		{"compose.yaml", "services:\n  a: *b\n", "compose.yaml:2:1: the alias *b has no anchor"},
+		{"compose.yaml", "services:\n  a: *b\n", "compose.yaml:2:6: the alias *b has no anchor"},
 		{"compose.yaml", "services: [a]\n", "compose.yaml:1:1: services must be a mapping"},
 		{"compose.yaml", "- a\n", "compose.yaml:1:1: a Compose file must be a mapping"},
-		{"compose.yaml", "services:\n  a: {extends: a}\n", `compose.yaml:2:1: "a" extends itself`},
+		{"compose.yaml", "services:\n  a: {extends: a}\n", `compose.yaml:2:7: "a" extends itself`},
 		{"compose.yaml", doubling, "more than 100000 values"},
 		{"compose.yaml", "a: " + strings.Repeat("[", 5000), "nested more than 100 deep"},
-		{"package.json", "{\n\"scripts\": {\"a\": \"b\",}\n}", "package.json:2:1: this is not JSON"},
-		{"package.json", `{"scripts": []}`, "package.json: it must be an object"},
+		{"package.json", "{\n\"scripts\": {\"a\": \"b\",}\n}", "package.json:2:22: this is not JSON"},
+		{"package.json", `{"scripts": []}`, `package.json:1:2: "scripts" must be an object`},
+		{"package.json", "\n [1]", "package.json:2:2: it must be an object"},
+		{"package.json", `{"workspaces": ["a", "["]}`, "package.json:1:22: this is not a pattern"},
+		{"justfile", "a:\n  b\nc := 'hunter2\nd:\n", "justfile:3:1: a quote or bracket here is never closed"},
+		{"justfile", "mod again 'justfile'\n", "justfile:1:1: modules are nested more than 16 deep"},
+		{"Taskfile.yml", "includes:\n  again: .\n", "Taskfile.yml:2:3: Taskfile.yml includes itself"},
+		{"Taskfile.yml", "tasks: [a]\n", "Taskfile.yml:1:1: tasks must be a mapping"},
 		{"compose.yaml", "services:\n\ta: b\n", "compose.yaml:2:1: this is not YAML: it is indented with a tab"},
 		{"compose.yaml", "a: [" + strings.Repeat("x, ", maxItems) + "x]", "more than 2000 items"},
 		{"Procfile", strings.Repeat("a: b\n", maxItems+1), "more than 2000 lines"},
 		{"Procfile", "web: caf\xe9", "Procfile: this is not UTF-8"},
 		{"Procfile", strings.Repeat("#", maxSourceSize+1), "limit of 1 MiB"},
 	} {
-		_, err := Import(t.Context(), folder(t, c[0], c[1]), "docker")
+		_, err := expand(t, folder(t, c[0], c[1]))
 		if problem, ok := errors.AsType[config.Problem](err); !ok || !strings.Contains(problem.Error(), c[2]) || strings.Contains(problem.Error(), "hunter2") {
 			t.Errorf("for %.40q: got %v, want %s", c[1], err, c[2])
 		}
@@ -170,7 +182,7 @@ func TestAFileThatCannotBeReadNamesItsCause(t *testing.T) {
 
 func TestAirPlaysPortsAreNotChosen(t *testing.T) {
 	for dotenv, want := range map[string][]string{"": {"5001", "5002"}, "PORT=6999": {"6999", "7001"}} {
-		draft, err := Import(t.Context(), folder(t, "Procfile", "web: serve $PORT\napi: serve $PORT\n", ".env", dotenv), "docker")
+		draft, err := expand(t, folder(t, "Procfile", "web: serve $PORT\napi: serve $PORT\n", ".env", dotenv))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -184,7 +196,7 @@ func TestAirPlaysPortsAreNotChosen(t *testing.T) {
 
 func TestWriteNeverOverwrites(t *testing.T) {
 	dir := folder(t, config.FileName, "mine")
-	err := (&Draft{Text: "theirs"}).Write(dir)
+	err := (&config.Draft{Text: "theirs"}).Write(dir)
 	if text, _ := os.ReadFile(filepath.Join(dir, config.FileName)); !errors.Is(err, fs.ErrExist) || string(text) != "mine" {
 		t.Errorf("the file is %q, after %v", text, err)
 	}
@@ -192,11 +204,11 @@ func TestWriteNeverOverwrites(t *testing.T) {
 
 // Any file is refused with a Problem, or gives a config that loads.
 func FuzzImport(f *testing.F) {
-	names := []string{"compose.yaml", "Procfile", "package.json"}
+	names := []string{"compose.yaml", "Procfile", "package.json", "Makefile", "justfile", "Taskfile.yml"}
 	for _, archive := range cases(f) {
 		for _, file := range archive.Files {
 			for i := range names {
-				if filepath.Ext(file.Name) == ".yml" || strings.HasPrefix(file.Name, names[i]) {
+				if filepath.Ext(file.Name) == ".yml" && i == 0 || strings.HasPrefix(file.Name, names[i]) {
 					f.Add(uint8(i), string(file.Data))
 				}
 			}
@@ -204,32 +216,17 @@ func FuzzImport(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, which uint8, text string) {
 		dir := folder(t, names[int(which)%len(names)], text)
-		draft, err := Import(t.Context(), dir, "docker")
+		if _, err := config.Load(t.Context(), dir); err != nil && config.ProblemsIn(err) == nil {
+			t.Fatal(err)
+		}
+		draft, err := expand(t, dir)
 		if _, refused := errors.AsType[config.Problem](err); refused {
 			return
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		if cfg := written(t, draft, dir); len(cfg.Tasks) != len(draft.Tasks) || len(cfg.Services) != len(draft.Services) {
+		if cfg := written(t, draft, dir); len(cfg.Tasks) < len(draft.Tasks) || len(cfg.Services) != len(draft.Services) {
 			t.Errorf("the draft lists %q and %q, and is:\n%s", draft.Tasks, draft.Services, draft.Text)
-		}
-	})
-}
-
-// A word of a command is, to the embedded shell, what it is to Compose.
-func FuzzWords(f *testing.F) {
-	for _, seed := range []string{"a b", `it's "$SET" \n`, "$$SET `x` $(x) * ~", `${UNSET:-a "b" 'c' $$ \ *}${SET}x`, "${SET:+on}${UNSET:+off}", "${UNSET-${SET}}", `${UNSET:-{"a":1}}`} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		word := parsePhrase(text)
-		want, lacking := word.evaluate(map[string]string{"SET": "x y"})
-		if lacking != "" || text != printable(text) || slices.ContainsFunc(word.variables(), func(p piece) bool { return !strings.HasSuffix(p.name, "SET") }) {
-			return
-		}
-		got, err := shell.Command{Script: "program " + word.word()}.Expand([]string{"SET=x y"})
-		if !slices.Equal(got, []string{"program", want}) {
-			t.Errorf("%s is %q (%v), want %q", word.word(), got, err, want)
 		}
 	})
 }

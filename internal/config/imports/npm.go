@@ -1,139 +1,208 @@
 package imports
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
-
-	"devctl/internal/config"
-	"devctl/shell"
 )
 
-const manifestName = "package.json"
+// ManifestName is the file that describes a package.
+const ManifestName = "package.json"
 
-// A manifest is what matters here of a package.json.
+// A manifest is a package.json.
 type manifest struct {
-	Scripts        map[string]json.RawMessage `json:"scripts"`
-	PackageManager string                     `json:"packageManager"`
-	Workspaces     json.RawMessage            `json:"workspaces"`
+	*value
+	scripts map[string]string
 }
 
-func (im *importer) packageJSON() error {
-	if !im.exists(manifestName) {
-		return nil
-	}
-	text, err := im.read(manifestName)
+func (f *files) readManifest(name string) (manifest, error) {
+	text, err := f.read(name)
 	if err != nil {
+		return manifest{}, err
+	}
+	file, err := parseJSON(name, text)
+	if err != nil {
+		return manifest{}, err
+	}
+	switch scripts := file.get("scripts"); {
+	case !file.is(mapping):
+		return manifest{}, file.problem("it must be an object")
+	case scripts != nil && !scripts.is(mapping) && !scripts.is(null):
+		return manifest{}, scripts.problem(`"scripts" must be an object of names and commands`)
+	case len(scripts.each()) > maxItems:
+		return manifest{}, scripts.problem("it has more than %d scripts", maxItems)
+	}
+	m := manifest{file, map[string]string{}}
+	for _, script := range file.get("scripts").each() {
+		// "//" is JSON's way to write a comment, and an empty script a heading.
+		if script.is(scalar) && script.tag != notString && strings.IndexAny(script.key+"-", "-/#") != 0 && strings.TrimSpace(script.text) != "" {
+			m.scripts[script.key] = script.text
+		}
+	}
+	return m, nil
+}
+
+func dependencyKinds() []string {
+	return []string{"dependencies", "optionalDependencies", "peerDependencies", "devDependencies"}
+}
+
+// needsInstalling reports whether it has dependencies that every package manager installs.
+func (m manifest) needsInstalling() bool {
+	return len(m.get("dependencies").each())+len(m.get("devDependencies").each()) > 0
+}
+
+// runsByItself reports whether the package manager runs a script around another, or around installing.
+func (m manifest) runsByItself(name string) bool {
+	for _, prefix := range []string{"pre", "post"} {
+		if main, ok := strings.CutPrefix(name, prefix); ok && (m.scripts[main] != "" || slices.Contains([]string{"install", "pack", "publish", "version"}, main)) {
+			return true
+		}
+	}
+	return name == "prepare" || name == "prepublishOnly" || name == "install"
+}
+
+// An npmPackage is the import of one package.json.
+type npmPackage struct {
+	*importer
+	manifest
+	folder  string
+	manager string
+	member  bool // of a workspace, and not its root
+	install []need
+
+	scriptsDigest string
+}
+
+func (im *importer) packageJSON(names []string) error {
+	p := &npmPackage{importer: im, folder: path.Dir(names[0])}
+	if own := im.request.Package; own != nil && p.folder == "." {
+		p.manifest, p.manager, p.member = own.manifest, own.workspace.manager, true
+		if install := own.workspace.install; install != nil {
+			p.install = []need{{name: ":" + own.workspace.Prefix + install.name}}
+		}
+	} else if err := p.readRoot(names[0]); err != nil {
 		return err
 	}
-	at := origin{file: manifestName}
-	var m manifest
-	if err := json.Unmarshal(text, &m); err != nil {
-		if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
-			at.line = 1 + bytes.Count(text[:bad.Offset], []byte("\n"))
-			return at.problem("this is not JSON: %v", bad)
-		}
-		return at.problem(`it must be an object, with an object for "scripts" and a string for "packageManager"`)
-	}
-	if len(m.Scripts) > maxItems {
-		return at.problem("it has more than %d scripts", maxItems)
-	}
-	if m.Workspaces != nil || im.exists("pnpm-workspace.yaml") {
-		im.note(at, "the scripts of its workspaces are left out; run `devctl init` in each, and list them under include")
-	}
-	manager, server := im.packageManager(m.PackageManager), im.serverScript(m)
-	for _, name := range config.Keys(m.Scripts) {
-		var script string
-		switch err := json.Unmarshal(m.Scripts[name], &script); {
-		case strings.HasPrefix(name, "//"): // JSON's way to write a comment
-		case err != nil || name == "" || name[0] == '-':
-			im.note(at, "the script %q is left out: %s can't run it", name, manager)
-		case m.runsByItself(name):
-			im.note(at, "the script %s has no task: running it is left to %s", name, manager)
-		case strings.HasPrefix(script, "devctl "):
-			im.note(at, "the script %s has no task: it calls devctl", name)
+	im.prefix = p.manager
+	p.prepareProcesses()
+	server := p.serverScript()
+	for _, script := range p.get("scripts").each() {
+		switch name := script.key; {
+		case p.scripts[name] == "" || p.runsByItself(name):
+		case strings.HasPrefix(script.text, "devctl "): // a way in, which would lead back here
+		case name == server:
+			p.addServer(script)
 		default:
-			im.script(manager, name, script, name == server)
+			p.addTask(script)
 		}
 	}
 	return nil
 }
 
-func (m manifest) runsByItself(name string) bool {
-	for _, prefix := range []string{"pre", "post"} {
-		if main, ok := strings.CutPrefix(name, prefix); ok && (m.Scripts[main] != nil || slices.Contains([]string{"install", "pack", "publish", "version"}, main)) {
-			return true
-		}
+// readRoot reads a package that is installed by itself, with any workspace that it leads.
+func (p *npmPackage) readRoot(name string) (err error) {
+	if p.manifest, err = p.readManifest(name); err != nil {
+		return err
 	}
-	return name == "prepare" || name == "prepublishOnly"
+	p.manager = p.packageManager()
+	workspace, err := p.readWorkspace(p.folder, p.manifest)
+	if err != nil {
+		return err
+	}
+	install := p.addInstall(workspace)
+	if install != nil {
+		p.install = []need{{node: install}}
+	}
+	if workspace != nil && p.folder != "." {
+		p.note(p.origin, "the packages of its workspace are left out; list its folder under include, not imports")
+	} else if workspace != nil {
+		workspace.manager, workspace.install = p.manager, install
+		p.workspace = workspace
+	}
+	return nil
 }
 
-// serverScript picks the script that is to be a service. There is none if a
-// Procfile or a Compose build already says how this folder's program runs.
-func (im *importer) serverScript(m manifest) string {
-	if !slices.ContainsFunc(im.nodes, func(n *node) bool { return n.kind == service && n.entry("container.image") == nil }) && !im.buildsRoot {
-		for _, name := range []string{"dev", "serve", "start"} {
-			if m.Scripts[name] != nil {
-				return name
-			}
-		}
+// prepareProcesses has the folder's Procfile processes that use Node wait for the install.
+func (p *npmPackage) prepareProcesses() {
+	usesNode := func(word string) bool {
+		return slices.Contains([]string{p.manager, "npm", "npx", "node", "nodemon", "vite"}, path.Base(word)) || strings.Contains(word, "node_modules/")
 	}
-	return ""
-}
-
-// packageManager goes by the manifest, or else by the nearest lock file in the repository.
-func (im *importer) packageManager(declared string) string {
-	if name, _, _ := strings.Cut(declared, "@"); slices.Contains([]string{"npm", "pnpm", "yarn", "bun"}, name) {
-		return name
-	}
-	locks := [][2]string{{"pnpm-lock.yaml", "pnpm"}, {"yarn.lock", "yarn"}, {"bun.lock", "bun"}, {"bun.lockb", "bun"}, {"package-lock.json", "npm"}}
-	for dir := im.dir; ; dir = filepath.Dir(dir) {
-		for _, lock := range locks {
-			if im.exists(filepath.Join(dir, lock[0])) {
-				return lock[1]
-			}
-		}
-		if im.exists(filepath.Join(dir, ".git")) || dir == filepath.Dir(dir) {
-			return "npm"
+	for _, n := range p.nodes {
+		if path.Dir(n.at.file) == p.folder && isProcfile(n.at.file) && slices.ContainsFunc(roughWords(n.entry("command").value), usesNode) {
+			n.needs = append(n.needs, p.install...)
 		}
 	}
 }
 
-func (im *importer) script(manager, name, script string, serves bool) {
-	command, separator, kind := manager+" run "+shell.Quote(name), "", task
-	if manager == "npm" {
-		separator = " --" // or it would take options for its own
-	}
-	if serves {
-		kind = service
-	}
-	n := im.add(kind, name, origin{file: manifestName})
-	n.set("description", quote(summary(script)))
-	if !serves {
-		n.set("command", quote(command+separator))
-	} else if port := devServerPort(script); port != 0 {
-		n.set("command", quote(command+separator+" --port $PORT"))
-		im.setMainPort(n, port)
+// roughWords splits a script roughly, to see what it names.
+func roughWords(script string) []string {
+	return strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(" \t\n\"'&|;()", r) })
+}
+
+// addScript adds what a task and a service for a script have in common.
+func (p *npmPackage) addScript(kind Kind, script *value) *node {
+	var n *node
+	if kind == Service {
+		n = p.define(kind, script.key, script.origin) // start:dev is start-dev
 	} else {
-		n.set("command", quote(command))
-		n.comment = "If it listens on $PORT, add ports = { http = 3000 }, and devctl waits until it does."
+		n = p.add(kind, script.key, script.origin)
+	}
+	n.needs = slices.Clone(p.install)
+	n.hidden = map[string]string{path.Join(p.folder, ManifestName): digest([]byte(p.reach(script.key)))}
+	n.set("description", quote(summary(script.text)))
+	n.set("requires.commands", array([]string{p.manager}))
+	return n
+}
+
+func (p *npmPackage) addTask(script *value) {
+	n := p.addScript(Task, script)
+	n.set("command", array(p.call(script.key)))
+	if p.member && script.key == "build" {
+		n.needs = append(n.needs, need{name: "^build"})
 	}
 }
 
-// devServerPort gives the usual port of a development server that takes --port,
-// if the script is just that server, and leaves its port open. Otherwise it is 0.
-func devServerPort(script string) int {
-	if strings.ContainsAny(script, "&|;") || strings.Contains(script, "--port") || strings.Contains(script, " -p") {
-		return 0
+// call gives the argv that runs a script, and passes it whatever follows.
+func (p *npmPackage) call(name string) []string {
+	if p.manager == "npm" {
+		return []string{p.manager, "run", name, "--"} // or it would take options for its own
 	}
-	program, _, _ := strings.Cut(strings.TrimSpace(script), " -")
-	return map[string]int{
-		"vite": 5173, "vite dev": 5173, "next": 3000, "next dev": 3000, "nuxt dev": 3000, "nuxi dev": 3000,
-		"astro dev": 4321, "ng serve": 4200, "webpack serve": 8080, "vue-cli-service serve": 8080,
-	}[program]
+	return []string{p.manager, "run", name}
+}
+
+// reach gives the text of a script, with those that run around it and those that it may call.
+func (p *npmPackage) reach(name string) string {
+	const mostScripts = 100
+	var text strings.Builder
+	seen := map[string]bool{}
+	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
+		name := queue[0]
+		script := p.scripts[name]
+		// A pattern, as run-p takes, may stand for any script.
+		if len(seen) == mostScripts || strings.Contains(name, ":*") {
+			return p.allScripts()
+		} else if seen[name] || script == "" {
+			continue
+		}
+		seen[name] = true
+		text.WriteString(name + "\x00" + script + "\x00")
+		queue = append(queue, "pre"+name, "post"+name)
+		for _, word := range roughWords(script) {
+			queue = append(queue, strings.TrimPrefix(word, p.manager+":"))
+		}
+	}
+	return text.String()
+}
+
+func (p *npmPackage) allScripts() string {
+	if p.scriptsDigest == "" {
+		var text strings.Builder
+		for _, name := range sortedKeys(p.scripts) {
+			text.WriteString(name + "\x00" + p.scripts[name] + "\x00")
+		}
+		p.scriptsDigest = digest([]byte(text.String()))
+	}
+	return p.scriptsDigest
 }
 
 func summary(script string) string {

@@ -24,7 +24,7 @@ const (
 	mapping
 )
 
-// A value is a piece of YAML, with aliases and merge keys resolved. Scalars stay as
+// A value is a piece of JSON or YAML, with aliases and merge keys resolved. Scalars stay as
 // they were typed, since version 1.10 is not 1.1. Aliases share a value, so none is
 // ever changed. Its methods take nil for a value that isn't there.
 type value struct {
@@ -75,13 +75,24 @@ func (v *value) each() []*value {
 	return v.items
 }
 
+// texts gives the scalars among each.
+func (v *value) texts() (texts []string) {
+	for _, item := range v.each() {
+		if item.is(scalar) && !v.is(mapping) {
+			texts = append(texts, item.text)
+		}
+	}
+	return texts
+}
+
 type yamlReader struct {
 	file    string
 	anchors map[string]*value
 	err     error
 }
 
-func parseYAML(file string, text []byte) (*value, error) {
+// parseYAML reads a file that must be a mapping. notMapping is the error if it isn't.
+func parseYAML(file string, text []byte, notMapping string) (*value, error) {
 	tokens := lexer.Tokenize(string(text))
 	if depth(tokens) > maxDepth {
 		return nil, origin{file: file}.problem("its brackets are nested more than %d deep", maxDepth)
@@ -93,7 +104,7 @@ func parseYAML(file string, text []byte) (*value, error) {
 		GetMessage() string
 	}
 	if errors.As(err, &located) && located.GetToken() != nil {
-		at, cause := origin{file, located.GetToken().Position.Line}, located.GetMessage()
+		at, cause := origin{file: file, line: located.GetToken().Position.Line}, located.GetMessage()
 		if strings.Contains(cause, "'\t'") {
 			cause = "it is indented with a tab; use spaces"
 		} else if lines := strings.Split(string(text), "\n"); at.line > 0 && at.line <= len(lines) && strings.Contains(lines[at.line-1], "\u00a0") {
@@ -109,7 +120,7 @@ func parseYAML(file string, text []byte) (*value, error) {
 		if v := r.read(document.Body); v.is(mapping) {
 			whole = overlay(whole, v)
 		} else if _, directive := document.Body.(*ast.DirectiveNode); !v.is(null) && !directive {
-			r.fail(v.origin, "a Compose file must be a mapping, with a key called services")
+			r.fail(v.origin, "%s", notMapping)
 		}
 	}
 	return whole, r.err
@@ -144,7 +155,7 @@ func (r *yamlReader) read(node ast.Node) *value {
 		return v
 	}
 	if t := node.GetToken(); t != nil {
-		v.line, v.text = t.Position.Line, t.Value
+		v.line, v.column, v.text = t.Position.Line, t.Position.Column, t.Value
 	}
 	switch node := node.(type) {
 	case *ast.NullNode, *ast.CommentGroupNode:

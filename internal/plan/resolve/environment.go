@@ -77,7 +77,7 @@ func (r *Resolver) HostEnvironment(ctx context.Context, node string) (*Environme
 func (e *evaluation) addsNothing() bool {
 	task := e.config.Tasks[e.target.Name]
 	return task != nil && len(task.Env)+len(task.EnvFiles)+len(task.EnvFrom)+len(task.Path)+len(task.Params)+len(task.UnsetEnv) == 0 && !e.config.ComputesVars() &&
-		len(e.target.Overrides)+len(e.config.Recipes) == 0 && task.Each == "" && len(task.Sources)+len(task.Outputs) == 0
+		len(e.target.Overrides)+len(e.target.Params)+len(e.config.Recipes) == 0 && task.Each == "" && len(task.Sources)+len(task.Outputs) == 0
 }
 
 // environment gives the variables, with those of a hook (or nil) on top. If

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,7 +64,11 @@ func (e *evaluation) describe() (map[string]string, error) {
 		d.settings = config.Settings(e.service, d)
 	} else {
 		d.settings = config.Settings(e.config.Tasks[e.node.Name], d)
+		if e.config.Tasks[e.node.Name].Delegates() {
+			d.settings["params"] = fmt.Sprintf("%q", e.target.Params)
+		}
 	}
+	maps.Copy(d.settings, e.node.Imported)
 	dir, err := e.workDir()
 	d.keep(err)
 	d.settings["dir"], d.settings["path"] = dir, strings.Join(e.pathFolders(), "\x00")

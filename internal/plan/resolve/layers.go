@@ -128,7 +128,7 @@ func (e *evaluation) addLayers(hook config.Env) error {
 // Params gives a task's params: those given, over its defaults.
 func (*Resolver) Params(task *config.Task, given map[string]string) map[string]string {
 	if len(task.Params) == 0 {
-		return nil
+		return given
 	}
 	params := task.Defaults()
 	maps.Copy(params, given)
@@ -137,12 +137,17 @@ func (*Resolver) Params(task *config.Task, given map[string]string) map[string]s
 
 func (e *evaluation) addParams(task *config.Task) {
 	params := e.Params(task, e.target.Params)
-	e.addValues(params, fromDevctl, "param")
+	seen := !task.Delegates() // else they go on its command line
+	if seen {
+		e.addValues(params, fromDevctl, "param")
+	}
 	for name, value := range params {
-		d := e.definitions[env.Fold(name)]
-		d.unmoved, d.secret = e.target.origin(task, name, value).Spelled, e.target.Origins[name].Secret
+		if seen {
+			d := e.definitions[env.Fold(name)]
+			d.unmoved, d.secret = e.target.origin(task, name, value).Spelled, e.target.Origins[name].Secret
+		}
 		secrets := redact.SecretsIn([]string{name + "=" + value})
-		if d.secret {
+		if e.target.Origins[name].Secret {
 			secrets = append(secrets, value)
 		}
 		e.secrets = append(e.secrets, secrets...)

@@ -27,7 +27,7 @@ func (t Target) Show(param, value string) string {
 }
 
 func (t Target) origin(task *config.Task, param, value string) Origin {
-	passed, declared := t.Origins[param], task.Params[param]
+	passed, declared := t.Origins[param], cmp.Or(task.Params[param], &config.Param{}) // a delegate takes any
 	return Origin{
 		Secret:  passed.Secret || redact.LooksSecret(param),
 		Spelled: passed.Spelled || value == string(declared.Default) || len(declared.Choices) > 0,
@@ -35,7 +35,8 @@ func (t Target) origin(task *config.Task, param, value string) Origin {
 }
 
 // Complete gives a task's target all its params: those given, else from their
-// variables, else their defaults. Those of its matrix are left out unless given.
+// variables, else their defaults. Those of its matrix are left out unless given, as
+// are those that it leaves to a delegate.
 func (r *Resolver) Complete(ctx context.Context, given Target) (target Target, err error) {
 	task := r.config.Tasks[given.Name]
 	if task == nil || len(task.Params) == 0 {
@@ -52,6 +53,9 @@ func (r *Resolver) Complete(ctx context.Context, given Target) (target Target, e
 		}
 		if v := r.sharedVariable(task, param.Env); v.Value != "" {
 			target.Params[name], target.Origins[name] = v.Value, Origin{Secret: v.Secret()}
+			continue
+		}
+		if task.Leaves(name) {
 			continue
 		}
 		value, origin, failure := r.pass(ctx, Target{Name: task.Name}, string(param.Default))

@@ -97,6 +97,7 @@ type Target struct {
 	Origins   map[string]Origin // of those that were passed on or looked up
 	File      string            // a task's, with `each`
 	Overrides map[string]string // -e
+	HasArgs   bool              // a task's command will be given arguments
 }
 
 // memo remembers a function's results. Concurrent first calls share one.

@@ -90,7 +90,7 @@ func (r *Resolver) inferSources(service *config.Service, selection *fresh.Select
 		}
 	}
 	// The config counts by what it says of this service, and not as files.
-	settings := ConfigWatch(r.config.Root, r.config, r.in.Profile).Include
+	settings := settingsFiles(r.config, r.in.Profile)
 	except := slices.Concat(r.outputs(), settings, r.fileSet(written))
 	for _, dir := range folders {
 		if service.Watch.Enabled || isWithin(dir, r.config.Root) || git.InCheckout(dir) {

@@ -29,6 +29,12 @@ func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.
 	if task.Command, err = e.command(declared.Command); err != nil {
 		return nil, err
 	}
+	if declared.Delegates() {
+		if task.Command.Argv, err = declared.Delegated(task.Command.Argv, target.Params, target.HasArgs); err != nil {
+			return nil, err
+		}
+	}
+	task.Locks = locksOf(declared)
 	if task.Cleanup, err = e.command(declared.Cleanup); err != nil {
 		return nil, err
 	}
@@ -56,6 +62,17 @@ func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.
 	task.Settings = func() (map[string]string, error) { return e.taskSettings(task, environment) }
 	task.Redact = environment.Redact(e.secrets...)
 	return task, nil
+}
+
+func locksOf(task *config.Task) (locks []runner.NamedLock) {
+	for _, name := range task.Locks {
+		lock := runner.NamedLock{Key: name, Label: name}
+		if strings.HasPrefix(name, "./") {
+			lock.Key = task.Place.Scope.Abs(name)
+		}
+		locks = append(locks, lock)
+	}
+	return locks
 }
 
 func (e *evaluation) globs(patterns []config.Template) ([]string, error) {

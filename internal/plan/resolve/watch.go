@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"devctl/internal/config"
+	"devctl/internal/config/imports"
 	"devctl/sys/glob"
 	"devctl/sys/watch"
 )
@@ -227,32 +228,46 @@ func sparing(task *config.Task, sources, outputs []string) []string {
 func ConfigWatch(root string, cfg *config.Config, profile string) watch.Spec {
 	spec := watch.Spec{Debounce: defaultDebounce}
 	if cfg == nil {
-		spec.Include = []watch.Set{{Dir: root, Patterns: config.Patterns()}}
+		spec.Include = []watch.Set{{Dir: root, Patterns: append(config.Patterns(), imports.UsualNames()...)}}
 		return spec
 	}
-	var dotenv []string
+	spec.Include = settingsFiles(cfg, profile)
 	for _, scope := range cfg.Scopes {
-		spec.Include = append(spec.Include, watch.Set{Dir: scope.Dir, Patterns: config.Patterns()})
-		dotenv = append(dotenv, scope.DotenvFiles(profile)...)
-	}
-	for _, name := range config.Keys(cfg.Services) {
-		service := cfg.Services[name]
-		dotenv = append(dotenv, service.Place.Scope.AbsAll(service.EnvFiles)...)
-	}
-	for _, name := range config.Keys(cfg.Tasks) {
-		task := cfg.Tasks[name]
-		dotenv = append(dotenv, task.Place.Scope.AbsAll(task.EnvFiles)...)
-	}
-	for _, file := range dotenv {
-		if source := cfg.DotenvSource(file); source != file {
-			spec.Include = append(spec.Include, watch.Set{Dir: root, Patterns: []string{glob.Escape(cfg.Display(source))}})
-		}
-		spec.Include = append(spec.Include, watch.Set{Dir: root, Patterns: []string{glob.Escape(cfg.Display(file))}})
-	}
-	for _, name := range config.Keys(cfg.Plugins) {
-		if plugin := cfg.Plugins[name]; len(plugin.Files) > 0 {
-			spec.Include = append(spec.Include, watch.Set{Dir: plugin.Place.Scope.Dir, Patterns: plugin.Files})
+		if scope.Imported != nil {
+			spec.Include = addSet(spec.Include, scope.Dir, scope.Imported.Watch)
 		}
 	}
 	return spec
+}
+
+// settingsFiles selects the files that matter only by what the config makes of them.
+func settingsFiles(cfg *config.Config, profile string) (sets []watch.Set) {
+	var files []string
+	for _, scope := range cfg.Scopes {
+		sets = append(sets, watch.Set{Dir: scope.Dir, Patterns: config.Patterns()})
+		files = append(files, scope.DotenvFiles(profile)...)
+		if scope.Imported != nil {
+			files = append(files, scope.AbsAll(scope.Imported.Translated)...)
+		}
+	}
+	for _, name := range config.Keys(cfg.Services) {
+		service := cfg.Services[name]
+		files = append(files, service.Place.Scope.AbsAll(service.EnvFiles)...)
+	}
+	for _, name := range config.Keys(cfg.Tasks) {
+		task := cfg.Tasks[name]
+		files = append(files, task.Place.Scope.AbsAll(task.EnvFiles)...)
+	}
+	for _, file := range files {
+		if source := cfg.DotenvSource(file); source != file {
+			sets = append(sets, watch.Set{Dir: cfg.Root, Patterns: []string{glob.Escape(cfg.Display(source))}})
+		}
+		sets = append(sets, watch.Set{Dir: cfg.Root, Patterns: []string{glob.Escape(cfg.Display(file))}})
+	}
+	for _, name := range config.Keys(cfg.Plugins) {
+		if plugin := cfg.Plugins[name]; len(plugin.Files) > 0 {
+			sets = append(sets, watch.Set{Dir: plugin.Place.Scope.Dir, Patterns: plugin.Files})
+		}
+	}
+	return sets
 }

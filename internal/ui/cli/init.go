@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"devctl/internal/config"
-	"devctl/internal/config/imports"
 	"devctl/internal/stack"
 	"devctl/internal/ui/display"
 	"devctl/shell"
@@ -23,13 +21,14 @@ import (
 func initCommand() *command {
 	return &command{
 		name: "init", group: groupSetup,
-		summary: "Write a first devctl.toml, from a Compose file, Procfile and package.json",
-		details: "It lists what it can't carry over, and never overwrites a config. With none of those\n" +
-			"files it writes a starter.",
-		examples: []string{"devctl init", "devctl init -n  # print it, and write nothing", "devctl init --engine podman"},
+		summary: "Write a first devctl.toml, which imports the files that the folder has",
+		details: "Those are a Makefile, justfile, Taskfile, package.json, Procfile and Compose file. With none\n" +
+			"it writes a starter. It lists what it can't carry over, and never overwrites a config.",
+		examples: []string{"devctl init", "devctl init -n  # print it, and write nothing", "devctl init --expand"},
 		flags: []cli.Flag{
 			&cli.BoolFlag{Name: "dry-run", Aliases: []string{"n"}, Usage: "print the config, and write nothing"},
-			&cli.StringFlag{Name: "engine", Usage: "build images with `ENGINE`, docker or podman (default: the one installed)"},
+			&cli.BoolFlag{Name: "expand", Usage: "write out every task and service, in place of importing them"},
+			&cli.StringFlag{Name: "engine", Usage: "expand, and build images with `ENGINE`, docker or podman"},
 		},
 		flagValues: map[string]completer{"engine": oneOf("docker", "podman")},
 		json:       true,
@@ -38,15 +37,18 @@ func initCommand() *command {
 }
 
 func initialize(c *call) error {
-	engine := cmp.Or(c.flags.String("engine"), installedEngine())
-	if engine != "docker" && engine != "podman" {
+	engine := c.flags.String("engine")
+	if engine != "" && engine != "docker" && engine != "podman" {
 		return stack.Usagef("--engine takes docker or podman, not %q", engine)
 	}
 	dir, err := filepath.Abs(c.flags.String("directory"))
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
 	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
 		return stack.Usagef("cannot work in %s: it is not a folder", cmp.Or(c.flags.String("directory"), "."))
 	}
-	draft, err := imports.Import(c.ctx, dir, engine)
+	draft, err := config.NewDraft(c.ctx, dir, config.DraftOptions{Expand: c.flags.Bool("expand") || engine != "", Engine: engine})
 	if err != nil {
 		return err
 	}
@@ -68,22 +70,13 @@ func initialize(c *call) error {
 	return describeDraft(draft, dir)
 }
 
-func installedEngine() string {
-	for _, engine := range []string{"docker", "podman"} {
-		if _, err := exec.LookPath(engine); err == nil {
-			return engine
-		}
-	}
-	return "docker"
-}
-
-func describeDraft(draft *imports.Draft, dir string) error {
+func describeDraft(draft *config.Draft, dir string) error {
 	page, from := display.NewPage(os.Stdout), "a starter"
 	if len(draft.Sources) > 0 {
 		from = "from " + strings.Join(draft.Sources, ", ")
 	}
 	page.Line(fmt.Sprintf("Wrote %s (%s): %s, %s", config.FileName, from, display.Count(len(draft.Tasks), "task"), display.Count(len(draft.Services), "service")))
-	if outer, err := config.Find(filepath.Dir(dir)); err == nil && outer != dir {
+	if outer, found := config.FindFile(filepath.Dir(dir)); found && outer != dir {
 		page.Line("To use it from " + filepath.Join(outer, config.FileName) + ", list this folder there under include.")
 	}
 	var notes, next []display.Row

@@ -35,7 +35,7 @@ func list(c *call, s *stack.Stack) error {
 		page.Section("Profiles (--profile NAME)", []display.Row{{display.Cyan.Of(strings.Join(listing.Profiles, "  "))}})
 	}
 	if len(listing.Tasks)+len(listing.Services) == 0 {
-		page.Line("devctl.toml has no tasks or services yet")
+		page.Line("the config has no tasks or services yet")
 	}
 	return page.Flush()
 }

@@ -1,0 +1,72 @@
+package imports_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"devctl/internal/config"
+)
+
+// services sums up each service of a folder, as "name port command".
+func services(t *testing.T, files ...string) string {
+	t.Helper()
+	cfg, err := config.Load(t.Context(), folder(t, files...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var all []string
+	for _, name := range config.Keys(cfg.Services) {
+		s := cfg.Services[name]
+		if port := s.Ports["http"]; port != nil {
+			name += fmt.Sprint(" ", port.Number, map[bool]string{false: " fixed"}[port.Shift])
+		}
+		if s.Health.Off {
+			name += " unchecked"
+		}
+		if s.Sources != nil {
+			name += " reloads"
+		}
+		all = append(all, name+": "+s.Command.Script.Raw)
+	}
+	return strings.Join(all, "; ")
+}
+
+func TestTheServiceIsChosenByWhatAScriptRuns(t *testing.T) {
+	for scripts, want := range map[string]string{
+		`"start": "vite", "serve": "http-server build"`:               "start 5173 reloads: npm run start -- --port $PORT --strictPort",
+		`"start": "node server.js", "serve": "http-server build"`:     "start 4000: npm run start --",
+		`"dev": "gen && cross-env A=1 next dev -p 3005"`:              "dev 3005 reloads: npm run dev -- --port $PORT",
+		`"dev": "node scripts/dev.js", "start": "next start"`:         "dev: npm run dev --",
+		`"dev": "vite build --watch"`:                                 "dev reloads: npm run dev --",
+		`"dev": "astro dev --port 4400"`:                              "dev 4400 fixed reloads: npm run dev --",
+		`"dev": "next dev -p ${PORT:-3100}"`:                          "dev 3100 reloads: npm run dev --",
+		`"dev": "vite & node api"`:                                    "dev: npm run dev --",
+		`"start": "react-scripts start"`:                              "start 3000 reloads: npm run start --",
+		`"start": "PORT=3006 react-scripts start"`:                    "start 3006 fixed reloads: npm run start --",
+		`"start": "node server.js", "start:dev": "nodemon server.js"`: "start-dev 4000 reloads: npm run start:dev --",
+		`"build": "vite build"`:                                       "",
+	} {
+		if got := services(t, "package.json", `{"scripts": {`+scripts+`}}`, "server.js", "listen(process.env.PORT || 4000)"); got != want {
+			t.Errorf("%s\n gives %s\n want  %s", scripts, got, want)
+		}
+	}
+}
+
+func TestEveryProcessHasAPortOfItsOwn(t *testing.T) {
+	for procfile, want := range map[string]string{
+		"api: node api.js\nweb: node web.js":      "api 5002 unchecked: node api.js; web 5001: node web.js",
+		"web: PORT=3000 server -p 3000":           "web 3000: PORT=$PORT server -p $PORT",
+		"web: sh -c 'rails s -p 3000'":            `web 3000: sh -c 'rails s -p '"$PORT"''`,
+		"web: a\napp: rails s -b 0.0.0.0 -p 5001": "app 5001: rails s -b 0.0.0.0 -p $PORT; web 5002: a",
+		"web: python manage.py runserver":         "web 8000: python manage.py runserver $PORT",
+		"web: ember build --watch":                "web 5001 unchecked: ember build --watch",
+		"queue: consume --port 5672":              "queue 5001 unchecked: consume --port 5672",
+		"web: docker run -p 8080:80 x":            "web 5001: docker run -p 8080:80 x",
+		"web: serve -p 3000 --port 4000":          "web 5001: serve -p 3000 --port 4000",
+	} {
+		if got := services(t, "Procfile", procfile); got != want {
+			t.Errorf("%s\n gives %s\n want  %s", procfile, got, want)
+		}
+	}
+}

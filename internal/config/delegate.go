@@ -37,14 +37,14 @@ func (t *Task) Delegated(argv []string, params map[string]string, hasArgs bool) 
 		}
 	}
 	switch t.Delegate.Tool {
-	case "make":
-		return slices.Concat(argv, assignments), nil
+	case "just":
+		values, err := t.positionalValues(params, hasArgs)
+		last := len(argv) - 1
+		return slices.Concat(argv[:last], assignments, argv[last:], values), err
 	case "task":
-		return slices.Concat(argv, assignments, []string{"--"}), nil
+		assignments = append(assignments, "--")
 	}
-	values, err := t.positionalValues(params, hasArgs)
-	last := len(argv) - 1
-	return slices.Concat(argv[:last], assignments, argv[last:], values), err
+	return slices.Concat(argv, assignments), nil
 }
 
 // escape keeps the tool from expanding a value.

@@ -51,6 +51,7 @@ func (s *supervisor) schedule(request client.Deferral) error {
 		s.endDeferral(d, err)
 		return err
 	}
+	s.flushOrders() // so that the log says so too
 	environment := s.launchEnv(request)
 	go func() {
 		err := s.awaitDrains(ctx, d)

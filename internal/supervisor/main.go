@@ -114,9 +114,7 @@ func (s *supervisor) leave(vacate bool) {
 	if _, claimed := s.stack.Held(); claimed && vacate {
 		_ = s.vacate(false) // nobody is left to tell, and `down` will try again
 	}
-	for _, m := range s.allMembers() {
-		m.orders.flush()
-	}
+	s.flushOrders()
 	_ = s.save() // the keepers' own records are never behind
 	s.exit()
 }

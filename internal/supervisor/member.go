@@ -85,6 +85,13 @@ func (s *supervisor) order(m *member, carryOut func()) {
 	})
 }
 
+// flushOrders waits until every member has had the orders and notes given so far.
+func (s *supervisor) flushOrders() {
+	for _, m := range s.allMembers() {
+		m.orders.flush()
+	}
+}
+
 // note adds a remark to the service's log, without waiting.
 func (m *member) note(text string) { m.orders.add(func() { m.host.Note(text) }) }
 

@@ -33,6 +33,7 @@ func TestEngines(t *testing.T) {
 		{"instances", instances},
 		{"worktrees build one name", worktreesBuildOneName},
 		{"lost home", lostHome},
+		{"renamed checkout", renamedCheckout},
 		{"seeds", seeds},
 		{"killed seed", killedSeed},
 		{"from", from},

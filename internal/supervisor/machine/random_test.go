@@ -136,6 +136,9 @@ func (r *trial) checkEffect(effect Effect) {
 		r.require(!r.barred[e.Spec.Dir][e.Service], "%s starts %s, which was stopped after it began", e.Spec.Dir, e.Service)
 		stopping := slices.ContainsFunc(r.service(e.Service).orders, func(order Effect) bool { return order == StopService{e.Service} })
 		r.require(!stopping, "%s is started under an order to stop", e.Service)
+		for _, op := range r.state.stops {
+			r.require(op.kind == unwanted || !op.listed[e.Service], "%s is started while it is on a stop's list", e.Service)
+		}
 	case Note:
 		if strings.HasPrefix(e.Text, "restarting") {
 			for _, user := range r.users(e.Service) {

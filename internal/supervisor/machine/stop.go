@@ -11,7 +11,8 @@ import (
 type stopKind uint8
 
 const (
-	forGood   stopKind = iota // `stop` and `down`
+	forGood   stopKind = iota // `stop`
+	toClose                   // `down`
 	toRestart                 // a session is going to start them again
 	unwanted                  // those that nobody holds when their turn comes
 )
@@ -152,8 +153,10 @@ func (s *State) endStop(op *stop) {
 	}
 	switch {
 	case op.kind == toRestart: // its request is an Ensure, which goes on
-	case s.Closing():
+	case op.kind == toClose:
 		s.await(op.request, draining{op.result})
+	case s.Closing():
+		s.answer(op.request, Answer{Stopped: op.result})
 	default:
 		s.release(op.request, op.result)
 	}
@@ -185,10 +188,10 @@ func (e Stop) apply(s *State, request Request) {
 		s.answer(request, Answer{Err: client.ErrClosing})
 		return
 	}
-	s.stopForGood(request, client.Stopping(e))
+	s.stopForGood(forGood, request, client.Stopping(e))
 }
 
-func (s *State) stopForGood(request Request, stopping client.Stopping) {
+func (s *State) stopForGood(kind stopKind, request Request, stopping client.Stopping) {
 	names := stopping.Services
 	if len(names) == 0 {
 		names = slices.Collect(maps.Keys(s.services))
@@ -196,7 +199,7 @@ func (s *State) stopForGood(request Request, stopping client.Stopping) {
 	for _, name := range names {
 		s.service(name)
 	}
-	op := &stop{kind: forGood, request: request, listed: setOf(names)}
+	op := &stop{kind: kind, request: request, listed: setOf(names)}
 	for _, name := range slices.Sorted(slices.Values(s.needs().Reverse().Reach(names, nil))) {
 		switch svc := s.services[name]; {
 		case stopping.Cascade || op.listed[name]:
@@ -252,10 +255,10 @@ func (e Down) apply(s *State, request Request) {
 			s.emit(Note{name, e.Note})
 		}
 	}
-	s.stopForGood(request, client.Stopping{})
+	s.stopForGood(toClose, request, client.Stopping{})
 }
 
-// draining holds back the answer to a stop that ends while the stack goes down.
+// draining holds back the answer to a Down whose services have stopped.
 type draining struct{ result client.Stopped }
 
 func (w draining) advance(s *State, _ Request) (Answer, bool) {

@@ -94,7 +94,7 @@ type Close struct{ Session string }
 func (e Close) apply(s *State, request Request) {
 	if c := s.sessions[e.Session]; c != nil {
 		delete(s.sessions, e.Session)
-		s.emit(Untrack{e.Session})
+		s.emit(Untrack(e))
 		if c.Pin {
 			s.unpinWhatNeverCameUp(c)
 		}

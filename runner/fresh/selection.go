@@ -33,11 +33,13 @@ func (s Selection) Key() string {
 func (s Store) Survey(selection Selection) ([]Part, error) {
 	path := filepath.Join(s.Dir, selection.Key()+".files")
 	began := time.Now()
+	known := make(chan []Part, 1)
+	go func() { known <- LoadFiles(path) }() // while git lists the files
 	entries, err := selection.Scan(selection.Root)
 	if err != nil {
 		return nil, err
 	}
-	files, hashed, err := digestFiles(selection.Root, entries, LoadFiles(path), began)
+	files, hashed, err := digestFiles(selection.Root, entries, <-known, began)
 	if hashed && err == nil {
 		_ = SaveFiles(path, files) // without it, the next survey is only slower
 	}

@@ -5,6 +5,9 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"devctl/runner/fresh"
 	"devctl/services"
@@ -36,19 +39,44 @@ func (h *Host) completeFingerprint(spec *services.Spec) (_ *services.Spec, chang
 		add(fresh.NewPart(services.UnsetPart+variable, ""))
 	}
 	if spec.Sources != nil {
-		files, err := SourceStore(h.site.Stack).Survey(*spec.Sources)
+		files, err := surveyTogether(SourceStore(h.site.Stack), *spec.Sources)
 		if err != nil {
 			return nil, nil, fmt.Errorf("cannot read its sources: %w", err)
 		}
-		if before := fresh.LoadFiles(sourcesPath(h.site)); len(before) > 0 {
-			for _, change := range fresh.Compare(fresh.Fingerprint{Sources: before}, fresh.Fingerprint{Sources: files}) {
+		before := fresh.LoadFiles(sourcesPath(h.site))
+		changes := fresh.Compare(fresh.Fingerprint{Sources: before}, fresh.Fingerprint{Sources: files})
+		if len(changes) > 0 {
+			_ = fresh.SaveFiles(sourcesPath(h.site), files) // without it, a change is seen but not named
+		}
+		if len(before) > 0 {
+			for _, change := range changes {
 				changed = append(changed, glob.Join(spec.Sources.Root, change.Name))
 			}
 		}
-		_ = fresh.SaveFiles(sourcesPath(h.site), files) // without it, a change is seen but not named
 		add(fresh.Fold(services.SourcesPart, files))
 	}
 	return &completed, changed, nil
+}
+
+var surveys singleflight.Group
+
+// surveyTogether lets spawns that select the same files share a survey. It never
+// returns one that began before the call.
+func surveyTogether(store fresh.Store, selection fresh.Selection) ([]fresh.Part, error) {
+	type survey struct {
+		began time.Time
+		files []fresh.Part
+	}
+	for asked := time.Now(); ; {
+		shared, err, _ := surveys.Do(store.Dir+selection.Key(), func() (any, error) {
+			began := time.Now()
+			files, err := store.Survey(selection)
+			return survey{began, files}, err
+		})
+		if result := shared.(survey); !result.began.Before(asked) {
+			return result.files, err
+		}
+	}
 }
 
 // FolderPart tells a folder from another at the same path. A process stays in the

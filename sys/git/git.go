@@ -18,7 +18,7 @@ type File struct {
 }
 
 // Files lists the files under dir that git tracks, and the others that it doesn't
-// ignore. Outside a checkout, or without git, the error says so.
+// ignore. Outside a checkout there are none.
 func Files(dir string) ([]File, error) {
 	entries, err := lsFiles(dir, "-t", "--cached", "--others")
 	files := make([]File, 0, len(entries))
@@ -37,6 +37,9 @@ func Ignored(dir string) ([]string, error) {
 }
 
 func lsFiles(dir string, flags ...string) ([]string, error) {
+	if !InCheckout(dir) {
+		return nil, nil
+	}
 	cmd := Command(dir, append([]string{"ls-files", "-z", "--exclude-standard"}, flags...)...)
 	output, err := cmd.Output()
 	if err != nil || len(output) == 0 {

@@ -34,7 +34,7 @@ func (f Folder) scan(ignored []*glob.Matcher) ([]glob.Entry, error) {
 }
 
 func (f Folder) scanWithin(dir string, except []*glob.Matcher, depth int) ([]glob.Entry, error) {
-	listed, _ := git.Files(dir) // outside git there are none
+	listed, _ := git.Files(dir) // without git, the code is found by its names
 	if !slices.ContainsFunc(listed, func(file git.File) bool { return file.Tracked }) && (len(listed) == 0 || depth > 0) {
 		return f.scanWithoutGit(dir, except)
 	}

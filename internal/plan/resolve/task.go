@@ -52,7 +52,8 @@ func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.
 		file, err := filepath.Rel(task.Dir, glob.Join(base, target.File))
 		if err != nil {
 			return nil, err
-		} else if file == "." {
+		}
+		if file == "." {
 			task.Sources = slices.Insert(task.Sources, 0, "**")
 		} else {
 			task.Sources = append(task.Sources, glob.Escape(filepath.ToSlash(file)))

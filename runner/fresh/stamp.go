@@ -56,17 +56,17 @@ func appendText(data []byte, text string) []byte {
 	return append(binary.AppendUvarint(data, uint64(len(text))), text...)
 }
 
-func (r *Part) appendTo(data []byte) []byte {
-	data = appendText(data, r.Path)
-	for _, n := range [...]uint64{uint64(r.Size), uint64(r.Modified), uint64(r.Changed), r.Inode} {
+func (p *Part) appendTo(data []byte) []byte {
+	data = appendText(data, p.Path)
+	for _, n := range [...]uint64{uint64(p.Size), uint64(p.Modified), uint64(p.Changed), p.Inode} {
 		data = binary.LittleEndian.AppendUint64(data, n)
 	}
-	data = binary.LittleEndian.AppendUint32(data, uint32(r.Mode))
+	data = binary.LittleEndian.AppendUint32(data, uint32(p.Mode))
 	var trusted byte
-	if r.trusted {
+	if p.trusted {
 		trusted = 1
 	}
-	return append(append(data, trusted), r.hash[:]...)
+	return append(append(data, trusted), p.hash[:]...)
 }
 
 // decode returns a stamp whose texts point into data, which must not change.

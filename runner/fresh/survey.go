@@ -113,11 +113,11 @@ type readBuffer [64 << 10]byte
 var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
 
 // read fills in a file's digest.
-func (r *Part) read(dir string) error {
-	path := glob.Join(dir, r.Path)
-	if r.Mode&fs.ModeSymlink != 0 {
+func (p *Part) read(dir string) error {
+	path := glob.Join(dir, p.Path)
+	if p.Mode&fs.ModeSymlink != 0 {
 		target, err := os.Readlink(path)
-		r.hash = sha256.Sum256([]byte(target))
+		p.hash = sha256.Sum256([]byte(target))
 		return err
 	}
 	file, err := os.Open(path)
@@ -130,6 +130,6 @@ func (r *Part) read(dir string) error {
 	sum := sha256.New()
 	// The wrapper hides the file's WriteTo, which would allocate its own buffer.
 	_, err = io.CopyBuffer(sum, struct{ io.Reader }{file}, buffer[:])
-	sum.Sum(r.hash[:0])
+	sum.Sum(p.hash[:0])
 	return err
 }

@@ -10,7 +10,8 @@ import (
 )
 
 // unmovablePorts lists, in reading order, the shifting ports that a command spells
-// out with no host. Resolving leaves those as they are, since they may be anyone's.
+// out with no host. Resolving leaves those as they are, since they may be anyone's,
+// unless the host is a variable that turns out to name this machine.
 func unmovablePorts(resolver *resolve.Resolver) config.Problems {
 	cfg := resolver.Config()
 	shifting := resolve.ShiftingPorts(cfg)

@@ -92,22 +92,40 @@ func (e *evaluation) shift(number int) (string, error) {
 // command is where to look first for the host of an assigned port.
 func (e *evaluation) replacePorts(text string, ports []literal.Port, command string) (string, error) {
 	for _, port := range slices.Backward(ports) {
-		if port.Kind == literal.Unknown || port.Kind == literal.Assigned && !e.hostIsLocal(port.Variable, command) {
+		if !e.isLocal(port, command) {
 			continue
 		}
 		moved, err := e.shift(port.Number)
 		if err != nil {
 			return "", err
 		}
+		if moved == strconv.Itoa(port.Number) {
+			continue
+		}
+		if port.Start == port.End {
+			moved = ":" + moved
+		}
 		text = text[:port.Start] + moved + text[port.End:]
 	}
 	return text, nil
 }
 
+// isLocal reports whether a port is known to be this machine's.
+func (e *evaluation) isLocal(port literal.Port, command string) bool {
+	switch {
+	case port.Kind == literal.Assigned:
+		return e.hostIsLocal(port.Variable, command)
+	case port.Kind == literal.Unknown && port.Variable != "":
+		host := e.hostFor(port.Variable, command)
+		return host != "" && literal.IsLocal(host)
+	}
+	return port.Kind == literal.Local
+}
+
 // move moves the ports in a piece of a value, as the config wrote it. before is
 // the part of the value that is already resolved, and may end with their host.
 func (e *evaluation) move(before, piece string) (string, error) {
-	if len(e.shifting()) == 0 || !strings.ContainsAny(piece, "123456789") {
+	if len(e.shifting()) == 0 || !strings.ContainsAny(piece, "123456789/") {
 		return piece, nil
 	}
 	text := before + piece
@@ -126,6 +144,20 @@ func (e *evaluation) moveVariable(name, value string) (string, error) {
 		return value, nil //nolint:nilerr // what is no number is no port
 	}
 	return e.shift(number)
+}
+
+// moveVar moves the value of a var such as db_port = "5432", unless db_host is another machine.
+func (e *evaluation) moveVar(v *config.Var, value string) (string, error) {
+	prefix := v.Place.Scope.Prefix
+	name := strings.TrimPrefix(v.Name, prefix)
+	for _, hostName := range literal.HostVariables(name) {
+		for _, spelling := range []string{hostName, strings.ToLower(hostName)} {
+			if host := e.config.Vars[prefix+spelling]; host != nil && (!host.Command.IsZero() || !literal.IsLocal(host.Value.Text.Raw)) {
+				return value, nil
+			}
+		}
+	}
+	return e.moveVariable(name, value)
 }
 
 // moveInCommand gives a command's script or arguments with their ports moved.
@@ -148,13 +180,10 @@ func (e *evaluation) moveInCommand(command config.Command) (script string, argv 
 }
 
 // hostIsLocal reports whether the host that goes with a port variable is unset, or
-// this machine. An assignment in command comes before the environment.
+// this machine.
 func (e *evaluation) hostIsLocal(portVariable, command string) bool {
 	for _, name := range literal.HostVariables(portVariable) {
-		host, assigned := literal.AssignedIn(command, name)
-		if !assigned {
-			host = e.hostIn(name)
-		}
+		host := e.hostFor(name, command)
 		// A host that only the caller knows may be local, so a fingerprint counts the move.
 		if !literal.IsLocal(host) && !strings.HasPrefix(host, "${services.") && (e.mode != symbolic || !strings.Contains(host, "${")) {
 			return false
@@ -163,8 +192,12 @@ func (e *evaluation) hostIsLocal(portVariable, command string) bool {
 	return true
 }
 
-// hostIn gives the value of a variable that holds a host, or "".
-func (e *evaluation) hostIn(name string) string {
+// hostFor gives the value of a variable that holds a host, or "". An assignment in
+// command comes before the environment.
+func (e *evaluation) hostFor(name, command string) string {
+	if host, assigned := literal.AssignedIn(command, name); assigned {
+		return host
+	}
 	if e.definitions == nil && e.addLayers(nil) != nil {
 		return "" // resolving the environment reports it
 	}

@@ -94,7 +94,11 @@ func (r *Resolver) VarsOf(name string) []string {
 func (e *evaluation) variable(v *config.Var) (string, error) {
 	switch {
 	case v.Command.IsZero():
-		return e.fill(v.Value.Text)
+		value, err := e.fill(v.Value.Text)
+		if err != nil || value != v.Value.Text.Raw { // what it refers to has moved already
+			return value, err
+		}
+		return e.moveVar(v, value)
 	case e.forVar:
 		// Only a shared variable gets here, and it may be this very var's.
 		return "", unavailable{cause: "vars." + v.Name + " is not known yet"}

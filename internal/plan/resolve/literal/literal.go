@@ -3,6 +3,7 @@
 package literal
 
 import (
+	"cmp"
 	"net"
 	"path"
 	"regexp"
@@ -26,10 +27,10 @@ const (
 
 // A Port is a port number in a text.
 type Port struct {
-	Start, End int // of its digits
+	Start, End int // of its digits; the same if a URL only implies it
 	Number     int
 	Kind       Kind
-	Variable   string // for Assigned
+	Variable   string // for Assigned, the port's; for Unknown, the host's if it has one
 }
 
 // Wanted selects the numbers to look for.
@@ -37,12 +38,12 @@ type Wanted func(number int) bool
 
 // InValue finds the ports in a variable's value, a URL or the like.
 func InValue(text string, wanted Wanted) []Port {
-	return classifyAll(numbers(text, wanted), func(port Port) (string, string) { return text[:port.Start], text[port.End:] })
+	return classifyAll(candidates(text, wanted), func(port Port) (string, string) { return text[:port.Start], text[port.End:] })
 }
 
 // InScript finds the ports in a script. Each is judged by the command that it is in.
 func InScript(script string, wanted Wanted) []Port {
-	found := numbers(script, wanted)
+	found := candidates(script, wanted)
 	if len(found) == 0 {
 		return nil
 	}
@@ -84,7 +85,7 @@ func commandAround(file *syntax.File, offset int) (start, end int) {
 func InArgv(argv []string, wanted Wanted) [][]Port {
 	found := make([][]Port, len(argv))
 	for i, arg := range argv {
-		found[i] = classifyAll(numbers(arg, wanted), func(port Port) (string, string) {
+		found[i] = classifyAll(candidates(arg, wanted), func(port Port) (string, string) {
 			before, after := slices.Concat(argv[:i], []string{arg[:port.Start]}), slices.Concat([]string{arg[port.End:]}, argv[i+1:])
 			return strings.Join(before, " "), strings.Join(after, " ")
 		})
@@ -92,9 +93,19 @@ func InArgv(argv []string, wanted Wanted) [][]Port {
 	return found
 }
 
-// numbers finds the wanted numbers that are words of their own.
+// candidates finds, in order, what may be a wanted port.
+func candidates(text string, wanted Wanted) []Port {
+	found := append(numbers(text, wanted), implied(text, wanted)...)
+	slices.SortFunc(found, func(a, b Port) int { return a.Start - b.Start })
+	return found
+}
+
+// numbers finds the wanted numbers that are words of their own, or follow -p.
 func numbers(text string, wanted Wanted) (found []Port) {
 	for start := 0; start < len(text); start++ {
+		if rest := text[start:]; strings.HasPrefix(rest, "-p") || strings.HasPrefix(rest, "-P") {
+			start += len("-p")
+		}
 		end := start
 		for end < len(text) && isWordByte(text[end]) {
 			end++
@@ -104,7 +115,7 @@ func numbers(text string, wanted Wanted) (found []Port) {
 				found = append(found, Port{Start: start, End: end, Number: number})
 			}
 		}
-		start = end
+		start = max(start, end-1)
 	}
 	return found
 }
@@ -119,20 +130,27 @@ const contextSize = 2 << 10
 func classifyAll(found []Port, around func(Port) (before, after string)) []Port {
 	for i, port := range found {
 		before, after := around(port)
+		if port.Start == port.End && before != "" {
+			before += ":"
+		}
 		found[i].Kind, found[i].Variable = classify(before[max(0, len(before)-contextSize):], after[:min(len(after), contextSize)])
 	}
 	return slices.DeleteFunc(found, func(port Port) bool { return port.Kind == 0 })
 }
 
-type patternSet struct{ reference, address, assignment, option, hostOption, forward *regexp.Regexp }
+type patternSet struct {
+	reference, address, hostBefore, assignment, option, hostOption, url, forward *regexp.Regexp
+}
 
 var patterns = sync.OnceValue(func() patternSet {
 	return patternSet{
-		reference:  regexp.MustCompile(`\$\{(services|instance|recipes|each)\.[^}]*\}`),
+		reference:  regexp.MustCompile(`\$\{\w+\.[^}]*\}`),
 		address:    regexp.MustCompile(`(\[[\w:.]*\]|\$\{[^{}]*\}|\$?[\w.-]+|^|[\s=]):(\$\{\w+:-)?$`),
+		hostBefore: regexp.MustCompile(`(?i)(?:/dev/tcp/([^/\s]+)/|(?:server|source)=(?:tcp:)?([\w.]+),|\s(localhost|127\.0\.0\.1) +|(?://|@)([\w.]+)["']:)$`),
 		assignment: regexp.MustCompile(`(?:^|[\s"';(])([A-Z_][A-Z0-9_]*)=["']?(?:\$\{\w+:-)?$`),
-		option:     regexp.MustCompile(`(?i)(?:^|[\s"';])(?:-p\s+|--port[=\s]+|port=)["']?$`),
-		hostOption: regexp.MustCompile(`(?i)(?:^|[\s"';])(?:-h\s+|--host(?:name)?[=\s]+|(?:host|server)=)["']?([^\s"';]+)`),
+		option:     regexp.MustCompile(`(?i)(?:^|[\s"';?&{,])(?:-p\s*|--port[=\s]+|port=|"port":\s*)["']?$`),
+		hostOption: regexp.MustCompile(`(?i)(?:^|[\s"';?&{,])(?:-h\s*|--host(?:name)?[=\s]+|(?:host|server)=|"host":\s*)["']?([^\s"';&]+)`),
+		url:        regexp.MustCompile(`(\w+)://(?:[^\s/"']*@)?(\[[\w:.]*\]|[\w.-]+)([^\s"']*)`),
 		forward:    regexp.MustCompile(`^:[\w\[]`),
 	}
 })
@@ -145,10 +163,13 @@ func classify(before, after string) (kind Kind, variable string) {
 		if runsElsewhere(before) && !p.forward.MatchString(after) {
 			return 0, ""
 		}
-		return kindOf(strings.Trim(address[1], " \t\n=")), ""
+		return kindOf(strings.Trim(address[1], " \t\n="))
 	}
 	if runsElsewhere(before) {
 		return 0, ""
+	}
+	if hosts := p.hostBefore.FindStringSubmatch(before); hosts != nil {
+		return kindOf(cmp.Or(hosts[1:]...))
 	}
 	if assignment := p.assignment.FindStringSubmatch(before); assignment != nil && HostVariables(assignment[1]) != nil {
 		return Assigned, assignment[1]
@@ -157,20 +178,23 @@ func classify(before, after string) (kind Kind, variable string) {
 		return 0, ""
 	}
 	if host := p.hostOption.FindStringSubmatch(before + after); host != nil {
-		return kindOf(host[1]), ""
+		return kindOf(host[1])
 	}
-	return Unknown, ""
+	if url := p.url.FindStringSubmatch(before + after); url != nil && defaultPort(url[1]) != 0 {
+		return kindOf(url[2])
+	}
+	return kindByClient(before)
 }
 
-func kindOf(host string) Kind {
-	_, fallback, _ := strings.Cut(host, ":-")
+func kindOf(host string) (kind Kind, variable string) {
+	name, fallback, _ := strings.Cut(host, ":-")
 	switch {
 	case IsLocal(host), strings.HasPrefix(host, "${services.") && strings.HasSuffix(host, ".host}"):
-		return Local
+		return Local, ""
 	case strings.HasPrefix(host, "$") && IsLocal(strings.TrimSuffix(fallback, "}")):
-		return Unknown
+		return Unknown, strings.Trim(name, "${}")
 	}
-	return 0
+	return 0, ""
 }
 
 // runsElsewhere reports whether the start of a command hands the rest to another

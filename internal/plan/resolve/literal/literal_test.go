@@ -9,7 +9,7 @@ import (
 func TestKinds(t *testing.T) {
 	marks := map[Kind]string{Local: "‹L›", Assigned: "‹A›", Unknown: "‹U›"}
 	unmark := strings.NewReplacer("‹L›", "", "‹A›", "", "‹U›", "")
-	wanted := func(number int) bool { return number == 8000 }
+	wanted := func(number int) bool { return number == 8000 || number == 5432 }
 	expect := func(find func(string, Wanted) []Port, texts ...string) {
 		for _, want := range texts {
 			text, got, at := unmark.Replace(want), "", 0
@@ -28,12 +28,21 @@ func TestKinds(t *testing.T) {
 		"localhost:80001 localhost:08000 localhost:8000a notlocalhost:8000 my-localhost:8000 localhost.example.com:8000",
 		`10.127.0.0.1:8000 [fe80::1]:8000 db:8000 12:8000 {"limit":8000} 8000`,
 		"host=localhost user=u port=‹L›8000", "Port=‹L›8000;Server=127.0.0.1", "host=db.example.com port=8000",
+		"Server=localhost,‹L›8000;User=u", "Server=far,8000", "http://localhost/8000",
+		"postgresql:///a?host=localhost&port=‹L›8000", "postgres://localhost/a?port=‹L›8000", "postgres://far/a?port=8000",
+		`{"host":"localhost","port":‹L›8000}`, `{"port": 8000, "host": "far"}`,
+		"postgres://u:p@localhost‹L›/a postgresql+asyncpg://[::1]‹L›?x postgres://127.0.0.1‹L›",
+		"postgres://far/a postgres://localhost:5433/a postgres://localhost:p@far/a redis://localhost http://localhost/",
 	)
 	expect(InScript,
 		"curl localhost:‹L›8000 ${services.a:b.host}:‹L›8000 $HOST:‹U›8000 localhost:${P:-‹L›8000}; sleep 8000",
 		"true # localhost:8000",
+		"curl ${vars.flags} ${each.path} localhost:‹L›8000",
+		`nc -z localhost ‹L›8000; nc far 8000; : </dev/tcp/127.0.0.1/‹L›8000 </dev/tcp/far/8000; curl "http://localhost":‹L›8000`,
+		"redis-cli -p ‹L›8000; redis-cli -h far -p 8000; redis-cli -u redis://far -p 8000; psql -p ‹A›8000; mysql -h127.0.0.1 -P‹L›8000",
+		"psql postgres://localhost‹L›/a; ssh far psql postgres://localhost/a # postgres://localhost/a",
 		"api --bind :‹L›8000; seq -s: 8000",
-		"psql -p ‹L›8000 -h localhost; psql -h prod -p 8000; redis-cli -p ‹U›8000; vite --port=‹U›8000",
+		"psql -p ‹L›8000 -h localhost; psql -h prod -p 8000; client -p ‹U›8000; vite --port=‹U›8000",
 		"DB_PORT=‹A›8000 REPORT=8000 api; export PGPORT='‹A›8000'",
 		"ssh prod 'curl localhost:8000' && curl localhost:‹L›8000",
 		"ssh prod <<END\ncurl localhost:8000\nEND\ncurl localhost:‹L›8000",

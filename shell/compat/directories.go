@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,8 +80,19 @@ func (in *Interpreter) changeDir(builtin, path string, physical bool) bool {
 	if err != nil {
 		return in.reject("%s: %s: %v", builtin, path, err)
 	}
-	in.Dir = dir
-	return in.Set("OLDPWD", in.Get("PWD")) && in.export("OLDPWD") && in.Set("PWD", filepath.ToSlash(dir))
+	if !filepath.IsAbs(path) {
+		path = in.Dir
+	}
+	in.Dir = withRootOf(path, dir)
+	return in.Set("OLDPWD", in.Get("PWD")) && in.export("OLDPWD") && in.Set("PWD", filepath.ToSlash(in.Dir))
+}
+
+// withRootOf gives a cleaned folder the root of the path that it came from, since bash tells // from /.
+func withRootOf(path, dir string) string {
+	if runtime.GOOS != "windows" && strings.HasPrefix(path, "//") && !strings.HasPrefix(path, "///") {
+		return "/" + dir
+	}
+	return dir
 }
 
 // leadsThroughFolders reports whether a path has "..", and each comes after a folder.
@@ -105,6 +117,7 @@ func (in *Interpreter) pwd(args []string) int {
 		if dir, err = filepath.EvalSymlinks(dir); err != nil {
 			return in.Fail(1, "pwd: %v", err)
 		}
+		dir = withRootOf(in.Dir, dir)
 	}
 	return in.print("pwd", filepath.ToSlash(dir)+"\n")
 }

@@ -134,7 +134,7 @@ func (in *Interpreter) parameterValue(exp *syntax.ParamExp) value {
 		return v
 	}
 	switch reference := in.variable(name); {
-	case whole && exp.Exp == nil && exp.Repl == nil && exp.Slice == nil:
+	case whole && !hasOperator(exp):
 		v.elems, _ = in.entries(v.name, v.variable)
 		return v
 	case reference.Kind == expand.NameRef && exp.Index == nil:
@@ -185,10 +185,16 @@ func (e *expansion) addParameter(exp *syntax.ParamExp, q quoting) {
 		e.addResult(strconv.Itoa(len(v.elems)), q)
 	case exp.Length:
 		e.addResult(strconv.Itoa(len(in.chars(v.elems[0]))), q)
+	case exp.Excl && v.isList && hasOperator(exp) && (e.joined || v.star && q.isQuoted()) && in.joiner() != " ":
+		in.Refuse("an operator in ${!" + exp.Param.Value + "...} is not supported on a list that IFS would join; copy the list to an array first")
 	default:
 		v.star = v.star || e.joined && joinsAsStar(exp, q)
 		e.addValue(in.operate(v, exp), q)
 	}
+}
+
+func hasOperator(exp *syntax.ParamExp) bool {
+	return exp.Exp != nil || exp.Repl != nil || exp.Slice != nil
 }
 
 // joinsAsStar reports whether bash, where it needs one string, joins this expansion's @ with IFS as it does a *.
@@ -196,7 +202,7 @@ func joinsAsStar(exp *syntax.ParamExp, q quoting) bool {
 	if exp.Names != 0 || exp.Exp != nil && strings.ContainsAny(exp.Exp.Op.String(), "#%@") {
 		return true
 	}
-	return q.isQuoted() && (exp.Excl && exp.Index != nil || exp.Exp != nil || exp.Repl != nil || exp.Slice != nil)
+	return q.isQuoted() && (exp.Excl && exp.Index != nil || hasOperator(exp))
 }
 
 func (in *Interpreter) joiner() string {

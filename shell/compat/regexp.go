@@ -3,10 +3,13 @@ package compat
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"devctl/shell/posixre"
 )
 
 // The library hands =~ to Go's regexp as it is. bash uses POSIX's: the longest
@@ -27,18 +30,24 @@ func (in *Interpreter) matchRegexp(subject string, w *syntax.Word) int {
 		in.Refuse(err.Error())
 		return 2
 	}
-	flags := "(?s)"
+	flags := ""
 	if in.options[noCaseMatch] {
-		flags = "(?si)"
+		flags = "(?i)"
 	}
-	compiled, compileErr := regexp.Compile(flags + expr)
+	compiled, compileErr := posixre.Compile(flags + expr)
 	if err != nil || compileErr != nil {
 		return in.Fail(2, "[[: %s is not a regular expression", t.narrow(string(t.chars)))
 	}
-	compiled.Longest()
-	groups := compiled.FindStringSubmatch(t.widen(subject))
-	for i, group := range groups {
-		groups[i] = t.narrow(group)
+	var groups []string
+	subject = t.widen(subject)
+	for _, match := range compiled.FindAll([]byte(subject), 1) {
+		for span := range slices.Chunk(match, 2) { // both are -1 for a group that took no part
+			groups = append(groups, t.narrow(subject[max(0, span[0]):max(0, span[1])]))
+		}
+	}
+	if in.stored("BASH_REMATCH").Local {
+		in.Refuse("a local BASH_REMATCH is not supported, since bash 5.2 never fills one; copy the matches into a local array")
+		return 2
 	}
 	in.SetList("BASH_REMATCH", groups, -1)
 	return statusOf(groups != nil)
@@ -142,8 +151,10 @@ func regexpEscape(r rune) string {
 		return `[^\pL\d_]`
 	case 's', 'S', 'b', 'B':
 		return `\` + string(r)
-	case '<', '>':
-		return `\b`
+	case '<':
+		return posixre.WordStart
+	case '>':
+		return posixre.WordEnd
 	case '`':
 		return `\A`
 	case '\'':

@@ -13,9 +13,9 @@ import (
 func globTest(word, glob string) (predicate, error) {
 	pattern, err := compileGlob(glob, word[1] == 'i')
 	if word == "-name" || word == "-iname" {
-		return func(file *found) bool { return pattern.matches([]byte(base(file.name))) }, err
+		return func(file *found) bool { return pattern.Matches([]byte(base(file.name))) }, err
 	}
-	return func(file *found) bool { return pattern.matches([]byte(file.name)) }, err
+	return func(file *found) bool { return pattern.Matches([]byte(file.name)) }, err
 }
 
 func regexTest(text, dialect string, ignoreCase bool) (predicate, error) {
@@ -24,7 +24,7 @@ func regexTest(text, dialect string, ignoreCase bool) (predicate, error) {
 	}
 	pattern, err := compilePattern(text, strings.HasSuffix(dialect, "extended") || strings.HasSuffix(dialect, "egrep"), ignoreCase)
 	return func(file *found) bool {
-		longest := pattern.findAll([]byte(file.name), 1)
+		longest := pattern.FindAll([]byte(file.name), 1)
 		return len(longest) > 0 && longest[0][0] == 0 && longest[0][1] == len(file.name)
 	}, err
 }

@@ -4,10 +4,12 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"devctl/shell/posixre"
 )
 
 // compileGlob reads a pattern as fnmatch does with no flags: a star matches slashes and leading dots too.
-func compileGlob(glob string, ignoreCase bool) (*posixRegexp, error) {
+func compileGlob(glob string, ignoreCase bool) (*posixre.Regexp, error) {
 	var expression strings.Builder
 	for glob != "" {
 		_, size := utf8.DecodeRuneInString(glob)

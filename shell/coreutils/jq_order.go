@@ -144,6 +144,9 @@ def to_entries: [keys_unsorted[] as $k | {key: $k, value: .[$k]}];
 def recurse: ., (_each? | recurse);
 def paths: path(recurse) | select(length > 0);
 def paths(f): . as $in | paths | select(. as $p | $in | getpath($p) | f);
+def leaf_paths: paths(scalars);
+def _join($glue): join($glue);
+def join($glue): [_each] | _join($glue);
 def tojson: _ordered_json;
 def tostring: if type == "string" then . else tojson end;
 .`
@@ -180,6 +183,7 @@ func (o *keyOrder) adapt(node reflect.Value) {
 		}
 		switch node := node.Interface().(type) {
 		case *gojq.Term:
+			formatInOrder(node)
 			iterateInOrder(node)
 		case *gojq.Index:
 			o.mention(node.Name, node.Str)
@@ -204,6 +208,17 @@ func (o *keyOrder) mention(name string, quoted *gojq.String) string {
 		o.mentions[name] = len(o.mentions) + 1
 	}
 	return name
+}
+
+// formatInOrder turns a format that takes any value as text, such as "@base64", into "(tostring | @base64)".
+func formatInOrder(term *gojq.Term) {
+	if term.Type != gojq.TermTypeFormat || term.Str != nil || !slices.Contains([]string{"@base64", "@base32", "@uri", "@html"}, term.Format) {
+		return
+	}
+	text := &gojq.Term{Type: gojq.TermTypeFunc, Func: &gojq.Func{Name: "tostring"}}
+	format := &gojq.Term{Type: gojq.TermTypeFormat, Format: term.Format}
+	piped := &gojq.Query{Left: &gojq.Query{Term: text}, Op: gojq.OpPipe, Right: &gojq.Query{Term: format}}
+	*term = gojq.Term{Type: gojq.TermTypeQuery, Query: piped, SuffixList: term.SuffixList}
 }
 
 // iterateInOrder turns each "x[]" of a term into "(x | _each)".

@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"devctl/shell/posixre"
 )
 
 // matcher is all of grep's patterns as one.
 type matcher struct {
-	text  *posixRegexp
-	words *posixRegexp // under -w: text, between characters that no word has
+	text  *posixre.Regexp
+	words *posixre.Regexp // under -w: text, between characters that no word has
 }
 
 // patterns are the lines of each -e and -f.
@@ -47,7 +49,7 @@ func newMatcher(patterns []string, given options) (*matcher, error) {
 			expression, err = translate(pattern, dialect == "extended-regexp")
 		}
 		if err == nil {
-			_, err = compileRegexp(expression)
+			_, err = posixre.Compile(expression)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("invalid pattern '%s': %w", pattern, err)
@@ -66,26 +68,26 @@ func newMatcher(patterns []string, given options) (*matcher, error) {
 	}
 	var m matcher
 	var err error
-	if m.text, err = compileRegexp(expression); err != nil {
+	if m.text, err = posixre.Compile(expression); err != nil {
 		return nil, errors.New("the patterns are too large")
 	}
 	if given.has("word-regexp") {
-		m.words, err = compileRegexp("(?:^|[^" + wordClass + "])" + expression + "(?:[^" + wordClass + "]|$)")
+		m.words, err = posixre.Compile("(?:^|[^" + wordClass + "])" + expression + "(?:[^" + wordClass + "]|$)")
 	}
 	return &m, err
 }
 
 func (m *matcher) matches(line []byte) bool {
-	return m.text.matches(line) && (m.words == nil || m.words.matches(line))
+	return m.text.Matches(line) && (m.words == nil || m.words.Matches(line))
 }
 
 // parts are the matches that -o prints.
 func (m *matcher) parts(line []byte) [][]byte {
 	var parts [][]byte
-	for _, span := range m.text.findAll(line, -1) {
+	for _, span := range m.text.FindAll(line, -1) {
 		before, _ := utf8.DecodeLastRune(line[:span[0]])
 		after, _ := utf8.DecodeRune(line[span[1]:])
-		if span[0] < span[1] && (m.words == nil || !isWordChar(before) && !isWordChar(after)) {
+		if span[0] < span[1] && (m.words == nil || !posixre.IsWordChar(before) && !posixre.IsWordChar(after)) {
 			parts = append(parts, line[span[0]:span[1]])
 		}
 	}

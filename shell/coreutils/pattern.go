@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"devctl/shell/posixre"
 )
 
 // wordClass is the inside of a class of the characters that words are made of.
@@ -163,9 +165,9 @@ func (t *translator) escape(char string) error {
 	case "b":
 		t.add(`\b`)
 	case "<":
-		t.add(wordStart)
+		t.add(posixre.WordStart)
 	case ">":
-		t.add(wordEnd)
+		t.add(posixre.WordEnd)
 	case "`":
 		t.add("^")
 	case "'":
@@ -236,7 +238,7 @@ func bracketLength(text string) int {
 }
 
 // compilePattern compiles a POSIX regular expression.
-func compilePattern(pattern string, extended, ignoreCase bool) (*posixRegexp, error) {
+func compilePattern(pattern string, extended, ignoreCase bool) (*posixre.Regexp, error) {
 	expression, err := translate(pattern, extended)
 	if err != nil {
 		return nil, err
@@ -244,5 +246,5 @@ func compilePattern(pattern string, extended, ignoreCase bool) (*posixRegexp, er
 	if ignoreCase {
 		expression = "(?i)" + expression
 	}
-	return compileRegexp(expression)
+	return posixre.Compile(expression)
 }

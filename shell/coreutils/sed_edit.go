@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"io"
 	"strconv"
+
+	"devctl/shell/posixre"
 )
 
 // An editor runs a sed script over one stream of lines.
@@ -19,7 +21,7 @@ type editor struct {
 	space, hold sedLine
 	ranges      []sedRange    // by command
 	appended    []*sedCommand // the a and r commands that wait for the cycle's end
-	lastPattern *posixRegexp
+	lastPattern *posixre.Regexp
 	replaced    bool // since the last line was read, or t asked
 	owesEnd     bool // the last line printed had no terminator
 	quit        bool
@@ -201,7 +203,7 @@ func (e *editor) substitute(s *substitution) {
 }
 
 // use resolves the empty pattern, and aborts if there is none for it to repeat.
-func (e *editor) use(pattern *posixRegexp) *posixRegexp {
+func (e *editor) use(pattern *posixre.Regexp) *posixre.Regexp {
 	if pattern != nil {
 		e.lastPattern = pattern
 	} else if e.lastPattern == nil {
@@ -253,7 +255,7 @@ func (e *editor) at(a *sedAddress) bool {
 		return line >= a.line && (line-a.line)%a.step == 0
 	case '/':
 		pattern := e.use(a.pattern)
-		return pattern != nil && pattern.matches(e.space.text)
+		return pattern != nil && pattern.Matches(e.space.text)
 	default:
 		return line == a.line
 	}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"devctl/shell/posixre"
 )
 
 // A sedCommand is one command of a script. A block is its "{", then what it holds.
@@ -25,7 +27,7 @@ type sedCommand struct {
 type sedAddress struct {
 	kind       byte // 'n' for a line, '$', '/' for a pattern, '~' for steps or '+' for a count
 	line, step int
-	pattern    *posixRegexp // nil is the one that was used last
+	pattern    *posixre.Regexp // nil is the one that was used last
 }
 
 type sedParser struct {
@@ -289,7 +291,7 @@ func (p *sedParser) delimited(delimiter string, isPattern bool) (string, error) 
 }
 
 // compile returns nil for the empty pattern.
-func (p *sedParser) compile(pattern string, ignoreCase bool) (*posixRegexp, error) {
+func (p *sedParser) compile(pattern string, ignoreCase bool) (*posixre.Regexp, error) {
 	if pattern == "" {
 		return nil, nil
 	}

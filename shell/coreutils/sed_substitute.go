@@ -6,11 +6,13 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"devctl/shell/posixre"
 )
 
 // A substitution is an s command.
 type substitution struct {
-	pattern       *posixRegexp // nil is the one that was used last
+	pattern       *posixre.Regexp // nil is the one that was used last
 	replacement   []piece
 	first         int // which match is replaced, from 1
 	global, print bool
@@ -55,7 +57,7 @@ func (p *sedParser) substitution() (*substitution, error) {
 		return nil, err
 	}
 	for _, part := range s.replacement {
-		if s.pattern != nil && part.group > s.pattern.groups() {
+		if s.pattern != nil && part.group > s.pattern.Groups() {
 			return nil, fmt.Errorf(`the pattern has no group for \%d`, part.group)
 		}
 	}
@@ -95,12 +97,12 @@ func parseReplacement(text string) (pieces []piece) {
 }
 
 // apply returns text with the replacements made, and whether there were any.
-func (s *substitution) apply(pattern *posixRegexp, text []byte) ([]byte, bool) {
+func (s *substitution) apply(pattern *posixre.Regexp, text []byte) ([]byte, bool) {
 	limit := s.first
 	if s.global {
 		limit = -1
 	}
-	matches := pattern.findAll(text, limit)
+	matches := pattern.FindAll(text, limit)
 	if len(matches) < s.first {
 		return text, false
 	}

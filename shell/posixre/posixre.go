@@ -1,4 +1,5 @@
-package coreutils
+// Package posixre matches as GNU's regular expressions do, given one in Go's syntax.
+package posixre
 
 import (
 	"errors"
@@ -12,26 +13,26 @@ import (
 // Go has no assertion for one side of a word. A translation has no other use
 // for those about lines, so they stand in.
 const (
-	wordStart = `(?m:^)`
-	wordEnd   = `(?m:$)`
+	WordStart = `(?m:^)`
+	WordEnd   = `(?m:$)`
 )
 
-// A posixRegexp finds leftmost-longest matches, and knows words beyond ASCII.
-type posixRegexp struct {
+// A Regexp finds leftmost-longest matches, and knows words beyond ASCII.
+type Regexp struct {
 	fast *regexp.Regexp
 	// slow is set if the expression asks about words, which fast gets right only in ASCII.
 	slow  *syntax.Prog
-	sided bool // it has a wordStart or wordEnd, which fast never gets right
+	sided bool // it has a WordStart or WordEnd, which fast never gets right
 }
 
-// compileRegexp takes what translate gives. Its errors leave that out, since the user never saw it.
-func compileRegexp(expression string) (*posixRegexp, error) {
+// Compile takes a translated expression. Its errors leave that out, since the user never saw it.
+func Compile(expression string) (*Regexp, error) {
 	expression = "(?s)" + expression
 	parsed, err := syntax.Parse(expression, syntax.Perl)
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {
 		return nil, errors.New(string(bad.Code))
 	}
-	re := &posixRegexp{sided: uses(parsed, syntax.OpBeginLine, syntax.OpEndLine)}
+	re := &Regexp{sided: uses(parsed, syntax.OpBeginLine, syntax.OpEndLine)}
 	if re.fast, err = regexp.Compile(expression); err != nil {
 		return nil, err
 	}
@@ -46,21 +47,23 @@ func uses(re *syntax.Regexp, ops ...syntax.Op) bool {
 	return slices.Contains(ops, re.Op) || slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return uses(sub, ops...) })
 }
 
-func (re *posixRegexp) groups() int { return re.fast.NumSubexp() }
+// Groups counts the groups that capture.
+func (re *Regexp) Groups() int { return re.fast.NumSubexp() }
 
-func (re *posixRegexp) isFast(text []byte) bool {
+func (re *Regexp) isFast(text []byte) bool {
 	return re.slow == nil || !re.sided && !slices.ContainsFunc(text, func(b byte) bool { return b >= utf8.RuneSelf })
 }
 
-func (re *posixRegexp) matches(text []byte) bool {
+// Matches reports whether text holds a match.
+func (re *Regexp) Matches(text []byte) bool {
 	if re.isFast(text) {
 		return re.fast.Match(text)
 	}
 	return re.findFrom(text, 0) != nil
 }
 
-// findAll is regexp's FindAllSubmatchIndex.
-func (re *posixRegexp) findAll(text []byte, limit int) (found [][]int) {
+// FindAll is regexp's FindAllSubmatchIndex.
+func (re *Regexp) FindAll(text []byte, limit int) (found [][]int) {
 	if re.isFast(text) {
 		return re.fast.FindAllSubmatchIndex(text, limit)
 	}
@@ -88,9 +91,9 @@ type thread struct {
 }
 
 // findFrom runs all threads in step, so its time grows only as the text does.
-func (re *posixRegexp) findFrom(text []byte, at int) (best []int) {
+func (re *Regexp) findFrom(text []byte, at int) (best []int) {
 	seenAt := slices.Repeat([]int{-1}, len(re.slow.Inst))
-	unset := slices.Repeat([]int{-1}, 2*re.groups()+2)
+	unset := slices.Repeat([]int{-1}, 2*re.Groups()+2)
 	var waiting, moved []thread
 	var holds syntax.EmptyOp
 	var follow func(t thread)
@@ -152,9 +155,9 @@ func assertionsAt(text []byte, at int) (holds syntax.EmptyOp) {
 	before, _ := utf8.DecodeLastRune(text[:at])
 	after, _ := utf8.DecodeRune(text[at:])
 	switch {
-	case isWordChar(before) == isWordChar(after):
+	case IsWordChar(before) == IsWordChar(after):
 		holds = syntax.EmptyNoWordBoundary
-	case isWordChar(after):
+	case IsWordChar(after):
 		holds = syntax.EmptyWordBoundary | syntax.EmptyBeginLine
 	default:
 		holds = syntax.EmptyWordBoundary | syntax.EmptyEndLine
@@ -168,4 +171,5 @@ func assertionsAt(text []byte, at int) (holds syntax.EmptyOp) {
 	return holds
 }
 
-func isWordChar(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+// IsWordChar reports whether words are made of r.
+func IsWordChar(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -95,3 +95,41 @@ func OfImage(image string) string {
 		return strings.HasSuffix("/"+folder+name, "/"+ending)
 	})
 }
+
+// OfCommand goes by a command's words: its program, the image of a `docker run`,
+// or the name of the one service of a `docker compose up`.
+func OfCommand(words []string) string {
+	switch programName(words[0]) {
+	case "docker", "podman", "nerdctl", "docker-compose", "podman-compose":
+	default:
+		return OfProgram(words[0])
+	}
+	if run := slices.Index(words, "run"); run > 0 {
+		if given := operands(words[run+1:]); len(given) > 0 {
+			return OfImage(given[0])
+		}
+	} else if up := slices.Index(words, "up"); up > 0 {
+		if given := operands(words[up+1:]); len(given) == 1 && (given[0] == "db" || given[0] == "database") {
+			return "a database"
+		} else if len(given) == 1 {
+			return OfImage(given[0])
+		}
+	}
+	return ""
+}
+
+// operands leaves out an engine's flags, with their values.
+func operands(words []string) (found []string) {
+	const switches = "-i -t -it -ti -P --rm --init --interactive --tty --privileged --read-only --replace --service-ports " +
+		"--build --no-build --no-deps --no-color --no-log-prefix --force-recreate --remove-orphans --abort-on-container-exit"
+	for i := 0; i < len(words); i++ {
+		switch word := words[i]; {
+		case !strings.HasPrefix(word, "-"):
+			found = append(found, word)
+		case strings.Contains(word, "=") || slices.Contains(strings.Fields(switches), word):
+		case strings.HasPrefix(word, "--") || len(word) == 2: // else its value is joined to it, as in -p80:80
+			i++
+		}
+	}
+	return found
+}

@@ -1,6 +1,9 @@
 package dataserver
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestOfImage(t *testing.T) {
 	for image, want := range map[string]string{
@@ -38,6 +41,22 @@ func TestOfProcess(t *testing.T) {
 	} {
 		if got := OfProcess(c.executable, c.args); got != c.want {
 			t.Errorf("%q %q is %q, want %q", c.executable, c.args, got, c.want)
+		}
+	}
+}
+
+func TestOfCommand(t *testing.T) {
+	for command, want := range map[string]string{
+		"redis-server --port 1": "Redis",
+		"docker run --rm -p5432:5432 -e A=b --name=db postgres:16 -N 5": "PostgreSQL",
+		"podman run --rm --name postgres --network redis app postgres":  "",
+		"docker compose -f dev.yaml up --no-log-prefix redis":           "Redis",
+		"docker compose up db":     "a database",
+		"docker compose up db api": "",
+		"docker compose up":        "",
+	} {
+		if got := OfCommand(strings.Fields(command)); got != want {
+			t.Errorf("OfCommand(%q) = %q, want %q", command, got, want)
 		}
 	}
 }

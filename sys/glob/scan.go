@@ -51,6 +51,8 @@ type Options struct {
 	// Others adds what is no file to the Outputs: folders that are selected whole,
 	// any .git in them, sockets, pipes and devices.
 	Others bool
+	// SkipUnreadable takes a folder that may not be read to be empty.
+	SkipUnreadable bool
 }
 
 // Files returns the files that patterns select, sorted, slash-separated and
@@ -210,7 +212,7 @@ func readChildren(folder *os.File) ([]child, error) {
 // list finds a folder's files and subfolders by reading it.
 func (s *scan) list(f *folder) error {
 	dir, children, err := openFolder(f.path)
-	if Absent(err) {
+	if Absent(err) || s.SkipUnreadable && errors.Is(err, fs.ErrPermission) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("%w; if nothing in that folder matters, exclude it with a ! pattern", err)

@@ -1,8 +1,6 @@
 package watch
 
 import (
-	"errors"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -12,13 +10,15 @@ import (
 )
 
 // A Folder selects a project's own files under Dir, with no patterns given: those
-// that git tracks, and new code that it doesn't ignore. Where git tracks nothing,
-// it is the code alone. Logs and the like never count.
+// that git tracks, and new code and settings that it doesn't ignore. Where git
+// tracks nothing, it is those alone. Logs and the like never count.
 type Folder struct {
 	Dir string `json:"dir"`
 	// All takes every file that git doesn't ignore, code or not.
 	All    bool  `json:"all,omitempty"`
 	Except []Set `json:"except,omitempty"`
+	// Generated is left out too, except for code that git tracks.
+	Generated []Set `json:"generated,omitempty"`
 }
 
 // maxNesting bounds submodules and linked folders within each other.
@@ -30,31 +30,44 @@ func (f Folder) scan(ignored []*glob.Matcher) ([]glob.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.scanWithin(f.Dir, slices.Concat(ignored, except), 0)
-}
-
-func (f Folder) scanWithin(dir string, except []*glob.Matcher, depth int) ([]glob.Entry, error) {
-	listed, _ := git.Files(dir) // without git, the code is found by its names
-	if !slices.ContainsFunc(listed, func(file git.File) bool { return file.Tracked }) && (len(listed) == 0 || depth > 0) {
-		return f.scanWithoutGit(dir, except)
-	}
-	var paths []string
-	for _, file := range listed {
-		if name := path.Base(file.Path); !IsScratch(name) && (file.Tracked || f.takesUntracked(file.Path)) {
-			paths = append(paths, file.Path)
-		}
-	}
-	entries, err := glob.StatAll(dir, paths, except)
+	generated, err := Matchers(f.Generated)
 	if err != nil {
 		return nil, err
 	}
+	return f.scanWithin(f.Dir, slices.Concat(ignored, except), generated, 0)
+}
+
+func (f Folder) scanWithin(dir string, except, generated []*glob.Matcher, depth int) ([]glob.Entry, error) {
+	listed, _ := git.Files(dir) // without git, the code is found by its names
+	if !slices.ContainsFunc(listed, func(file git.File) bool { return file.Tracked }) && (len(listed) == 0 || depth > 0) {
+		return f.scanWithoutGit(dir, slices.Concat(except, generated))
+	}
+	var committedCode, others []string
+	for _, file := range listed {
+		switch {
+		case IsScratch(path.Base(file.Path)):
+		case len(generated) > 0 && file.Tracked && IsCode(file.Path):
+			committedCode = append(committedCode, file.Path)
+		case file.Tracked || f.takesUntracked(file.Path):
+			others = append(others, file.Path)
+		}
+	}
+	entries, err := glob.StatAll(dir, others, slices.Concat(except, generated))
+	if err != nil {
+		return nil, err
+	}
+	code, err := glob.StatAll(dir, committedCode, except)
+	if err != nil {
+		return nil, err
+	}
+	entries = append(entries, code...)
 	var inner []glob.Entry
 	for _, entry := range entries {
 		sub := glob.Join(dir, entry.Path)
 		if !entry.Mode.IsDir() || depth == maxNesting || glob.LinksBack(sub) {
 			continue
 		}
-		found, err := f.scanWithin(sub, except, depth+1)
+		found, err := f.scanWithin(sub, except, generated, depth+1)
 		if err != nil {
 			return nil, err
 		}
@@ -71,8 +84,11 @@ func (f Folder) takesUntracked(file string) bool {
 			return false
 		}
 	}
-	return f.All || IsCode(file)
+	return f.takes(file)
 }
+
+// takes decides by its name whether a file that git doesn't track counts.
+func (f Folder) takes(file string) bool { return f.All || IsCode(file) || isSettings(file) }
 
 // hides picks the names under which an untracked file is not the project's own.
 func (f Folder) hides(name string) bool {
@@ -91,11 +107,8 @@ func (f Folder) scanWithoutGit(dir string, except []*glob.Matcher) ([]glob.Entry
 		return nil, err
 	}
 	m.Hide = f.hides
-	entries, _, err := m.Scan(glob.Options{Except: except})
-	if errors.Is(err, fs.ErrPermission) { // as for a folder of a container's data, which is no code
-		return nil, nil
-	}
-	return slices.DeleteFunc(entries, func(entry glob.Entry) bool { return !f.All && !IsCode(entry.Path) }), err
+	entries, _, err := m.Scan(glob.Options{Except: except, SkipUnreadable: true}) // such as a container's data
+	return slices.DeleteFunc(entries, func(entry glob.Entry) bool { return !f.takes(entry.Path) }), err
 }
 
 // set selects at least what the folder does, and spares the watcher what git ignores now.
@@ -117,10 +130,21 @@ func IsCode(file string) bool {
 		"js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "vue", "svelte", "astro",
 		"py", "rb", "php", "pl", "pm", "lua", "r", "jl", "ex", "exs", "erl", "hs", "ml", "elm", "sh", "bash", "ps1",
 		"html", "css", "scss", "less", "tmpl", "templ", "erb", "heex", "ejs", "hbs", "j2", "jinja", "twig", "razor", "cshtml",
+		"gohtml", "tpl", "mdx", "liquid", "njk", "pug", "haml", "slim", "mustache", "handlebars", "jinja2", "sass", "gql", "gradle", "csproj",
 		"sql", "graphql", "proto", "prisma", "yaml", "yml", "toml", "ini", "conf", "properties", "mod":
 		return true
 	}
 	return false
+}
+
+// isSettings picks the files that a program may read as it does its code, though
+// it may as well write them. The folders where programs keep their data have none.
+func isSettings(file string) bool {
+	if !slices.Contains([]string{".json", ".jsonc", ".json5", ".cfg"}, path.Ext(file)) {
+		return false
+	}
+	top, _, _ := strings.Cut(file, "/")
+	return !slices.Contains([]string{"cache", "coverage", "data", "logs", "out", "reports", "sessions", "storage", "test-results", "tmp", "uploads", "var"}, top)
 }
 
 // IsScratch reports whether a file's name is of a kind that running programs

@@ -20,7 +20,7 @@ import (
 // Sources selects the files that a service runs, or is nil if there are none.
 // They are, by the first rule that applies: those that it declares; none for a
 // data server; those that its command names, if it runs what a task builds; and
-// else the project's files in its folder too.
+// else the project's files in its folder and its local packages too.
 //
 // Call it once the tasks before the service have run, since it looks for files.
 func (r *Resolver) Sources(name string) *fresh.Selection {
@@ -51,7 +51,7 @@ func IsDataServer(service *config.Service) bool {
 		return dataserver.OfImage(service.Container.Image) != ""
 	}
 	calls := service.Command.Shape().Calls()
-	return len(calls) > 0 && dataserver.OfProgram(calls[len(calls)-1][0]) != ""
+	return len(calls) > 0 && dataserver.OfCommand(calls[len(calls)-1]) != ""
 }
 
 func addSet(sets []watch.Set, dir string, patterns []string) []watch.Set {
@@ -76,6 +76,8 @@ func (r *Resolver) fileSet(paths []string) []watch.Set {
 
 func (r *Resolver) inferSources(service *config.Service, selection *fresh.Selection) {
 	selection.Inferred = true
+	// The config counts by what it says of this service, and not as files.
+	settings := settingsFiles(r.config, r.in.Profile)
 	var files, folders, written []string
 	if service.Container != nil {
 		files, folders = r.boundPaths(service)
@@ -85,22 +87,60 @@ func (r *Resolver) inferSources(service *config.Service, selection *fresh.Select
 			written = append(written, glob.Join(service.WorkDir(), file))
 		}
 		files = r.namedFiles(service, command)
-		if !r.runsWhatIsBuilt(service, command) {
-			folders = []string{service.WorkDir()}
+		if !isTunnel(command) {
+			files = append(files, ownDotenvFiles(service.WorkDir(), settings)...)
+			if !r.runsWhatIsBuilt(service, command) {
+				folders = codeFolders(service.WorkDir(), command)
+			}
 		}
 	}
-	// The config counts by what it says of this service, and not as files.
-	settings := settingsFiles(r.config, r.in.Profile)
-	except := slices.Concat(r.outputs(), settings, r.fileSet(written))
+	except := slices.Concat(settings, r.fileSet(written))
 	for _, dir := range folders {
 		if service.Watch.Enabled || isWithin(dir, r.config.Root) || git.InCheckout(dir) {
-			selection.Folders = append(selection.Folders, watch.Folder{Dir: dir, All: service.Watch.Enabled, Except: except})
+			selection.Folders = append(selection.Folders, watch.Folder{Dir: dir, All: service.Watch.Enabled, Except: except, Generated: r.outputs()})
 		}
 	}
 	selection.Include = r.fileSet(slices.DeleteFunc(files, func(file string) bool {
 		return slices.Contains(written, file) || watch.IsScratch(filepath.Base(file))
 	}))
 }
+
+// ownDotenvFiles lists those that frameworks read from a service's folder, and
+// devctl doesn't. Git usually ignores them.
+func ownDotenvFiles(dir string, settings []watch.Set) (files []string) {
+	for _, name := range []string{".env", ".env.local", ".env.development", ".env.development.local", ".env.test", ".env.test.local"} {
+		if file := filepath.Join(dir, name); isFile(file) {
+			files = append(files, file)
+		}
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	loaded, _ := watch.Matchers(settings) // a bad pattern is reported where it is used
+	return slices.DeleteFunc(files, func(file string) bool {
+		return slices.ContainsFunc(loaded, func(m *glob.Matcher) bool { return m.Match(file) })
+	})
+}
+
+// isTunnel reports whether a command only forwards a port. It runs none of the
+// project's code, and a restart would have a seed repeated on what is behind it.
+func isTunnel(command shell.Command) bool {
+	calls := command.Calls()
+	if len(calls) != 1 {
+		return false
+	}
+	switch call := calls[0]; programName(call[0]) {
+	case "ssh", "autossh":
+		return slices.ContainsFunc(call, func(word string) bool { return strings.HasPrefix(word, "-") && strings.Contains(word, "N") })
+	case "kubectl":
+		return slices.Contains(call, "port-forward")
+	case "cloud-sql-proxy", "cloud_sql_proxy", "cloudflared", "ngrok":
+		return true
+	}
+	return false
+}
+
+func programName(program string) string { return strings.TrimSuffix(filepath.Base(program), ".exe") }
 
 func isWithin(path, dir string) bool {
 	relative, err := filepath.Rel(dir, path)
@@ -156,7 +196,7 @@ func (r *Resolver) inOwnPath(service *config.Service, program string) (candidate
 func (r *Resolver) runsWhatIsBuilt(service *config.Service, command shell.Command) bool {
 	built := r.vouchedOutputs(service.Name)
 	isBuilt := func(path string) bool {
-		return slices.ContainsFunc(built, func(m *glob.Matcher) bool { return m.Match(path) || m.Match(path+".exe") })
+		return !r.isInstalled(path) && slices.ContainsFunc(built, func(m *glob.Matcher) bool { return m.Match(path) || m.Match(path+".exe") })
 	}
 	programs, found := command.Programs(), false
 	for _, call := range command.Calls() {
@@ -164,7 +204,11 @@ func (r *Resolver) runsWhatIsBuilt(service *config.Service, command shell.Comman
 			continue // a builtin or a basic utility
 		}
 		candidates := append(r.inOwnPath(service, call[0]), glob.Join(service.WorkDir(), call[0]))
-		for _, script := range scriptsOf(call) {
+		scripts := scriptsOf(call)
+		if len(scripts) > 0 {
+			candidates = nil // an interpreter says nothing of the code, wherever it came from
+		}
+		for _, script := range scripts {
 			candidates = append(candidates, glob.Join(service.WorkDir(), script))
 			if !filepath.IsAbs(script) || isWithin(script, r.config.Root) { // else it is a tool that is given the code
 				break
@@ -175,6 +219,17 @@ func (r *Resolver) runsWhatIsBuilt(service *config.Service, command shell.Comman
 		}
 	}
 	return found
+}
+
+// isInstalled reports whether a package manager put a program there. Such a one,
+// as vite or uvicorn, is an output that runs the project's code without holding it.
+func (r *Resolver) isInstalled(program string) bool {
+	for name := range strings.SplitSeq(filepath.ToSlash(r.config.Display(program)), "/") {
+		if slices.Contains([]string{"node_modules", ".venv", "venv", "vendor", ".bundle", ".pixi", ".conda", ".tox"}, name) {
+			return true
+		}
+	}
+	return isFile(filepath.Join(program, "..", "..", "pyvenv.cfg"))
 }
 
 // vouchedOutputs selects the outputs of the tasks before a service. There are none
@@ -206,7 +261,7 @@ func (r *Resolver) isOpaque(name string) bool {
 
 // scriptsOf gives the operands of a call to an interpreter, the first of which is its script.
 func scriptsOf(call []string) []string {
-	program := strings.TrimRight(strings.TrimSuffix(filepath.Base(call[0]), ".exe"), "0123456789.")
+	program := strings.TrimRight(programName(call[0]), "0123456789.")
 	if call[0] == "." {
 		program = "source"
 	}

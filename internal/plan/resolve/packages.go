@@ -1,0 +1,95 @@
+package resolve
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devctl/internal/config"
+	"devctl/shell"
+)
+
+// codeFolders gives a service's folder and those of the local packages that it
+// uses, directly or not. None of them is within another.
+func codeFolders(dir string, command shell.Command) []string {
+	folders := []string{dir}
+	if slices.ContainsFunc(command.Calls(), func(call []string) bool { return programName(call[0]) == "go" }) {
+		if module := folderWith(dir, "go.mod"); module != "" {
+			folders = append(folders, module)
+		}
+		if workspace := folderWith(dir, "go.work"); workspace != "" {
+			folders = append(folders, packagesByPath(workspace, "go.work", "go.mod")...)
+		}
+	}
+	for i := 0; i < len(folders); i++ {
+		for _, used := range localPackages(folders[i]) {
+			if !slices.Contains(folders, used) {
+				folders = append(folders, used)
+			}
+		}
+	}
+	slices.Sort(folders) // so a folder comes before those within it
+	var outermost []string
+	for _, folder := range folders {
+		if !slices.ContainsFunc(outermost, func(outer string) bool { return isWithin(folder, outer) }) {
+			outermost = append(outermost, folder)
+		}
+	}
+	return outermost
+}
+
+// folderWith gives the nearest of dir and the folders above it that has name, or "".
+func folderWith(dir, name string) string {
+	for ; ; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return dir
+		}
+		if dir == filepath.Dir(dir) {
+			return ""
+		}
+	}
+}
+
+func localPackages(dir string) []string {
+	return slices.Concat(
+		linkedPackages(dir),
+		packagesByPath(dir, "go.mod", "go.mod"),
+		packagesByPath(dir, "Cargo.toml", "Cargo.toml"),
+		packagesByPath(dir, "pyproject.toml", "pyproject.toml"),
+		packagesByPath(dir, "requirements.txt", "pyproject.toml"),
+	)
+}
+
+// packagesByPath lists the folders that a manifest gives by a relative path, and that have a marker file.
+func packagesByPath(dir, manifest, marker string) (folders []string) {
+	text, _ := os.ReadFile(filepath.Join(dir, manifest)) // most folders have none
+	for word := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'=", r) }) {
+		if strings.HasPrefix(word, ".") && isFile(filepath.Join(dir, word, marker)) {
+			folders = append(folders, filepath.Join(dir, word))
+		}
+	}
+	return folders
+}
+
+// linkedPackages lists the dependencies in package.json that are links out of node_modules.
+func linkedPackages(dir string) (folders []string) {
+	var manifest struct{ Dependencies, DevDependencies map[string]string }
+	text, _ := os.ReadFile(filepath.Join(dir, "package.json")) // most folders have none
+	if json.Unmarshal(text, &manifest) != nil {
+		return nil
+	}
+	for _, name := range slices.Concat(config.Keys(manifest.Dependencies), config.Keys(manifest.DevDependencies)) {
+		installed := filepath.Join("node_modules", name)
+		holder := folderWith(dir, installed)
+		if holder == "" {
+			continue
+		}
+		target, err := filepath.EvalSymlinks(filepath.Join(holder, installed))
+		if err == nil && !slices.Contains(strings.Split(filepath.ToSlash(target), "/"), "node_modules") {
+			folders = append(folders, target)
+		}
+	}
+	return folders
+}

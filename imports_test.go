@@ -28,10 +28,11 @@ var allowedImports = map[string]string{
 	"internal/plan":               "sys graph shell slots containers runner services internal/config internal/credentials internal/plan",
 	"internal/supervisor":         "sys graph shell slots containers runner/fresh runner/runs services internal/config internal/credentials internal/plan/resolve internal/supervisor",
 	"internal/supervisor/machine": "sys graph runner/fresh services internal/supervisor/client",
-	"internal/stack":              "sys graph shell slots containers runner services internal/config internal/credentials internal/plan internal/supervisor/client internal/stack",
+	"internal/gateway":            "sys slots internal/config internal/plan/resolve internal/supervisor/client internal/supervisor/proxy",
+	"internal/stack":              "sys graph shell slots containers runner services internal/config internal/credentials internal/plan internal/supervisor/client internal/gateway internal/stack",
 	"internal/check":              "sys graph shell slots containers/mounts services internal/config internal/credentials internal/plan internal/stack",
-	"internal/ui":                 "sys graph shell slots containers runner services internal/config internal/plan/resolve internal/supervisor internal/stack internal/check internal/ui",
-	".":                           "sys services/keeper services/freeze internal/supervisor internal/stack internal/ui/cli",
+	"internal/ui":                 "sys graph shell slots containers runner services internal/config internal/plan/resolve internal/supervisor internal/gateway internal/stack internal/check internal/ui",
+	".":                           "sys services/keeper services/freeze internal/supervisor internal/gateway internal/stack internal/ui/cli",
 
 	// What only tests, benchmarks and releases use.
 	"internal/testenv":      "sys internal/testenv",

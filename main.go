@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	"devctl/internal/gateway"
 	"devctl/internal/stack"
 	"devctl/internal/supervisor"
 	"devctl/internal/supervisor/client"
@@ -25,6 +26,8 @@ func runRole(args []string) int {
 			return stack.JobMain()
 		case "__" + freeze.Role:
 			return freeze.Main()
+		case "__" + gateway.Role:
+			return gateway.Main(args[1:])
 		case "__" + keeper.Role:
 			return keeper.Main()
 		}

@@ -95,15 +95,19 @@ func (s Stack) Claim(want Want) (Claim, error) {
 	if err != nil {
 		return Claim{}, err
 	}
+	name, err := s.chooseName(rec.Name, want.Project)
+	if err != nil {
+		return Claim{}, err
+	}
 	if old, held := reg.Stacks[s.ID]; !held || old.Project != want.Project || !old.equal(next) || reg.outdated() {
 		reg.Stacks[s.ID] = tenant{s.identity(), want.Project, next}
 		err = reg.save(s.Home)
 	}
-	if err == nil && (rec.Holding == nil || rec.Project != want.Project || !rec.Holding.equal(next)) {
+	if err == nil && (rec.Holding == nil || rec.Name != name || rec.Project != want.Project || !rec.Holding.equal(next)) {
 		if rec.Project != want.Project {
 			rec.FirstProject = cmp.Or(rec.FirstProject, rec.Project)
 		}
-		rec.Holding, rec.Project = &next, want.Project
+		rec.Holding, rec.Project, rec.Name = &next, want.Project, name
 		err = s.saveRecord(rec)
 	}
 	if err != nil {

@@ -42,6 +42,7 @@ func (who identity) stack(home, id string) Stack {
 // A record is a stack's own account of itself, changed under the registry's lock.
 type record struct {
 	identity
+	Name         Name     `json:"name,omitzero"`
 	Holding      *holding `json:"holding,omitempty"`
 	Project      string   `json:"project,omitempty"`
 	FirstProject string   `json:"first_project,omitempty"` // if Project has changed since

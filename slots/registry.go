@@ -120,6 +120,7 @@ func (s Stack) load() (*registry, record, error) {
 // An Entry is one stack in a List.
 type Entry struct {
 	Stack      Stack
+	Name       Name   // zero if it has never needed one
 	Project    string // "" if it never held a slot
 	Held       bool
 	Slot       int
@@ -146,7 +147,7 @@ func List(home string) ([]Entry, error) {
 	}
 	entries := make([]Entry, 0, len(records))
 	for id, rec := range records {
-		entry := Entry{Stack: rec.stack(home, id), Project: rec.Project, OwnerPID: rec.OwnerPID, OwnerStart: rec.OwnerStart}
+		entry := Entry{Stack: rec.stack(home, id), Name: rec.Name, Project: rec.Project, OwnerPID: rec.OwnerPID, OwnerStart: rec.OwnerStart}
 		if rec.Holding != nil {
 			entry.Held, entry.Slot, entry.Ports = true, rec.Holding.Slot, rec.Holding.claim().Ports
 		}

@@ -4,10 +4,11 @@
 // Under the home folder:
 //
 //	instances.json          the registry: every claim, changed under instances.lock
-//	stacks/<id>/stack.json  one stack's record: its identity, and a copy of its claim
+//	stacks/<id>/stack.json  one stack's record: its identity and name, and a copy of its claim
 //	stacks/<id>/data/       its data
 //	checkouts/<id>/         what the instances of a checkout share
 //	folders/, moves.json    where checkouts were last seen, and which have been renamed
+//	gateway.json            the gateway's port and process
 //	run/<id>/               its control endpoints
 package slots
 
@@ -101,7 +102,7 @@ func (s Stack) CheckoutDir() string { return filepath.Join(s.Home, "checkouts", 
 // CheckoutID stands for the checkout's path. Unlike ID, it changes when that does.
 func (s Stack) CheckoutID() string { return idOf(s.Root, defaultInstance) }
 
-// Endpoint is the path, for package endpoint, of "supervisor" or "keeper/<service>".
+// Endpoint is the path, for package endpoint, of "supervisor", "proxy" or "keeper/<service>".
 func (s Stack) Endpoint(name string) string {
 	return filepath.Join(s.runDir(), statefile.Name(strings.Replace(name, "/", ".", 1)))
 }

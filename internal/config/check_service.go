@@ -32,6 +32,7 @@ func (l *loader) checkService(s *Service) {
 		}
 	}
 	l.checkHealth(s)
+	l.checkLazy(s)
 	l.checkRegexp(at.Key("singleton"), s.Singleton)
 	l.checkGlobs(at, "sources", s.Sources)
 	l.checkGlobs(at.Key("watch"), "paths", s.Watch.Paths)
@@ -44,6 +45,16 @@ func (l *loader) checkService(s *Service) {
 		if value := s.Env[variable]; value != nil && isNumber(value.Raw) {
 			l.fail(value.Place, fmt.Sprintf("%s would hide the port that devctl assigns", value.Place), fmt.Sprintf("remove it, and set ports = { %s = %s }", port, value.Raw))
 		}
+	}
+}
+
+func (l *loader) checkLazy(s *Service) {
+	at := s.Place
+	switch {
+	case s.Lazy && len(s.Ports) == 0 && !l.isRejected(at.Key("ports")):
+		l.fail(at.Key("lazy"), fmt.Sprintf("%s is lazy, but has no port for a request to ask for", at), `give it one, as in ports = { http = "auto" }`)
+	case s.Idle > 0 && !s.Lazy && !l.isRejected(at.Key("lazy")):
+		l.fail(at.Key("idle_seconds"), fmt.Sprintf("%s has idle_seconds, but is not lazy, so nothing would start it again", at), "add lazy = true, or set idle_seconds = 0")
 	}
 }
 

@@ -224,3 +224,17 @@ func HostLabel(service string) string {
 		return '-'
 	}, strings.ToLower(service))
 }
+
+// ServiceAt returns the service with a port that a HostLabel stands for, or nil. Of
+// several it is the one with that very name, or else the first.
+func (c *Config) ServiceAt(label string) (found *Service) {
+	if service := c.Services[label]; service != nil && len(service.Ports) > 0 {
+		return service
+	}
+	for name, service := range c.Services {
+		if len(service.Ports) > 0 && HostLabel(name) == label && (found == nil || name < found.Name) {
+			found = service
+		}
+	}
+	return found
+}

@@ -185,6 +185,8 @@ type Service struct {
 	Watch     Watch            `key:"watch" example:"{ enabled = true }" doc:"Restarts it when its sources, or those of the tasks before it, change."`
 	Singleton string           `key:"singleton" doc:"A regexp over command lines: a match outside this stack blocks the start."`
 	TTY       bool             `key:"tty" doc:"Runs it on a pseudo-terminal, for colour and devctl attach."`
+	Lazy      bool             `key:"lazy" counts:"no" doc:"A bare up leaves it waiting, and the first request through the proxy or the gateway starts it."`
+	Idle      time.Duration    `key:"idle_seconds" counts:"no" min:"0" doc:"A lazy service stops after this long with no request, and waits again. Unset: never."`
 }
 
 // A Port is one of a service's ports.

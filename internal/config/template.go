@@ -29,7 +29,7 @@ type Ref struct {
 	Text  string // as it was written
 	Kind  RefKind
 	Name  string // of the service, recipe or var
-	Field string // port, host, url; an instance's or each's field; a recipe's output
+	Field string // port, host, url, browser_url; an instance's or each's field; a recipe's output
 	Port  string // the port that a service's port or url means
 
 	place  Place
@@ -262,7 +262,7 @@ func (r *Ref) split(words []string) string {
 	var fields []string
 	switch r.Kind {
 	case InstanceRef:
-		fields, r.Field = []string{"name", "id", "slot", "data_dir"}, strings.Join(words[1:], ".")
+		fields, r.Field = []string{"name", "label", "id", "slot", "data_dir"}, strings.Join(words[1:], ".")
 	case EachRef:
 		fields, r.Field = []string{"path", "dir", "stem"}, strings.Join(words[1:], ".")
 	case VarRef:
@@ -282,7 +282,7 @@ func (r *Ref) split(words []string) string {
 			r.Name, r.Field, r.Port = words[1], "port", words[3]
 			return ""
 		}
-		fields, r.Name, r.Field = []string{"port", "host", "url"}, words[1], strings.Join(words[2:], ".")
+		fields, r.Name, r.Field = []string{"port", "host", "url", "browser_url"}, words[1], strings.Join(words[2:], ".")
 	default:
 		kinds := []string{string(ServiceRef), string(InstanceRef), string(RecipeRef), string(EachRef), string(VarRef)}
 		if hint := prose.Hint(words[0], slices.Values(kinds)); hint != "" {

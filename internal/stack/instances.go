@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"devctl/internal/supervisor/client"
@@ -17,13 +19,14 @@ import (
 // An Entry is one of the stacks on this machine.
 type Entry struct {
 	Name    string                    `json:"name"`
+	Label   string                    `json:"label"` // "" if it has never needed one
 	ID      string                    `json:"id"`
 	Project string                    `json:"project"`
 	Root    string                    `json:"root"`
 	Branch  string                    `json:"branch"`
 	Slot    *int                      `json:"slot"` // nil if it holds none
 	Ports   map[string]map[string]int `json:"ports"`
-	State   string                    `json:"state"` // running, stopped, or down: it holds no slot
+	State   string                    `json:"state"` // running, waiting, stopped, or down: it holds no slot
 	Running []string                  `json:"running"`
 	// Stale says why prune would remove it.
 	Stale string `json:"stale,omitempty"`
@@ -58,7 +61,7 @@ func allInstances(ctx context.Context) ([]Entry, error) {
 	var entries []Entry
 	for _, e := range found {
 		entry := Entry{
-			Name: e.Stack.Instance, ID: e.Stack.ID, Project: e.Project, Root: e.Stack.Root, Branch: slots.Inspect(e.Stack.Root).Branch,
+			Name: e.Stack.Instance, Label: e.Name.Label, ID: e.Stack.ID, Project: e.Project, Root: e.Stack.Root, Branch: slots.Inspect(e.Stack.Root).Branch,
 			Ports: map[string]map[string]int{}, State: "down", Running: []string{}, stack: e.Stack, throwaway: e.OwnerPID != 0,
 		}
 		if e.Held {
@@ -69,6 +72,8 @@ func allInstances(ctx context.Context) ([]Entry, error) {
 		}
 		if view, _ := (client.Client{Stack: e.Stack}).View(ctx); len(activeIn(view)) > 0 {
 			entry.Running, entry.State = activeIn(view), "running"
+		} else if slices.ContainsFunc(slices.Collect(maps.Values(view.Services)), func(service client.Service) bool { return service.Lazy != nil }) {
+			entry.State = string(Waiting)
 		}
 		entry.abandoned = entry.throwaway && !(proc.ID{PID: e.OwnerPID, Start: e.OwnerStart}).Alive()
 		if _, err := os.Stat(e.Stack.Root); errors.Is(err, fs.ErrNotExist) {

@@ -157,13 +157,16 @@ func drains(resolver *resolve.Resolver, view client.View, names []string, after 
 
 func (s *Stack) restart(ctx context.Context, resolver *resolve.Resolver, view client.View, job client.Job, console Console) (Outcome, error) {
 	var goals []plan.Goal
-	pin, overrides := false, map[string]map[string]string{}
+	command, pin, overrides := "devctl restart", false, map[string]map[string]string{}
 	for _, name := range job.Services {
 		if _, err := serviceNamed(resolver.Config(), name, "restart"); err != nil && resolver.Config().Services[name] == nil {
 			return Outcome{}, err
 		}
 		service := view.Services[name]
 		goals, overrides[name] = append(goals, plan.Goal{Name: name}), service.Overrides
+		if job.Replace == client.Keep {
+			command, overrides[name] = "a request", job.Overrides
+		}
 		pin = pin || job.Replace == client.Always && !service.Pinned && service.State.Idle()
 	}
 	p, err := plan.New(ctx, resolver, plan.Request{Groups: [][]plan.Goal{goals}, BuildFirst: job.Services})
@@ -171,7 +174,7 @@ func (s *Stack) restart(ctx context.Context, resolver *resolve.Resolver, view cl
 		return Outcome{}, err
 	}
 	w := s.newWalk(resolver, p, walkOptions{
-		command: "devctl restart", session: job.Session, restart: &job, pin: pin, yes: true, serviceOverrides: overrides,
+		command: command, session: job.Session, restart: &job, pin: pin, yes: true, serviceOverrides: overrides,
 		keepGoing: len(job.Services) > 1, // one that fails must not leave the others stopped
 	}, console)
 	outcome, err := w.run(ctx)

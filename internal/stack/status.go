@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"devctl/internal/config"
+	"devctl/internal/gateway"
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/services"
@@ -22,7 +23,8 @@ type Status struct {
 	Instance    Instance        `json:"instance"`
 	Supervisor  *Supervisor     `json:"supervisor"` // nil when none runs
 	Profile     string          `json:"profile"`
-	Proxy       string          `json:"proxy,omitempty"` // its URL
+	Proxy       string          `json:"proxy,omitempty"`   // its URL
+	Gateway     string          `json:"gateway,omitempty"` // its URL, while it runs
 	ConfigError string          `json:"config_error,omitempty"`
 	Warnings    []string        `json:"warnings,omitempty"`
 	Services    []ServiceStatus `json:"services"`
@@ -31,6 +33,7 @@ type Status struct {
 // An Instance says which stack is meant.
 type Instance struct {
 	Name        string `json:"name"`
+	Label       string `json:"label"` // tells it from the project's other stacks, in host names
 	ID          string `json:"id"`
 	Slot        int    `json:"slot"`
 	Root        string `json:"root"`
@@ -44,6 +47,9 @@ type Supervisor struct {
 	PID int `json:"pid"`
 }
 
+// Waiting is the State of a stopped service that a request would start, by itself or with another.
+const Waiting = client.Waiting
+
 // ServiceStatus is one service of a Status.
 type ServiceStatus struct {
 	Name            string          `json:"name"`
@@ -52,6 +58,8 @@ type ServiceStatus struct {
 	PID             int             `json:"pid"` // 0 unless it has a process
 	Ports           map[string]int  `json:"ports"`
 	URL             string          `json:"url,omitempty"`
+	BrowserURL      string          `json:"browser_url,omitempty"` // at the gateway, else at the proxy, else URL
+	Lazy            bool            `json:"lazy,omitempty"`
 	Restarts        int             `json:"restarts"`
 	RestartRequired bool            `json:"restart_required"`
 	Changed         []string        `json:"changed,omitempty"` // the keys and files that require it
@@ -179,6 +187,7 @@ func (s *Stack) describeWithClaim(resolver *resolve.Resolver, view client.View, 
 			status.Proxy = fmt.Sprintf("http://localhost:%d", port)
 		}
 	}
+	entrances := s.describeEntrances(status, view)
 	names := slices.Concat(config.Keys(declared), config.Keys(view.Services))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		service := describe(name, view.Services[name], declared[name], claim)
@@ -188,10 +197,31 @@ func (s *Stack) describeWithClaim(resolver *resolve.Resolver, view client.View, 
 			}
 			service.Orphan, service.Changed = true, nil
 		}
+		service.BrowserURL = service.URL
+		if resolver != nil && view.Services[name].DataServer == "" {
+			service.BrowserURL = cmp.Or(entrances.URL(resolver.Config(), name), service.URL)
+		}
 		service.RestartRequired = len(service.Changed) > 0
 		status.Services = append(status.Services, service)
 	}
 	return status
+}
+
+// describeEntrances adds to a status its label and the gateway, and returns the ways in that work now.
+func (s *Stack) describeEntrances(status *Status, view client.View) resolve.Entrances {
+	name, err := s.PeekName(status.Instance.Project)
+	if err != nil {
+		return resolve.Entrances{}
+	}
+	status.Instance.Label = name.Label
+	entrances := resolve.Entrances{Name: name, Proxy: view.ProxyPort}
+	switch shared, _ := gateway.Look(s.Home); { // `up` warns of a record that can't be read
+	case shared.Running:
+		status.Gateway, entrances.Gateway = shared.URL, shared.Port
+	case shared.Enabled && status.Supervisor != nil:
+		status.Warnings = append(status.Warnings, "the gateway is not running; `devctl gateway start` or the next `up` brings it back")
+	}
+	return entrances
 }
 
 // examineStack is describeStack with a closer look: at which running services are
@@ -240,7 +270,7 @@ func describe(name string, known client.Service, declared *config.Service, claim
 		Name: name, State: cmp.Or(known.State, services.Stopped), Health: cmp.Or(known.Health, services.Unknown),
 		PID: known.Process.PID(), Ports: claim.Ports[name], Restarts: known.Restarts, Changed: known.Changes,
 		LastError: cmp.Or(known.Problem, known.LastError), Orphan: known.Orphan, Disabled: declared != nil && !declared.Enabled,
-		Pinned: known.Pinned, LeasedBy: known.Holders, Waiting: known.Activity, Reason: known.Reason,
+		Lazy: declared != nil && declared.Lazy, Pinned: known.Pinned, LeasedBy: known.Holders, Waiting: known.Activity, Reason: known.Reason,
 		Container: known.Process.ContainerID, StartedAt: known.LaunchedAt, ReadyAt: known.ReadyAt, tree: known.Process.Keeper,
 	}
 	if known.Deferred != "" {

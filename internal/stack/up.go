@@ -17,7 +17,7 @@ const foregroundPoll = 500 * time.Millisecond
 
 // An UpRequest asks for services to be up.
 type UpRequest struct {
-	Services  []string          // none: the profile's, else every enabled one
+	Services  []string          // none: the profile's, else every enabled one; the lazy ones wait
 	Overrides map[string]string // for those services, not their dependencies
 	Yes       bool              // to the questions of the tasks before them
 	From      string            // a stack to copy the data of, first
@@ -55,8 +55,9 @@ func (s *Stack) Up(ctx context.Context, request UpRequest, console Console) (Out
 			return Outcome{}, err
 		}
 	}
-	w := s.newWalk(resolver, p, walkOptions{command: "devctl up", yes: request.Yes, up: true, pin: request.Foreground == nil, keepGoing: true, serviceOverrides: overrides}, console)
+	w := s.newWalk(resolver, p, walkOptions{command: "devctl up", yes: request.Yes, up: true, lazy: len(request.Services) == 0, pin: request.Foreground == nil, keepGoing: true, serviceOverrides: overrides}, console)
 	outcome, err := w.run(ctx)
+	warnUnreachable(resolver.Config(), outcome.Status, console)
 	if err == nil && request.Foreground != nil {
 		err = s.stayInForeground(ctx, outcome, request, p.ServiceNames())
 	}
@@ -99,4 +100,6 @@ func (s *Stack) stayInForeground(ctx context.Context, outcome Outcome, request U
 	return context.Cause(ctx)
 }
 
-func mayRun(service client.Service) bool { return !service.State.Idle() || service.Watched }
+func mayRun(service client.Service) bool {
+	return !service.State.Idle() || service.Watched || service.Lazy != nil
+}

@@ -11,10 +11,12 @@ import (
 
 	"devctl/graph"
 	"devctl/internal/config"
+	"devctl/internal/gateway"
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/runner"
+	"devctl/slots"
 	"devctl/sys/proc"
 )
 
@@ -36,6 +38,7 @@ type walkOptions struct {
 	pin                   bool // its services stay up afterwards
 	glance                bool // it is for `status`, which waits for no engine
 	up                    bool // its profile becomes the stack's
+	lazy                  bool // its lazy services are left waiting
 
 	args             map[string][]string          // by task node
 	taskOverrides    map[string]string            // -e
@@ -79,6 +82,9 @@ func (s *Stack) newWalk(planner *resolve.Resolver, p *plan.Plan, options walkOpt
 		inputs: planner.Inputs(),
 	}
 	w.inputs.Engine, w.inputs.Present = w.engines.kind, w.present
+	if !options.dry {
+		w.inputs.Name = sync.OnceValues(func() (slots.Name, error) { return s.TakeName(planner.Project()) })
+	}
 	w.inputs.Running = sync.OnceValues(func() (resolve.Ports, error) {
 		view, err := w.found()
 		return runningPorts(view, func(service string) bool { return p.Services[service] != nil && w.policy(service) != client.Keep }), err
@@ -91,7 +97,8 @@ func (w *walk) present(service string) bool {
 		return true
 	}
 	view, _ := w.found()
-	return view.Services[service].State.Active()
+	known := view.Services[service]
+	return known.State.Active() || known.State == client.Waiting || known.Lazy != nil
 }
 
 // runningPorts lists the ports of the running services, except for those that
@@ -142,9 +149,11 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 		if err := w.confirm(ctx, resolver, blocked); err != nil {
 			return Outcome{}, err
 		}
-		if resolver, err = w.open(ctx, resolver, doomed); err != nil {
+		standby := w.planStandby()
+		if resolver, err = w.open(ctx, resolver, doomed, standby); err != nil {
 			return Outcome{}, err
 		}
+		visited = standby.visited(visited, doomed)
 	}
 
 	visitors := w.newVisitors(resolver)
@@ -181,7 +190,7 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 // open readies the stack for the visits. If the plan has services, it leases
 // them and claims their ports, adds those that can't have theirs to doomed, and
 // returns a resolver with the claim.
-func (w *walk) open(ctx context.Context, resolver *resolve.Resolver, doomed map[string]error) (*resolve.Resolver, error) {
+func (w *walk) open(ctx context.Context, resolver *resolve.Resolver, doomed map[string]error, standby *standby) (*resolve.Resolver, error) {
 	if err := w.stack.Create(); err != nil || len(w.plan.Services) == 0 {
 		return resolver, err
 	}
@@ -193,7 +202,7 @@ func (w *walk) open(ctx context.Context, resolver *resolve.Resolver, doomed map[
 		Client: proc.Self(), Command: w.command, Services: names, Due: w.due(doomed), Pin: w.pin,
 		Profile: resolver.Profile(), Up: w.up, Env: w.stack.caller, Piped: w.config.Piped(), Want: resolver.Want(names),
 	}
-	opened, err := w.session.open(ctx, opening)
+	opened, err := w.session.open(ctx, standby.narrow(opening))
 	if err != nil {
 		return nil, err
 	}
@@ -204,8 +213,13 @@ func (w *walk) open(ctx context.Context, resolver *resolve.Resolver, doomed map[
 	}
 	if due := w.due(doomed); len(due) < len(opening.Due) {
 		opening.Due = due
-		if _, err := w.session.open(ctx, opening); err != nil {
+		if _, err := w.session.open(ctx, standby.narrow(opening)); err != nil {
 			return nil, err
+		}
+	}
+	if w.walkOptions.session == "" { // a job has nobody to warn
+		if err := gateway.Revive(ctx, w.stack.Home); err != nil {
+			w.console.warn(err.Error())
 		}
 	}
 	for _, warning := range opened.Warnings {

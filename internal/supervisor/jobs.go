@@ -20,7 +20,7 @@ import (
 const jobGrace = 15 * time.Second
 
 // runJob starts a client for a job, and returns when that has exited. open says
-// which services it restarts. Cancelling ctx ends it.
+// which services it is for. Cancelling ctx ends it.
 func (s *supervisor) runJob(ctx context.Context, open machine.OpenJob, job client.Job, environment env.List) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -18,6 +18,8 @@ import (
 	"devctl/slots"
 	"devctl/sys/env"
 	"devctl/sys/fault"
+	"devctl/sys/ipc"
+	"devctl/sys/prose"
 )
 
 // listeners are the supervisor's loopback servers: the proxy, and the one at which
@@ -25,12 +27,16 @@ import (
 type listeners struct {
 	s         *supervisor
 	proxy     *proxy.Proxy
+	gateway   net.Listener // at which the proxy takes the gateway's requests
 	tokens    *http.Server
 	tokenPort int
 	env       env.List // all callers' variables, the latest winning
 }
 
 func (l *listeners) close() {
+	if l.gateway != nil {
+		l.gateway.Close()
+	}
 	if l.proxy != nil {
 		l.proxy.Close()
 	}
@@ -62,18 +68,30 @@ func (l *listeners) applyProxy(resolver *resolve.Resolver, claim slots.Claim, ou
 	l.env = overlay(l.env, inputs.Caller)
 	inputs.Caller = l.env
 	table, err := resolve.New(resolver.Config(), inputs).Proxy()
-	if l.proxy == nil && table.Port != 0 {
+	if l.proxy == nil {
 		l.proxy = proxy.New(backends{l.s}, l.s.broker)
 	}
-	if l.proxy != nil {
-		failure := l.proxy.Apply(table)
-		if refused, ok := errors.AsType[proxy.ListenError](failure); ok {
-			failure = l.explain(refused)
-			outcome.proxyErr = failure
-		}
-		err = errors.Join(failure, err)
+	failure := l.proxy.Apply(table)
+	if refused, ok := errors.AsType[proxy.ListenError](failure); ok {
+		failure = l.explain(refused)
+		outcome.proxyErr = failure
 	}
-	outcome.warn(incomplete, err)
+	outcome.warn(incomplete, errors.Join(failure, err))
+	if failure == nil && l.gateway == nil {
+		outcome.warn("the gateway cannot reach this stack: %v", l.listenForGateway())
+	}
+}
+
+// listenForGateway makes the proxy's private endpoint, in place of any earlier one.
+func (l *listeners) listenForGateway() (err error) {
+	if l.gateway != nil {
+		l.gateway.Close() // first, since it removes whatever has its path
+	}
+	l.gateway, err = ipc.Listen(client.ProxyPath(l.s.stack))
+	if err == nil {
+		l.proxy.ServeGateway(l.gateway)
+	}
+	return err
 }
 
 // explain names the holder of a port that the proxy could not listen on.
@@ -135,13 +153,9 @@ func (b backends) declared() map[string]*config.Service {
 }
 
 func (b backends) Lookup(label string) (string, bool) {
-	declared := b.declared()
-	if service := declared[label]; service != nil && len(service.Ports) > 0 {
-		return label, true
-	}
-	for name, service := range declared {
-		if len(service.Ports) > 0 && config.HostLabel(name) == label {
-			return name, true
+	if cfg := b.s.settings.applied.Load().config; cfg != nil {
+		if service := cfg.ServiceAt(label); service != nil {
+			return service.Name, true
 		}
 	}
 	return "", false
@@ -155,6 +169,8 @@ func (b backends) Await(ctx context.Context, service, portName string) (int, err
 		switch {
 		case ctx.Err() != nil:
 			return 0, ctx.Err()
+		case errors.Is(err, client.ErrStopped) && len(b.s.waitsWith(service)) > 0:
+			return 0, fmt.Errorf("%s is not lazy itself, and starts with %s; `devctl up %[1]s` starts it alone", service, prose.List(b.s.waitsWith(service), 5))
 		case m == nil:
 			return 0, fmt.Errorf("%s is not running; `devctl up %[1]s` starts it", service)
 		case errors.Is(err, client.ErrStopped):

@@ -26,6 +26,7 @@ type member struct {
 	// These need the supervisor's mu.
 	foreign  *foreignProcess // if it was adopted as one
 	watching *watching
+	woken    waking // the last time that a request asked for it
 }
 
 // member returns a service's member, which it adds if need be. It needs mu.
@@ -131,14 +132,17 @@ func (s *supervisor) masker(names []string, others ...string) func(string) strin
 
 // lastLines gives the end of what a service's launch has printed, each line after a newline.
 func (s *supervisor) lastLines(name string) string {
-	const lines, width = 15, 400
 	now := s.snapshot(name)
 	if now.Spec == nil {
 		return ""
 	}
+	return s.quoteLog(logs.Query{Services: []string{name}, Since: now.LaunchedAt, OutputOnly: true}, s.masker([]string{name}))
+}
+
+func (s *supervisor) quoteLog(query logs.Query, mask func(string) string) string {
+	const lines, width = 15, 400
 	var text strings.Builder
-	mask := s.masker([]string{name})
-	query := logs.Query{Services: []string{name}, Last: lines, Since: now.LaunchedAt, OutputOnly: true}
+	query.Last = lines
 	_ = keeper.Logs(s.stack).Read(context.Background(), query, func(line logs.Line) error { // the cause is told without them
 		shown := mask(strings.TrimRight(string(line.Text), "\r"))
 		if len(shown) > width {

@@ -62,6 +62,7 @@ func (s *supervisor) checkOwnFiles() {
 	s.socket.do(func() {
 		if s.life.Err() == nil && !client.Listening(s.stack) {
 			_ = s.listen() // failing that, a successor replaces it
+			s.settings.listenAgain()
 		}
 	})
 }

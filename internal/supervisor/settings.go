@@ -102,6 +102,15 @@ func (c *settings) recover(adopted []*services.Spec) {
 	})
 }
 
+// listenAgain is for when the folder of the supervisor's endpoints has been deleted.
+func (c *settings) listenAgain() {
+	c.queue.add(func() {
+		if c.listeners.gateway != nil && !c.s.closing() {
+			_ = c.listeners.listenForGateway() // the next reload tries again, and warns
+		}
+	})
+}
+
 // close ends the watcher and the listeners of a supervisor that is closing.
 func (c *settings) close() {
 	c.queue.do(func() {

@@ -36,6 +36,8 @@ type supervisor struct {
 	lastRequest machine.Request
 	tracked     map[string]context.CancelFunc // by session
 	deferrals   map[string]context.CancelFunc // by id
+	wakes       map[string]context.CancelFunc // by service
+	alarm       *time.Timer                   // nil until one is set
 
 	settings *settings
 	saves    queue         // writes state.json
@@ -59,7 +61,7 @@ func newSupervisor(stack slots.Stack) *supervisor {
 		stack: stack, self: proc.Self(), broker: recipes.NewBroker(),
 		state: machine.New(), members: map[string]*member{}, callers: map[machine.Request]*caller{},
 		tracked: map[string]context.CancelFunc{}, deferrals: map[string]context.CancelFunc{},
-		changed: make(chan struct{}, 1),
+		wakes: map[string]context.CancelFunc{}, changed: make(chan struct{}, 1),
 	}
 	s.life, s.exit = context.WithCancel(context.Background())
 	s.settings = newSettings(s)
@@ -149,6 +151,12 @@ func (s *supervisor) perform(effect machine.Effect) {
 		go reapJob(e.Client)
 	case machine.CancelDeferral:
 		cancelOne(s.deferrals, e.ID)
+	case machine.StartWake:
+		s.startWake(e)
+	case machine.CancelWake:
+		cancelOne(s.wakes, e.Service)
+	case machine.SetAlarm:
+		s.setAlarm(e.At)
 	case machine.Save:
 		s.saves.add(func() { _ = s.writeRecords() }) // a full disk must not keep anything running
 	case machine.Leave:

@@ -65,7 +65,7 @@ func (p *Project) clean() {
 	}
 	races, _ := filepath.Glob(filepath.Join(filepath.Dir(p.Home), "race.*"))
 	crashes, _ := filepath.Glob(filepath.Join(p.Home, "stacks", "*", "supervisor.log"))
-	for _, file := range slices.Concat(races, crashes) {
+	for _, file := range slices.Concat(races, crashes, []string{filepath.Join(p.Home, "gateway.log")}) {
 		if text, _ := os.ReadFile(file); len(text) > 0 {
 			p.t.Errorf("%s:\n%s", file, text)
 		}
@@ -77,6 +77,9 @@ func (p *Project) takeDown() {
 		return
 	}
 	p.Dir = filepath.Dir(p.Home) // the test may have removed the checkout
+	if _, err := os.Stat(filepath.Join(p.Home, "gateway.json")); err == nil {
+		p.Run("gateway", "stop")
+	}
 	var stacks []struct{ Name, Root string }
 	_ = json.Unmarshal([]byte(p.Run("instances", "--json").Stdout), &stacks) // if not, there will be leftovers
 	for _, stack := range stacks {

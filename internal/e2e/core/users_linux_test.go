@@ -159,3 +159,18 @@ proxy = { port = @P1@, routes = [
 	output, _ = asNobody(t, p, get("http://127.0.0.1:@P1@/free/"))
 	testenv.Has(t, output, "api of default")
 }
+
+func TestAnotherUserCannotListOrWakeStacksAtTheGateway(t *testing.T) {
+	p := testenv.NewProject(t, `services.api = { command = "fixture serve", ports = { http = @P0@ }, lazy = true }
+proxy = { port = @P1@, routes = [{ service = "api" }] }`)
+	p.OK("gateway", "start", "--port", p.Expand("@P8@"))
+	p.OK("up")
+	for port, refusal := range map[string]string{"@P8@": "only for the user who started the gateway", "@P1@": "only the user who started the stack can wake it"} {
+		output, _ := asNobody(t, p, exec.Command(filepath.Join(testenv.Bin(t), "fixture"), "get", p.Expand("http://127.0.0.1:"+port)))
+		testenv.Has(t, output, "403", refusal)
+	}
+	if state := p.Status().Service("api").State; state != "waiting" {
+		t.Errorf("it is %s", state)
+	}
+	testenv.Has(t, testenv.Get(p.Port+8, "/"), "api.default.project.localhost")
+}

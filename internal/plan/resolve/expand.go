@@ -180,6 +180,9 @@ func (e *evaluation) reference(ref *config.Ref) (string, error) {
 	switch {
 	case ref.Field == "name":
 		return e.in.Stack.Instance, nil
+	case ref.Field == "label":
+		name, err := e.in.Name()
+		return name.Label, err
 	case ref.Field == "id":
 		return e.in.Stack.ID, nil
 	case e.mode == symbolic:
@@ -206,10 +209,14 @@ func eachField(file, field string) string {
 func (e *evaluation) serviceField(ref *config.Ref) (string, error) {
 	service := e.config.Services[ref.Name]
 	switch {
+	case e.mode == symbolic && ref.Field == "browser_url":
+		return e.browserURL(service, ref.Port)
 	case e.mode == symbolic:
 		return fmt.Sprint(ref.Text, service.Ports[ref.Port], service.Container != nil && e.inside, e.innerPort(service, ref.Port)), nil
 	case service != e.service && e.in.Present != nil && !e.in.Present(ref.Name):
 		return "", e.absent(ref)
+	case ref.Field == "browser_url":
+		return e.browserURL(service, ref.Port)
 	case e.inside && service.Container == nil:
 		return "", unavailable{cause: fmt.Sprintf("%s has no address that works from a container, since %s listens on the host's loopback", ref.Text, ref.Name), fix: "make it a container too, or run this on the host"}
 	case e.inside && !e.sharesEngine(service):

@@ -29,11 +29,15 @@ type Inputs struct {
 
 	// Claim gives the stack's slot and ports. Nil: those that it holds or would get.
 	Claim func() (slots.Claim, error)
+	// Name gives the stack's name in hosts. Nil: the one that it has or would get.
+	Name func() (slots.Name, error)
+	// Gateway gives the gateway's port, or 0. Nil: the one that is on record.
+	Gateway func() int
 	// Running gives the ports of the services that run, and will stay as they are.
 	// A task is given those, since they work now. A launch is given the Claim's,
 	// which its fingerprint vouches for. Nil: none.
 	Running func() (Ports, error)
-	// Present reports whether a service is in the plan or running. Nil: all are.
+	// Present reports whether a service is in the plan, running or waiting. Nil: all are.
 	Present func(service string) bool
 	// Engine gives the kind of engine that a container.engine leads to, or "". Nil: unknown.
 	Engine func(ctx context.Context, asked string) string

@@ -7,12 +7,14 @@ import (
 
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
+	"devctl/slots"
 )
 
 // A ProxyTable is the proxy's whole configuration.
 type ProxyTable struct {
-	Port     int // 0: no proxy
+	Port     int // 0: only the gateway reaches it
 	Instance string
+	Name     slots.Name
 	Routes   []Route
 	Book     recipes.Book // the recipes that the routes refer to
 }
@@ -33,9 +35,10 @@ type Route struct {
 // error may be only that of some routes: the table then has the others, and those
 // as Broken.
 func (r *Resolver) Proxy() (ProxyTable, error) {
-	table := ProxyTable{Instance: r.in.Stack.Instance, Book: recipes.Book{}}
-	if r.config.Proxy == nil {
-		return table, nil
+	name, err := r.in.Name()
+	table := ProxyTable{Instance: r.in.Stack.Instance, Name: name, Book: recipes.Book{}}
+	if err != nil || r.config.Proxy == nil {
+		return table, err
 	}
 	claim, err := r.Claim()
 	if err != nil {

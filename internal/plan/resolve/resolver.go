@@ -36,6 +36,15 @@ func New(cfg *config.Config, in Inputs) *Resolver {
 	if in.Claim == nil {
 		r.in.Claim = sync.OnceValues(func() (slots.Claim, error) { return in.Stack.Peek(r.Want(config.Keys(cfg.Services))) })
 	}
+	if in.Name == nil {
+		r.in.Name = sync.OnceValues(func() (slots.Name, error) { return in.Stack.PeekName(r.Project()) })
+	}
+	if in.Gateway == nil {
+		r.in.Gateway = sync.OnceValue(func() int {
+			gateway, _ := slots.LoadGateway(in.Stack.Home) // `up` warns of one that can't be read
+			return gateway.Port
+		})
+	}
 	if in.Var == nil {
 		r.in.Var = computeVars(runner.Capture)
 	}

@@ -35,6 +35,9 @@ type View struct {
 	Secrets    []string // recipes' latest outputs, in a view of all the services
 }
 
+// Waiting is the state, in a View, of a stopped service that a request would start.
+const Waiting services.State = "waiting"
+
 // A Service is one service of a View.
 type Service struct {
 	Record
@@ -75,6 +78,16 @@ type Opening struct {
 	Env     env.List
 	Piped   config.Piped
 	Want    slots.Want
+	Standby *Standby // nil unless it is a bare `up`
+}
+
+// A Standby lists all the services that are to wait for a request. They do so until
+// they are stopped or, if the session doesn't Pin, until it ends.
+type Standby struct {
+	Services  map[string]Lazy
+	Overrides map[string]string // their -e
+	// Unpinned are those of the Opening's Services that run only for the sake of these.
+	Unpinned []string
 }
 
 // Opened is the answer to an Opening.
@@ -128,7 +141,7 @@ type Stopping struct {
 
 // Stopped is the answer to a Stopping.
 type Stopped struct {
-	Services   []string `json:"stopped"`      // those that were running
+	Services   []string `json:"stopped"`      // those that were running, or waiting for a request
 	Killed     []string `json:"killed"`       // those of them that outlasted their grace
 	Dependents []string `json:"left_running"` // they need one of those
 }
@@ -137,7 +150,7 @@ type Stopped struct {
 // terminal. It reads a Job from stdin, and on failure writes why to stdout.
 const JobRole = "job"
 
-// A Job is a restart that the supervisor has a client carry out, since tasks may
+// A Job is a restart, or the waking of a lazy service, that the supervisor has a client carry out, since tasks may
 // have to run first.
 type Job struct {
 	Stack    slots.Stack
@@ -145,8 +158,9 @@ type Job struct {
 	Services []string
 	Profile  string
 	Reason   string
-	// Replace is Always for a restart. A watch only prompts the question.
-	Replace Replace
+	// Replace is Always for a restart, and Keep for a wake. A watch only prompts the question.
+	Replace   Replace
+	Overrides map[string]string // for a wake; a restart keeps those of the launch
 }
 
 // A Deferral is a restart that happens without its caller.

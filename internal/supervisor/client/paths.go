@@ -12,6 +12,9 @@ import (
 // SocketPath is where a stack's supervisor listens.
 func SocketPath(stack slots.Stack) string { return stack.Endpoint("supervisor") }
 
+// ProxyPath is where its proxy takes the gateway's requests.
+func ProxyPath(stack slots.Stack) string { return stack.Endpoint("proxy") }
+
 // SocketMarker is an empty file beside the socket, which a file watcher can see as it
 // can't a socket. A client that finds no socket rewrites it, so that a supervisor
 // which still runs listens anew.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"time"
 
 	"devctl/runner/fresh"
 	"devctl/services"
@@ -44,10 +45,24 @@ type Record struct {
 	Scheduled   bool              `json:"scheduled,omitempty"` // a deferred restart has yet to start it
 	Problem     string            `json:"problem,omitempty"`   // why a restart that was due has not happened
 
+	Lazy        *Lazy  `json:"lazy,omitempty"`         // set while a request may start it
+	Awake       bool   `json:"awake,omitempty"`        // a request has asked for it, which holds it as a pin does
+	WakeFailure string `json:"wake_failure,omitempty"` // why a request did not start it, or would not
+
 	// Foreign, if set, names the change that has made its keeper's spec useless. Such a
 	// launch is only kept until a command needs the service, or stops it.
 	Foreign string `json:"foreign,omitempty"`
 }
+
+// Lazy is how a service waits for requests. It never changes.
+type Lazy struct {
+	Idle    time.Duration `json:"idle,omitempty"`    // 0: it never stops for want of requests
+	Needs   []string      `json:"needs,omitempty"`   // all the services that start with it
+	Session string        `json:"session,omitempty"` // if set, it waits only as long as that lasts
+}
+
+// LostWait is the WakeFailure of a lazy service whose environment died with a supervisor.
+const LostWait = "it has not been waiting for requests since its supervisor ended; `devctl up` mends that"
 
 // A Session is one command's hold on services. It is stored, so that it outlasts
 // the supervisor, and it ends with its client.
@@ -160,6 +175,9 @@ func inspect(stack slots.Stack) (View, error) {
 		service := inspectService(keeper.Site{Stack: stack, Service: name}, record, processes[name])
 		if record.Scheduled && !saved.Supervisor.Alive() {
 			service.Problem = LostRestart(name)
+		}
+		if service.State.Idle() && (record.Lazy != nil || record.WakeFailure == LostWait) {
+			service.Lazy, service.Problem = nil, LostWait
 		}
 		view.Services[name] = service
 	}

@@ -23,6 +23,7 @@ type Answer struct {
 	Retry    bool           // Use: a service has been replaced since it was joined
 	Stopped  client.Stopped // Stop and Down
 	Services []string       // OpenJob: those that are still to be restarted
+	Asleep   bool           // Visit: the service is lazy, and has yet to be ready
 	Leaving  bool           // Detach: the supervisor is about to exit
 }
 
@@ -68,6 +69,18 @@ type ReapJob struct{ Client proc.ID }
 // CancelDeferral ends the drains and the job of a deferred restart.
 type CancelDeferral struct{ ID string }
 
+// StartWake runs the job that starts a lazy service. WakeEnded must follow.
+type StartWake struct {
+	Service string
+	Caller  services.Caller
+}
+
+// CancelWake ends that job.
+type CancelWake struct{ Service string }
+
+// SetAlarm asks for an Alarm, in place of any that is still due.
+type SetAlarm struct{ At time.Time }
+
 // Save asks for the records to be written without delay.
 type Save struct{}
 
@@ -84,5 +97,8 @@ func (Track) effect()          {}
 func (Untrack) effect()        {}
 func (ReapJob) effect()        {}
 func (CancelDeferral) effect() {}
+func (StartWake) effect()      {}
+func (CancelWake) effect()     {}
+func (SetAlarm) effect()       {}
 func (Save) effect()           {}
 func (Leave) effect()          {}

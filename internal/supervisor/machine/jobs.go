@@ -122,12 +122,13 @@ func (e RestartEnded) apply(s *State, _ Request) {
 }
 
 // OpenJob begins the session of a job before its client exists, so that any later
-// stop beats it. The job restarts the services of a Deferral or, with none, one
-// that is Watched. Unless it is refused, JobStarted or Close must follow.
-type OpenJob struct{ Session, Deferral, Watched string }
+// stop beats it. The job restarts the services of a Deferral or one that is
+// Watched, or starts one that is Woken. Unless it is refused, JobStarted or Close must follow.
+type OpenJob struct{ Session, Deferral, Watched, Woken string }
 
 func (e OpenJob) apply(s *State, request Request) {
 	var names []string
+	command := "a restart"
 	if d := s.deferrals[e.Deferral]; d != nil {
 		d.begun = true
 		for _, svc := range d.services {
@@ -135,12 +136,14 @@ func (e OpenJob) apply(s *State, request Request) {
 		}
 	} else if svc := s.services[e.Watched]; svc != nil && svc.watch != nil {
 		names = append(names, svc.name)
+	} else if svc := s.services[e.Woken]; svc != nil && svc.wake != nil && !svc.wake.cancelled {
+		names, command = append(names, svc.name), "a request"
 	}
 	if len(names) == 0 || s.Closing() {
 		s.answer(request, Answer{Err: client.ErrStopped})
 		return
 	}
-	s.addSession(e.Session, client.Session{Command: "a restart", Leases: setOf(names), Job: true})
+	s.addSession(e.Session, client.Session{Command: command, Leases: setOf(names), Job: true})
 	s.answer(request, Answer{Services: names})
 }
 

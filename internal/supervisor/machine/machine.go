@@ -1,5 +1,5 @@
 // Package machine is the state that lies between a stack's services: sessions,
-// pins, leases, uses and stops. It is one transition function, State.Apply,
+// pins, leases, uses, wakes and stops. It is one transition function, State.Apply,
 // which does no I/O and reads no clock. The supervisor feeds it events, and
 // carries out the effects that it returns.
 package machine
@@ -42,6 +42,10 @@ type State struct {
 	profile   string
 	held      bool // the slot stays claimed until a Down
 
+	lazy   []*service     // those whose Lazy is set, by name
+	visits map[string]int // open requests, by service
+	alarm  time.Time      // when an Alarm is due, or zero
+
 	stops []*stop
 	waits []wait // oldest first
 
@@ -65,7 +69,7 @@ type waiter interface {
 func New() *State {
 	return &State{
 		services: map[string]*service{}, sessions: map[string]*session{},
-		deferrals: map[string]*deferral{}, marks: map[string]client.Mark{},
+		deferrals: map[string]*deferral{}, marks: map[string]client.Mark{}, visits: map[string]int{},
 	}
 }
 
@@ -78,6 +82,7 @@ func (s *State) Apply(now time.Time, request Request, event Event) []Effect {
 		seen = len(s.effects)
 		s.advanceStops()
 		s.advanceWaits()
+		s.advanceIdling()
 	}
 	if s.phase == serving && s.idle() {
 		s.leave(!s.held)
@@ -112,7 +117,7 @@ func (s *State) Closing() bool { return s.phase >= closing }
 
 // idle reports whether nothing runs, nothing is due to, and no client is attached.
 func (s *State) idle() bool {
-	if s.clients > 0 || len(s.deferrals) > 0 || len(s.stops) > 0 {
+	if s.clients > 0 || len(s.deferrals) > 0 || len(s.stops) > 0 || len(s.lazy) > 0 {
 		return false
 	}
 	for _, c := range s.sessions {
@@ -121,7 +126,7 @@ func (s *State) idle() bool {
 		}
 	}
 	for _, svc := range s.services {
-		if !svc.gone() || svc.watch != nil {
+		if !svc.gone() || svc.watch != nil || svc.wake != nil {
 			return false
 		}
 	}

@@ -21,6 +21,8 @@ type trial struct {
 	sessions []string                   // that are open
 	barred   map[string]map[string]bool // by session: what was stopped after it began
 	begun    map[Request]bool           // the uses that hold their services
+	lazy     map[string]bool            // what a request may start
+	visits   []string                   // that are open
 	history  []string
 }
 
@@ -28,12 +30,16 @@ func TestRandomSequencesKeepTheInvariants(t *testing.T) {
 	for seed := range uint64(400) {
 		r := &trial{
 			world: newWorld(t), random: rand.New(rand.NewPCG(seed, 0)), names: slices.Sorted(maps.Keys(chain)),
-			barred: map[string]map[string]bool{}, begun: map[Request]bool{},
+			barred: map[string]map[string]bool{}, begun: map[Request]bool{}, lazy: map[string]bool{},
 			history: []string{fmt.Sprint("seed ", seed)},
 		}
 		r.observe = r.checkEffect
 		for range 120 {
-			r.act()
+			if seed%4 >= 2 && r.random.IntN(3) == 0 {
+				r.actLazily()
+			} else {
+				r.act()
+			}
 			r.checkState()
 		}
 		if seed%2 == 0 {
@@ -79,6 +85,12 @@ func (r *trial) act() {
 	case roll < 53:
 		r.history = append(r.history, "crash")
 		r.crash()
+		r.visits = nil
+		for _, session := range slices.Sorted(maps.Keys(r.state.sessions)) {
+			if r.state.IsJob(session) {
+				r.do(Close{session})
+			}
+		}
 	case roll < 56 && len(r.pending) > 0:
 		request := pick(r, slices.Sorted(maps.Keys(r.pending))...)
 		r.history = append(r.history, fmt.Sprint("abandon ", request))
@@ -90,6 +102,52 @@ func (r *trial) act() {
 		r.do(pick(r, open(id, r.names...), open(id, "db", "api"), pin(id, r.names...)))
 	default:
 		r.actAs(pick(r, r.sessions...), name)
+	}
+}
+
+// actLazily is the part of requests, and of the jobs that they start.
+func (r *trial) actLazily() {
+	name := pick(r, r.names...)
+	job, woken := r.wakes[name]
+	switch roll := r.random.IntN(100); {
+	case woken && job == "" && r.beginJob(name):
+		r.history = append(r.history, "the job of "+name+" begins")
+		r.barred[r.wakes[name]] = map[string]bool{}
+	case woken && job != "" && roll < 70:
+		launch := spec(pick(r, slices.Concat(behind[name], []string{name})...), "0")
+		launch.Dir = job
+		r.do(ensure(job, launch, client.Keep))
+	case woken:
+		r.history = append(r.history, "the job of "+name+" ends")
+		r.endJob(name, pick(r, nil, errBuild))
+	case roll < 15:
+		lazy := pick(r, []string{"web", "api"}, []string{"web", "mail"}, []string{"api"}, nil)
+		r.lazy = setOf(lazy)
+		r.do(bareUp("up", lazy...))
+		r.do(Close{"up"})
+	case roll < 55:
+		r.visits = append(r.visits, name)
+		r.do(Visit{name})
+		r.do(Wake{name, roll < 50})
+	case roll < 85 && len(r.visits) > 0:
+		r.endVisit()
+	default:
+		r.history = append(r.history, "time passes")
+		r.pass(idleAfter)
+	}
+}
+
+func (r *trial) endVisit() {
+	name := r.visits[0]
+	r.visits = r.visits[1:]
+	r.history = append(r.history, "a request for "+name+" ends")
+	r.post(VisitEnded{name})
+}
+
+func (r *trial) endJobs() {
+	for len(r.wakes) > 0 {
+		r.endJob(slices.Min(slices.Collect(maps.Keys(r.wakes))), errBuild)
+		r.settle()
 	}
 }
 
@@ -123,6 +181,7 @@ func (r *trial) stop(names []string) {
 	for _, barred := range r.barred {
 		maps.Copy(barred, setOf(stopped))
 	}
+	maps.DeleteFunc(r.lazy, func(name string, _ bool) bool { return slices.Contains(stopped, name) })
 	r.do(Stop{Services: names})
 }
 
@@ -139,7 +198,13 @@ func (r *trial) checkEffect(effect Effect) {
 		for _, op := range r.state.stops {
 			r.require(op.kind == unwanted || !op.listed[e.Service], "%s is started while it is on a stop's list", e.Service)
 		}
+	case StartWake:
+		r.require(r.lazy[e.Service], "a request starts %s, which is not waiting for one", e.Service)
+		r.require(r.gone(e.Service), "%s is woken while it is there", e.Service)
 	case Note:
+		if strings.HasPrefix(e.Text, "no request") {
+			r.require(!slices.Contains(r.visits, e.Service), "%s idles under a request", e.Service)
+		}
 		if strings.HasPrefix(e.Text, "restarting") {
 			for _, user := range r.users(e.Service) {
 				own := r.state.sessions[user].Restarting[e.Service]
@@ -217,6 +282,10 @@ func (r *trial) closeAll() {
 		r.close(session)
 	}
 	r.settle()
+	r.endJobs()
+	for len(r.visits) > 0 {
+		r.endVisit()
+	}
 	r.require(len(r.pending) == 0, "never answered: %v", r.pending)
 
 	// Whatever has happened, a session of its own gets exactly the launches that it asks for.
@@ -228,6 +297,7 @@ func (r *trial) closeAll() {
 		r.require(svc.State == services.Running && len(fresh.Compare(svc.Spec.Fingerprint, spec(name, "last").Fingerprint)) == 0, "%s is not the one asked for", name)
 	}
 	r.do(Close{"last"})
+	r.pass(2 * idleAfter)
 	r.settle()
 	held := map[string]bool{"mail": r.view("mail").Pinned, "web": r.view("web").Pinned}
 	held["api"] = held["web"] || r.view("api").Pinned
@@ -240,6 +310,7 @@ func (r *trial) closeAll() {
 func (r *trial) goDown() {
 	r.do(Down{})
 	r.settle()
+	r.endJobs()
 	r.require(len(r.pending) == 0, "never answered: %v", r.pending)
 	r.require(r.post(Cleared{}) == "leave false", "it doesn't leave")
 	records := r.state.Records()

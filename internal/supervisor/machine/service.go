@@ -24,6 +24,11 @@ type service struct {
 
 	watch    *watch.Spec
 	deferral *deferral
+
+	caller     services.Caller // whom a wake is for
+	wake       *wake           // that is under way
+	lastWake   *wake           // the last one, if it failed
+	quietSince time.Time       // zero unless it is awake with nothing to do
 }
 
 func (s *State) service(name string) *service {
@@ -75,6 +80,7 @@ func (s *State) launch(svc *service, spec *services.Spec, reason string) {
 	svc.launch++
 	svc.Status = services.Status{State: services.Starting, Health: services.Unknown, LaunchedAt: s.now}
 	svc.Reason, svc.Problem, svc.Foreign = reason, "", ""
+	svc.WakeFailure, svc.lastWake = "", nil
 	svc.Scheduled = svc.deferral.waits()
 	svc.setSpec(spec)
 	s.orderStart(svc, spec)

@@ -44,9 +44,9 @@ func (s *State) findSession(match func(*session) bool) (found *session) {
 	return found
 }
 
-// wanted reports whether a service is pinned or leased.
+// wanted reports whether a service is pinned, awake or leased.
 func (s *State) wanted(svc *service) bool {
-	return svc.Pinned || s.findSession(func(c *session) bool { return c.Leases[svc.name] }) != nil
+	return svc.Pinned || svc.Awake || s.findSession(func(c *session) bool { return c.Leases[svc.name] }) != nil
 }
 
 // restarter returns a session that has stopped a service so as to start it again, or nil.
@@ -75,10 +75,15 @@ func (e Open) apply(s *State, request Request) {
 	}
 	c.Command, c.Pin, c.Due = e.Command, e.Pin, setOf(e.Due)
 	maps.DeleteFunc(c.Due, func(name string, _ bool) bool { return c.ensured[name] || c.bars(name) })
+	var unpinned map[string]bool
+	if e.Standby != nil {
+		unpinned = setOf(e.Standby.Unpinned)
+		s.standBy(c, e.Opening)
+	}
 	for _, name := range e.Services {
 		if !c.bars(name) {
 			svc := s.service(name)
-			c.Leases[name], svc.Pinned = true, svc.Pinned || e.Pin
+			c.Leases[name], svc.Pinned = true, svc.Pinned || e.Pin && !unpinned[name]
 		}
 	}
 	if e.Up || !s.held && len(s.sessions) == 1 {
@@ -95,6 +100,11 @@ func (e Close) apply(s *State, request Request) {
 	if c := s.sessions[e.Session]; c != nil {
 		delete(s.sessions, e.Session)
 		s.emit(Untrack(e))
+		for _, svc := range slices.Clone(s.lazy) {
+			if svc.Lazy.Session == e.Session {
+				s.standDown(svc)
+			}
+		}
 		if c.Pin {
 			s.unpinWhatNeverCameUp(c)
 		}
@@ -144,9 +154,10 @@ func (e Recover) apply(s *State, _ Request) {
 		svc.Record = e.Services[name]
 		svc.Status = now.Status
 		svc.setSpec(now.Spec)
-		if now.Spec != nil && (svc.State.Active() || svc.Pinned) {
+		if now.Spec != nil && (svc.State.Active() || svc.Pinned || svc.Awake) {
 			s.setWatch(svc, now.Spec.Watch, now.LaunchedAt)
 		}
+		s.recoverLazy(svc)
 		if svc.Scheduled {
 			svc.Scheduled = false
 			s.setProblem(svc, client.LostRestart(name))

@@ -114,7 +114,7 @@ func (op *stop) takes(s *State, svc *service) bool {
 		return op.listed[svc.name]
 	}
 	// This is asked at the last moment, so that a session which has just begun keeps it.
-	if s.wanted(svc) {
+	if s.wanted(svc) || s.neededByAwake(svc, op.order) {
 		return false
 	}
 	s.dismiss(svc)
@@ -162,7 +162,7 @@ func (s *State) endStop(op *stop) {
 	}
 }
 
-// release stops the services that are neither pinned nor leased, nor needed by a
+// release stops the services that are not pinned, awake or leased, nor needed by a
 // running one that is. It then answers the request, adding those to earlier.
 func (s *State) release(request Request, earlier client.Stopped) {
 	var holders []string
@@ -199,6 +199,9 @@ func (s *State) stopForGood(kind stopKind, request Request, stopping client.Stop
 	for _, name := range names {
 		s.service(name)
 	}
+	if stopping.Cascade {
+		names = slices.Concat(names, s.WaitingOn(names...))
+	}
 	op := &stop{kind: kind, request: request, listed: setOf(names)}
 	for _, name := range slices.Sorted(slices.Values(s.needs().Reverse().Reach(names, nil))) {
 		switch svc := s.services[name]; {
@@ -210,6 +213,11 @@ func (s *State) stopForGood(kind stopKind, request Request, stopping client.Stop
 	}
 	for _, name := range slices.Sorted(maps.Keys(op.listed)) {
 		s.dismiss(s.services[name])
+		if svc := s.services[name]; svc.Lazy != nil && svc.gone() {
+			op.result.Services = append(op.result.Services, name)
+			s.emit(Tell{request, client.Progress{Service: name, Stop: true, Done: true}})
+		}
+		s.standDown(s.services[name])
 		for _, c := range s.sessions {
 			c.Barred[name] = true
 			delete(c.Leases, name)

@@ -89,6 +89,7 @@ func (s *State) describe(svc *service) client.Service {
 	if !described.State.Active() && s.restarter(svc.name) != nil {
 		described.State = services.Restarting
 	}
+	s.describeLazy(svc, &described)
 	if svc.deferral.waits() {
 		described.Deferred = svc.deferral.String()
 	}

@@ -25,6 +25,8 @@ type world struct {
 	requests Request
 	pending  map[Request]Event
 	answers  map[Request]Answer
+	wakes    map[string]string // by service: the session of its job, or "" until that is opened
+	alarm    time.Time
 	observe  func(Effect) // may be nil
 }
 
@@ -34,7 +36,7 @@ type standIn struct {
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{t: t, state: New(), services: map[string]*standIn{}, pending: map[Request]Event{}, answers: map[Request]Answer{}}
+	w := &world{t: t, state: New(), services: map[string]*standIn{}, pending: map[Request]Event{}, answers: map[Request]Answer{}, wakes: map[string]string{}}
 	w.ask(Attach{}) // so that it never leaves for being idle
 	return w
 }
@@ -118,6 +120,16 @@ func (w *world) perform(effect Effect) (word string) {
 		return fmt.Sprintf("watch %s %t", e.Service, e.Spec != nil)
 	case CancelDeferral:
 		return "cancel " + e.ID
+	case StartWake:
+		if _, twice := w.wakes[e.Service]; twice {
+			w.t.Fatalf("%s is woken twice at once", e.Service)
+		}
+		w.wakes[e.Service] = ""
+		return "wake " + e.Service
+	case CancelWake:
+		return "cancel " + e.Service
+	case SetAlarm:
+		w.alarm = e.At
 	case ReapJob:
 		return "reap"
 	case Leave:
@@ -141,6 +153,10 @@ func (w *world) receive(answer Answer) (word string) {
 	switch {
 	case isLost:
 		return word + ": " + lost.Cause
+	case errors.Is(answer.Err, errBuild):
+		return word + ": failed"
+	case answer.Asleep:
+		return word + ": asleep"
 	case answer.Err != nil:
 		return word + ": " + map[error]string{client.ErrStopped: "beaten", client.ErrClosing: "refused", client.ErrTakenDown: "taken down", client.ErrNoSession: "no session"}[answer.Err]
 	case answer.Arrival.Reused:
@@ -236,6 +252,8 @@ func (w *world) crash() string {
 	}
 	w.state = New()
 	clear(w.pending)
+	clear(w.wakes)
+	w.alarm = time.Time{}
 	words := w.post(event)
 	w.ask(Attach{})
 	return words

@@ -20,32 +20,47 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	asked := &url.URL{Host: r.Host}
 	host, path := t.canonical(asked.Hostname()), r.URL.EscapedPath()
 	service, ok := t.serves(host, p.services)
-	if !ok {
+	if !ok || fromGateway(r) && !t.owns(asked.Hostname()) {
 		// This also stops a site that has pointed its own name at 127.0.0.1.
-		refuse(w, http.StatusForbidden, "this stack has no host %q; use <service>.localhost:%d, for a service with a port, or a route's host", asked.Hostname(), t.port)
+		Refuse(w, http.StatusForbidden, "this stack has no host %q; use %s, for a service with a port, or a route's host", asked.Hostname(), t.pattern(r))
 		return
 	}
 	route, rest := t.match(host, service, path)
 	hops, _ := strconv.Atoi(r.Header.Get(hopsHeader))
 	switch {
 	case route == nil:
-		refuse(w, http.StatusNotFound, "no route matches %s%s; use <service>.localhost:%d, or add to [[proxy.routes]]", host, path, t.port)
+		Refuse(w, http.StatusNotFound, "no route matches %s%s; use %s, or add to [[proxy.routes]]", host, path, t.pattern(r))
 	case hops >= maxHops:
-		refuse(w, http.StatusLoopDetected, "the route for %s%s leads back to the proxy", host, path)
+		Refuse(w, http.StatusLoopDetected, "the route for %s%s leads back to the proxy", host, path)
 	case route.confined() && climbs(rest):
-		refuse(w, http.StatusBadRequest, `the path holds a ".." segment, which could lead out of its route`)
+		Refuse(w, http.StatusBadRequest, `the path holds a ".." segment, which could lead out of its route`)
 	case route.credentials && !p.fromOwnPage(t, r, asked.Port()):
-		refuse(w, http.StatusForbidden, "this route adds credentials, so it refuses requests from other sites; open the page through the proxy, at port %d", t.port)
+		Refuse(w, http.StatusForbidden, "this route adds credentials, so it refuses requests from other sites; open the page through the proxy, at %s", t.pattern(r))
 	case route.credentials && !p.fromOwnUser(r):
-		refuse(w, http.StatusForbidden, "this route adds credentials, so it serves only programs of the user who started the stack")
+		Refuse(w, http.StatusForbidden, "this route adds credentials, so it serves only programs of the user who started the stack")
 	case route.Broken != nil:
-		refuse(w, http.StatusBadGateway, "%v", route.Broken)
+		Refuse(w, http.StatusBadGateway, "%v", route.Broken)
 	default:
 		if !route.StripPrefix {
 			rest = path
 		}
+		if route.Service != "" {
+			asleep, leave := p.services.Visit(route.Service)
+			defer leave()
+			if (asleep || isPoll(r)) && !p.wake(w, r, route.Service) {
+				return
+			}
+		}
 		(&exchange{proxy: p, route: route, book: t.book, path: rest, hops: hops}).forward(w, r)
 	}
+}
+
+// pattern says where the services are, by the way that a request came.
+func (t *routing) pattern(r *http.Request) string {
+	if fromGateway(r) {
+		return fmt.Sprintf("<service>.%s.localhost:%s", t.name, (&url.URL{Host: r.Host}).Port())
+	}
+	return fmt.Sprintf("<service>.localhost:%d", t.port)
 }
 
 // confined reports whether there is anything that a request could climb out of.
@@ -77,16 +92,16 @@ func (p *Proxy) fromOwnPage(t *routing, r *http.Request, port string) bool {
 		return r.Header.Get("Sec-Fetch-Site") != "cross-site"
 	}
 	origin, err := url.Parse(r.Header.Get("Origin"))
-	if err != nil || origin.Scheme != "http" || origin.Port() != port {
+	if err != nil || origin.Scheme != "http" || origin.Port() != port || fromGateway(r) && !t.owns(origin.Hostname()) {
 		return false
 	}
 	_, ok := t.serves(t.canonical(origin.Hostname()), p.services)
 	return ok
 }
 
-// refuse answers in plain text, and in devctl's name so that it isn't taken for
+// Refuse answers in plain text, and in devctl's name so that it isn't taken for
 // a service's answer.
-func refuse(w http.ResponseWriter, status int, format string, args ...any) {
+func Refuse(w http.ResponseWriter, status int, format string, args ...any) {
 	w.Header().Set("Cache-Control", "no-store")
 	http.Error(w, "devctl: "+fmt.Sprintf(format, args...), status)
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"maps"
 	"net"
 	"net/http"
@@ -14,8 +12,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"devctl/internal/credentials/recipes"
@@ -25,9 +21,6 @@ const (
 	// maxWait bounds a request's wait for a service to take its connection.
 	maxWait     = 30 * time.Second
 	redialPause = 50 * time.Millisecond
-
-	// smallBody is the length up to which an answer is passed on whole.
-	smallBody = 2 << 10
 )
 
 // An exchange is one admitted request on its way to a route's target.
@@ -37,45 +30,19 @@ type exchange struct {
 	book  recipes.Book
 	path  string // escaped, and less the prefix if the route strips it
 	hops  int
-	body  *requestBody // nil if there is none
 }
 
 func (e *exchange) forward(w http.ResponseWriter, r *http.Request) {
 	if e.route.fetchesURL() {
 		target, err := parseTarget(e.proxy.broker.URL(r.Context(), e.book, e.route.URL))
 		if err != nil {
-			refuse(w, http.StatusBadGateway, "this route %v", err)
+			Refuse(w, http.StatusBadGateway, "this route %v", err)
 			return
 		}
 		e.route = new(*e.route)
 		e.route.target = target
 	}
-	var reverse httputil.ReverseProxy
-	reverse = httputil.ReverseProxy{
-		Rewrite:       e.rewrite,
-		Transport:     e,
-		FlushInterval: -1,
-		BufferPool:    &e.proxy.buffers,
-		ErrorLog:      slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
-		ModifyResponse: func(response *http.Response) error {
-			if 0 <= response.ContentLength && response.ContentLength <= smallBody {
-				reverse.FlushInterval = 0 // one write, where flushing takes two and a timer
-			}
-			w.Header()["Content-Type"] = nil // or net/http guesses one that the target didn't send
-			if e.body == nil || e.body.ended.Load() {
-				return nil
-			}
-			// The target answers while the client still sends. By default
-			// net/http would now discard the rest; told not to, it can't reuse a
-			// connection whose request is left half read.
-			w.Header().Set("Connection", "close")
-			return http.NewResponseController(w).EnableFullDuplex()
-		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			refuse(w, http.StatusBadGateway, "%v", err)
-		},
-	}
-	reverse.ServeHTTP(w, r)
+	relay(w, r, e.rewrite, e, &e.proxy.buffers, func(err error) { Refuse(w, http.StatusBadGateway, "%v", err) })
 }
 
 func (e *exchange) rewrite(r *httputil.ProxyRequest) {
@@ -105,10 +72,6 @@ func (e *exchange) rewrite(r *httputil.ProxyRequest) {
 	if prefix := strings.TrimSuffix(r.In.URL.EscapedPath(), e.path); prefix != "" {
 		r.Out.Header.Set("X-Forwarded-Prefix", prefix)
 	}
-	if r.Out.Body != nil {
-		e.body = &requestBody{source: r.Out.Body}
-		r.Out.Body = e.body
-	}
 }
 
 // RoundTrip sends the request to the route's target. Its errors are for the
@@ -121,7 +84,7 @@ func (e *exchange) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := e.proxy.transport.RoundTrip(out)
+	response, err := e.proxy.transports.RoundTrip(out)
 	if err != nil {
 		return nil, fmt.Errorf("%s did not answer: %s", r.URL.Host, recipes.TransportCause(err))
 	}
@@ -135,7 +98,7 @@ func (e *exchange) askService(r *http.Request) (*http.Response, error) {
 	service := e.route.Service
 	wait, cancel := context.WithTimeout(r.Context(), maxWait)
 	defer cancel()
-	repeatable := e.body == nil && (r.Method == http.MethodGet || r.Method == http.MethodHead)
+	repeatable := r.Body == nil && (r.Method == http.MethodGet || r.Method == http.MethodHead)
 	for {
 		port, err := e.proxy.services.Await(wait, service, e.route.Port)
 		if errors.Is(err, context.DeadlineExceeded) {
@@ -148,7 +111,7 @@ func (e *exchange) askService(r *http.Request) (*http.Response, error) {
 		if err != nil {
 			return nil, err
 		}
-		response, err := e.proxy.transport.RoundTrip(out)
+		response, err := e.proxy.transports.RoundTrip(out)
 		if err == nil {
 			return response, nil
 		}
@@ -184,37 +147,3 @@ func (e *exchange) addressed(r *http.Request, host string) (*http.Request, error
 	out.Host = cmp.Or(added.Get("Host"), out.Host)
 	return out, nil
 }
-
-// A requestBody stays open for another attempt when a dial fails, and knows
-// whether all of it has been read.
-type requestBody struct {
-	source io.Reader
-	ended  atomic.Bool
-}
-
-func (b *requestBody) Read(p []byte) (int, error) {
-	if b.ended.Load() {
-		return 0, io.EOF // the server may have closed source by now
-	}
-	n, err := b.source.Read(p)
-	if err == io.EOF {
-		b.ended.Store(true)
-	}
-	return n, err
-}
-
-func (*requestBody) Close() error { return nil }
-
-// A bufferPool saves each response an allocation of bufferSize.
-type bufferPool struct{ pool sync.Pool }
-
-const bufferSize = 32 << 10
-
-func (b *bufferPool) Get() []byte {
-	if buffer, ok := b.pool.Get().(*[bufferSize]byte); ok {
-		return buffer[:]
-	}
-	return make([]byte, bufferSize)
-}
-
-func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }

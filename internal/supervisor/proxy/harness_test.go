@@ -31,6 +31,10 @@ func (s stack) Await(ctx context.Context, service, portName string) (int, error)
 	return s[service](ctx, portName)
 }
 
+func (stack) Visit(string) (bool, func())              { return false, func() {} }
+func (stack) Wake(context.Context, string, bool) error { return nil }
+func (stack) Progress(string) string                   { return "" }
+
 func at(port int) func(context.Context, string) (int, error) {
 	return func(context.Context, string) (int, error) { return port, nil }
 }

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"context"
 	"net"
 	"net/http"
 	"net/netip"
@@ -10,27 +9,31 @@ import (
 	"devctl/slots/ports"
 )
 
-// strangerHeader marks a request that a proxy has passed on, to this machine, for
+// strangerHeader marks a request that the gateway or a proxy has passed on, to this machine, for
 // another user. The next proxy would otherwise take it for the first one's own.
 const strangerHeader = "X-Devctl-Other-User"
 
 // A peer is the other end of a client's connection.
 type peer struct {
-	conn   net.Conn
-	proven atomic.Bool
+	conn    net.Conn
+	gateway bool // it came by the stack's private endpoint
+	proven  atomic.Bool
 }
 
 type peerKey struct{}
 
-func withPeer(ctx context.Context, conn net.Conn) context.Context {
-	return context.WithValue(ctx, peerKey{}, &peer{conn: conn})
+func fromGateway(r *http.Request) bool {
+	client, _ := r.Context().Value(peerKey{}).(*peer)
+	return client != nil && client.gateway
 }
 
-// fromOwnUser reports whether a request provably comes from the user whose stack
-// this is. A connection needs its proof only once.
-func (p *Proxy) fromOwnUser(r *http.Request) bool {
+func (p *Proxy) fromOwnUser(r *http.Request) bool { return ProvenBy(p.peerIsOwn, r) }
+
+// ProvenBy reports whether a request to a NewServer provably comes from this user. A
+// connection needs its proof only once.
+func ProvenBy(isOwn func(net.Conn) bool, r *http.Request) bool {
 	client := r.Context().Value(peerKey{}).(*peer)
-	if !client.proven.Load() && p.peerIsOwn(client.conn) {
+	if !client.proven.Load() && (client.gateway || isOwn(client.conn)) {
 		client.proven.Store(true)
 	}
 	return client.proven.Load() && r.Header.Get(strangerHeader) == ""

@@ -6,13 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"strconv"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"devctl/internal/credentials/recipes"
 	"devctl/internal/plan/resolve"
@@ -27,16 +25,24 @@ type Services interface {
 	// Await returns a service's port once it is ready, waiting while it starts
 	// or restarts, until ctx ends. The error says why it is down.
 	Await(ctx context.Context, service, portName string) (port int, err error)
+	// Visit counts a request as open until leave. A service that is asleep is lazy,
+	// and has yet to be ready.
+	Visit(service string) (asleep bool, leave func())
+	// Wake returns once a lazy service is ready, or has failed to be. Without start it
+	// only follows a start that is under way. The error may quote the log.
+	Wake(ctx context.Context, service string, start bool) error
+	// Progress says how a Wake is going, and may quote the log.
+	Progress(service string) string
 }
 
 // A Proxy serves the last Table applied to it. It is safe for concurrent use.
 type Proxy struct {
-	services  Services
-	broker    *recipes.Broker
-	transport *http.Transport
-	peerIsOwn func(net.Conn) bool
-	buffers   bufferPool
-	routing   atomic.Pointer[routing]
+	services   Services
+	broker     *recipes.Broker
+	transports transports
+	peerIsOwn  func(net.Conn) bool
+	buffers    bufferPool
+	routing    atomic.Pointer[routing]
 
 	// life is the parent of every request's context, so that Close also ends
 	// WebSockets, which http.Server has let go of.
@@ -67,9 +73,7 @@ func (e ListenError) Error() string {
 
 // New returns a Proxy that doesn't listen yet.
 func New(services Services, broker *recipes.Broker) *Proxy {
-	p := &Proxy{services: services, broker: broker, transport: recipes.NewTransport(), peerIsOwn: ports.PeerIsOwn}
-	p.transport.DisableCompression = true // encodings are between client and service
-	p.transport.MaxIdleConnsPerHost = 256
+	p := &Proxy{services: services, broker: broker, transports: newTransports(recipes.NewTransport()), peerIsOwn: ports.PeerIsOwn}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
 }
@@ -93,7 +97,7 @@ func (p *Proxy) Apply(table resolve.ProxyTable) error {
 	}
 	var listeners []net.Listener
 	if table.Port != 0 {
-		listeners, err = listen(table.Port)
+		listeners, err = Listen(table.Port)
 		if err != nil {
 			return ListenError{table.Port, errors.Unwrap(err)}
 		}
@@ -123,17 +127,12 @@ func (p *Proxy) Close() {
 	p.end()
 	p.drain()
 	p.serving.Wait()
-	p.transport.CloseIdleConnections()
+	p.transports.closeIdle()
 }
 
 func (p *Proxy) bind(port int, listeners []net.Listener) {
-	server := &http.Server{
-		Handler:           http.HandlerFunc(p.serve),
-		BaseContext:       func(net.Listener) context.Context { return p.life },
-		ConnContext:       withPeer,
-		ReadHeaderTimeout: time.Minute,
-		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
-	}
+	server := NewServer(p.serve)
+	server.BaseContext = func(net.Listener) context.Context { return p.life }
 	for _, listener := range listeners {
 		p.serving.Go(func() { _ = server.Serve(listener) }) // until drain closes it
 	}
@@ -156,9 +155,9 @@ func (p *Proxy) drain() {
 	})
 }
 
-// listen binds 127.0.0.1 and, where it exists, ::1. It insists on both, since
+// Listen binds 127.0.0.1 and, where it exists, ::1. It insists on both, since
 // browsers would send localhost's requests to whoever holds the other.
-func listen(port int) ([]net.Listener, error) {
+func Listen(port int) ([]net.Listener, error) {
 	v4, err := net.Listen("tcp4", "127.0.0.1:"+strconv.Itoa(port))
 	if err != nil {
 		return nil, err

@@ -16,10 +16,11 @@ import (
 
 // routing is a Table made ready for matching. It never changes.
 type routing struct {
-	port     int
-	instance string  // its label
-	routes   []route // longest path first
-	book     recipes.Book
+	port    int
+	name    string   // LABEL.PROJECT
+	aliases []string // what may stand between NAME and .localhost
+	routes  []route  // longest path first
+	book    recipes.Book
 }
 
 type route struct {
@@ -30,7 +31,8 @@ type route struct {
 }
 
 func compile(table resolve.ProxyTable) (*routing, error) {
-	t := &routing{port: table.Port, instance: config.HostLabel(table.Instance), book: table.Book}
+	t := &routing{port: table.Port, name: table.Name.String(), book: table.Book}
+	t.aliases = []string{table.Name.Label, config.HostLabel(table.Instance)}
 	for i, declared := range table.Routes {
 		r := route{Route: declared}
 		if r.Host != "" {
@@ -75,16 +77,29 @@ func (r *route) addsCredentials() bool {
 	return r.fetchesURL() || r.target != nil && (r.target.User != nil || r.target.RawQuery != "")
 }
 
-// canonical returns a host name in lower case, without a final dot, and with
-// NAME.<instance>.localhost as NAME.localhost.
+// canonical returns a host name in lower case, without a final dot, and less the stack's
+// own name, label or instance: NAME.<label>.localhost is NAME.localhost.
 func (t *routing) canonical(host string) string {
-	host = strings.TrimSuffix(strings.ToLower(host), ".")
-	if name, ok := strings.CutSuffix(host, ".localhost"); ok {
-		if dot := strings.LastIndexByte(name, '.'); dot >= 0 && config.HostLabel(name[dot+1:]) == t.instance {
-			return name[:dot] + ".localhost"
-		}
+	host = Normalize(host)
+	name, ok := strings.CutSuffix(host, ".localhost")
+	if !ok {
+		return host
+	}
+	if rest, ok := strings.CutSuffix("."+name, "."+t.name); ok {
+		return strings.TrimPrefix(rest+".localhost", ".")
+	}
+	if dot := strings.LastIndexByte(name, '.'); dot > 0 && slices.Contains(t.aliases, config.HostLabel(name[dot+1:])) {
+		return name[:dot] + ".localhost"
 	}
 	return host
+}
+
+// Normalize returns a host name in lower case, and without a final dot.
+func Normalize(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
+
+// owns reports whether a host is the stack's at the gateway, where all stacks share a port.
+func (t *routing) owns(host string) bool {
+	return strings.HasSuffix("."+Normalize(host), "."+t.name+".localhost")
 }
 
 // serves reports whether a canonical host is one of the proxy's, and returns

@@ -10,6 +10,7 @@ import (
 
 	"devctl/internal/credentials/recipes"
 	"devctl/internal/plan/resolve"
+	"devctl/slots"
 )
 
 func TestRouting(t *testing.T) {
@@ -19,7 +20,7 @@ func TestRouting(t *testing.T) {
 		"api":       func(_ context.Context, name string) (int, error) { return ports[name], nil },
 		"web":       at(backend(t, echo("web"))),
 		"shop:My_X": at(backend(t, echo("x"))),
-	}, resolve.ProxyTable{Instance: "Fix_1", Routes: []resolve.Route{
+	}, resolve.ProxyTable{Instance: "Fix_1", Name: slots.Name{Label: "tree-fix-1", Project: "shop"}, Routes: []resolve.Route{
 		{Path: "/", Service: "web"},
 		{Path: "/api", Service: "api"},
 		{Path: "/api/debug/", Service: "api", Port: "debug", StripPrefix: true},
@@ -28,32 +29,37 @@ func TestRouting(t *testing.T) {
 		{Host: "docs.localhost", Path: "/a b", URL: literal(remote)},
 	}})
 	for target, want := range map[string]string{
-		"localhost/":                    "200 web /",
-		"127.0.0.1/api":                 "200 api /api",
-		"[::1]/api/?a=1;b=%zz":          "200 api /api/?a=1;b=%zz",
-		"localhost/apiary":              "200 web /apiary",
-		"localhost/api%2Fdebug":         "200 web /api%2Fdebug",
-		"localhost/api/debug":           "200 debug /",
-		"localhost/%61pi/debug/a%2Fb//": "200 debug /a%2Fb//",
-		"localhost/ext":                 "200 remote /v1?k=1",
-		"localhost/ext/x?q":             "200 remote /v1/x?k=1&q",
-		"api.localhost/x/../y":          "200 api /x/../y",
-		"API.fix-1.localhost./x":        "200 api /x",
-		"shop-my-x.localhost/":          "200 x /",
-		"web.localhost/api/x":           "200 api /api/x",
-		"app.test/api":                  "200 x /api",
-		"docs.fix-1.localhost/a%20b":    "200 remote /a%20b",
-		"docs.localhost/other":          "200 web /other",
-		"api.other.localhost/":          "403 devctl: this stack has no host",
-		"nobody.localhost/":             "403",
-		"api.localhost.example/":        "403",
-		"localhost/ext/../x":            "400",
-		"localhost/ext/%2e%2E/x":        "400",
-		"localhost/ext/a%2F..%2F..%2Fx": "400",
-		"localhost/ext/..%5Cx":          "400",
-		"localhost/ext/%252e%252e/x":    "400",
-		"localhost/ext/..;/x":           "400",
-		"localhost/ext/a..b/...":        "200 remote /v1/a..b/...?k=1",
+		"localhost/":                      "200 web /",
+		"127.0.0.1/api":                   "200 api /api",
+		"[::1]/api/?a=1;b=%zz":            "200 api /api/?a=1;b=%zz",
+		"localhost/apiary":                "200 web /apiary",
+		"localhost/api%2Fdebug":           "200 web /api%2Fdebug",
+		"localhost/api/debug":             "200 debug /",
+		"localhost/%61pi/debug/a%2Fb//":   "200 debug /a%2Fb//",
+		"localhost/ext":                   "200 remote /v1?k=1",
+		"localhost/ext/x?q":               "200 remote /v1/x?k=1&q",
+		"api.localhost/x/../y":            "200 api /x/../y",
+		"API.fix-1.localhost./x":          "200 api /x",
+		"api.tree-fix-1.localhost/x":      "200 api /x",
+		"api.tree-fix-1.shop.localhost/x": "200 api /x",
+		"tree-fix-1.shop.localhost/x":     "200 web /x",
+		"api.other.shop.localhost/x":      "403",
+		"api.shop.localhost/x":            "403",
+		"shop-my-x.localhost/":            "200 x /",
+		"web.localhost/api/x":             "200 api /api/x",
+		"app.test/api":                    "200 x /api",
+		"docs.fix-1.localhost/a%20b":      "200 remote /a%20b",
+		"docs.localhost/other":            "200 web /other",
+		"api.other.localhost/":            "403 devctl: this stack has no host",
+		"nobody.localhost/":               "403",
+		"api.localhost.example/":          "403",
+		"localhost/ext/../x":              "400",
+		"localhost/ext/%2e%2E/x":          "400",
+		"localhost/ext/a%2F..%2F..%2Fx":   "400",
+		"localhost/ext/..%5Cx":            "400",
+		"localhost/ext/%252e%252e/x":      "400",
+		"localhost/ext/..;/x":             "400",
+		"localhost/ext/a..b/...":          "200 remote /v1/a..b/...?k=1",
 	} {
 		p.want(t, target, want)
 	}

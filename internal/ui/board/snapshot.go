@@ -45,15 +45,16 @@ type Node struct {
 	End     time.Time `json:"end,omitzero"`      // zero for a service, and while a task runs
 
 	// For a service.
-	Active   bool           `json:"active,omitempty"` // there is something to stop
-	Health   string         `json:"health,omitempty"` // "" if unknown
-	URL      string         `json:"url,omitempty"`
-	Ports    map[string]int `json:"ports,omitempty"`
-	PID      int            `json:"pid,omitempty"`
-	Restarts int            `json:"restarts"`
-	CPU      float64        `json:"cpu"`    // percent of one core
-	Memory   uint64         `json:"memory"` // resident bytes; 0 if unknown
-	TTY      bool           `json:"tty,omitempty"`
+	Active     bool           `json:"active,omitempty"` // there is something to stop
+	Health     string         `json:"health,omitempty"` // "" if unknown
+	URL        string         `json:"url,omitempty"`
+	BrowserURL string         `json:"browser_url,omitempty"` // "" unless a request to it would be served
+	Ports      map[string]int `json:"ports,omitempty"`
+	PID        int            `json:"pid,omitempty"`
+	Restarts   int            `json:"restarts"`
+	CPU        float64        `json:"cpu"`    // percent of one core
+	Memory     uint64         `json:"memory"` // resident bytes; 0 if unknown
+	TTY        bool           `json:"tty,omitempty"`
 
 	// For a task.
 	Params      []stack.ListedParam `json:"params,omitempty"`

@@ -175,6 +175,9 @@ func (s *stackState) service(service stack.ServiceStatus) Node {
 		Active: !service.State.Idle(), URL: service.URL, Ports: service.Ports, PID: service.PID, Restarts: service.Restarts,
 		CPU: s.usage[service.Name].percent, Memory: s.usage[service.Name].Memory,
 	}
+	if node.Active || service.Lazy && service.State == stack.Waiting {
+		node.BrowserURL = service.BrowserURL
+	}
 	if service.Health != services.Unknown {
 		node.Health = string(service.Health)
 	}
@@ -186,7 +189,7 @@ func (s *stackState) service(service stack.ServiceStatus) Node {
 		node.Tone = Bad
 	case service.State == services.Running:
 		node.Tone = Good
-	case service.State == services.Stopped:
+	case service.State == services.Stopped, service.State == stack.Waiting:
 		node.Tone = Idle
 		if service.Disabled {
 			node.State = "disabled"

@@ -29,7 +29,7 @@ func commands() []*command {
 		listCommand(), runCommand(), upCommand(), stopCommand(), restartCommand(), downCommand(),
 		statusCommand(), logsCommand(), uiCommand(), webCommand(), execCommand(), attachCommand(), reloadCommand(), instancesCommand(),
 		planCommand(), whyCommand(), envCommand(), validateCommand(),
-		initCommand(), doctorCommand(), shCommand(), schemaCommand(), completionCommand(), mcpCommand(), versionCommand(),
+		initCommand(), doctorCommand(), shCommand(), schemaCommand(), completionCommand(), gatewayCommand(), mcpCommand(), versionCommand(),
 	}
 }
 

@@ -86,7 +86,7 @@ func (op *operation) printSummary(outcome stack.Outcome) {
 	fmt.Fprintf(os.Stderr, "%s %s in %s\n", screen.Paint(display.Green, "ok:"), strings.Join(parts, ", "), display.Duration(time.Since(op.began)))
 }
 
-// showAddresses lists the services that are up, and where.
+// showAddresses lists the services that are up or waiting, and where.
 func showAddresses(file *os.File, status *stack.Status) error {
 	if status == nil {
 		return nil
@@ -94,8 +94,8 @@ func showAddresses(file *os.File, status *stack.Status) error {
 	page := display.NewPage(file)
 	var rows []display.Row
 	for _, service := range status.Services {
-		if service.State.Active() {
-			rows = append(rows, display.Row{display.Bold.Of(service.Name), stateCell(service), display.Cyan.Of(service.URL), display.Dim.Of(otherPorts(service))})
+		if service.State.Active() || service.State == stack.Waiting {
+			rows = append(rows, display.Row{display.Bold.Of(service.Name), stateCell(service), display.Cyan.Of(service.BrowserURL), display.Dim.Of(otherAddresses(service))})
 		}
 	}
 	if status.Proxy != "" && len(rows) > 0 {

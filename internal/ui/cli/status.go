@@ -66,7 +66,7 @@ func showStatus(c *call, s *stack.Stack, status *stack.Status) error {
 		}
 		rows = append(rows, display.Row{
 			display.Text(service.Name), stateCell(service), healthCell(service), display.Text(pid), display.Text(uptime),
-			display.Text(strconv.Itoa(service.Restarts)), display.Text(strings.TrimSpace(service.URL + " " + otherPorts(service))),
+			display.Text(strconv.Itoa(service.Restarts)), display.Text(strings.TrimSpace(service.BrowserURL + " " + otherAddresses(service))),
 		})
 	}
 	if len(status.Services) > 0 {
@@ -76,6 +76,9 @@ func showStatus(c *call, s *stack.Stack, status *stack.Status) error {
 	}
 	if status.Proxy != "" {
 		page.Line("proxy: " + status.Proxy)
+	}
+	if status.Gateway != "" {
+		page.Line("gateway: " + status.Gateway)
 	}
 	for _, service := range status.Services {
 		for _, remark := range service.Remarks() {
@@ -96,6 +99,9 @@ func describeStack(status *stack.Status) string {
 	if status.Instance.Provisional {
 		parts[1] += " if started now"
 	}
+	if label := status.Instance.Label; label != status.Instance.Name && label != "" {
+		parts = append(parts, "label "+label)
+	}
 	if status.Profile != "" {
 		parts = append(parts, "profile "+status.Profile)
 	}
@@ -111,6 +117,8 @@ func stateCell(service stack.ServiceStatus) display.Cell {
 		return display.Green.Of(string(service.State))
 	case lifecycle.Failed:
 		return display.Red.Of(string(service.State))
+	case stack.Waiting:
+		return display.Cyan.Of(string(service.State))
 	case lifecycle.Stopped:
 		if service.Disabled {
 			return display.Dim.Of("disabled")
@@ -128,6 +136,14 @@ func healthCell(service stack.ServiceStatus) display.Cell {
 		return display.Red.Of(string(service.Health))
 	}
 	return display.Dim.Of("-")
+}
+
+// otherAddresses lists what a service's BrowserURL doesn't show.
+func otherAddresses(service stack.ServiceStatus) string {
+	if service.BrowserURL == service.URL {
+		return otherPorts(service)
+	}
+	return strings.TrimSpace(service.URL + " " + otherPorts(service))
 }
 
 // otherPorts lists those that a service's URL doesn't show.

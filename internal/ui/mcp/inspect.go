@@ -34,7 +34,8 @@ func (s *server) addInspections() {
 
 	add(s, sdk.Tool{
 		Name: "status", Annotations: readOnly("Show the stack's status"),
-		Description: "Give each service's state, health, ports, URL and last error, and any error in the config. It starts nothing.",
+		Description: "Give each service's state, health, ports, URL and last error, and any error in the config. It starts nothing. " +
+			"Use browser_url in a browser. A lazy service that is waiting starts at the first request to that address.",
 	}, nil, status)
 
 	add(s, sdk.Tool{

@@ -111,6 +111,9 @@ func (m *model) body() (lines []string) {
 func (m *model) title() string {
 	instance := m.snapshot.Instance
 	facts := []string{"instance " + display.OneLine(instance.Name), fmt.Sprintf("slot %d", instance.Slot)}
+	if instance.Label != instance.Name && instance.Label != "" {
+		facts = append(facts, "label "+instance.Label)
+	}
 	if m.snapshot.Profile != "" {
 		facts = append(facts, "profile "+m.snapshot.Profile)
 	}
@@ -139,8 +142,8 @@ func (m *model) title() string {
 func (m *model) logHeader(hidden int) string {
 	node := m.node()
 	left := dim("── ") + paint(display.Bold, display.OneLine(cmp.Or(node.Name, "all"))) + " "
-	if node.Active && node.URL != "" {
-		left += paint(display.Cyan, node.URL) + " "
+	if node.BrowserURL != "" {
+		left += paint(display.Cyan, node.BrowserURL) + " "
 	}
 	if node.Kind == runner.ServiceNode && node.Description != "" {
 		left += dim(display.OneLine(node.Description)) + " "

@@ -16,7 +16,7 @@ function drawHeader() {
   const services = snapshot.nodes.filter(node => node.kind === 'service');
   const [up, failing] = ['good', 'bad'].map(tone => services.filter(node => node.tone === tone).length);
   const tally = services.length ? `${failing ? `${failing} failing · ` : ''}${up} of ${services.length} up` : '';
-  const facts = [`instance ${instance.name}`, `slot ${instance.slot}`, profile && `profile ${profile}`, proxy && 'proxy '].filter(Boolean).join(' · ');
+  const facts = [`instance ${instance.name}`, instance.label !== instance.name && instance.label && `label ${instance.label}`, `slot ${instance.slot}`, profile && `profile ${profile}`, proxy && 'proxy '].filter(Boolean).join(' · ');
   document.title = [project, tally].filter(Boolean).join(': ');
   write(find('#project'), project);
   redraw(find('#facts'), [facts, proxy], () => [facts, proxy && address(proxy)]);

@@ -13,6 +13,7 @@ const underWay = name => snapshot.operations.findLast(op => op.name === name && 
 function serviceActions(service) {
   const control = (label, verb) => button(label, service.name, () => begin({ verb, name: service.name }));
   if (service.state === 'disabled') return [];
+  if (service.state === 'waiting' && service.browser_url) return [control('Start', 'start'), control('Stop', 'stop')];
   return service.active ? [control('Restart', 'restart'), control('Stop', 'stop')] : [control('Start', 'start')];
 }
 
@@ -86,7 +87,7 @@ function address(url) {
 }
 
 function addresses(service) {
-  const link = service.active && service.url;
+  const link = service.browser_url;
   const others = Object.entries(service.ports ?? {}).filter(([, port]) => !link || !link.endsWith(`:${port}`));
   return [link && address(link), ...others.map(([name, port]) => html('span', {}, `${name} ${port || 'auto'}`))];
 }
@@ -122,8 +123,8 @@ function drawNodes(section, kind) {
       return;
     }
     write(part('state'), node.state === 'running' ? node.health ?? node.state : node.state);
-    redraw(part('actions'), [node.active, node.state === 'disabled'], () => serviceActions(node));
-    redraw(part('addresses'), [node.active, node.url, node.ports], () => addresses(node));
+    redraw(part('actions'), [node.active, node.state === 'disabled', node.browser_url], () => serviceActions(node));
+    redraw(part('addresses'), [node.browser_url, node.ports], () => addresses(node));
     redraw(part('figures'), figures(node), () => figures(node).map(text => html('span', {}, text)));
   });
 }

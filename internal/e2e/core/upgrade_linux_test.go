@@ -73,7 +73,7 @@ func TestAStackThatTheLastReleaseLeftRunning(t *testing.T) {
 		return p, p.Status()
 	}
 
-	t.Run("status changes nothing, and down stops it in order", func(t *testing.T) {
+	t.Run("status only looks and down stops it in order", func(t *testing.T) {
 		p, before := start(t)
 		testenv.Has(t, p.OK("status", "--json"), "an older devctl started this stack", `"profile": "backend"`)
 		if before.Supervisor == nil || !p.Alive(before.Supervisor.PID) {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"devctl/sys/env"
 	"devctl/sys/statefile"
@@ -78,15 +80,16 @@ func takeNamedLock(ctx context.Context, base string, self lockHolder, around []s
 	for level := 0; ; level++ {
 		path, nested := base+"."+strconv.Itoa(level), false
 		attempt, cancel := context.WithCancel(ctx)
+		var following sync.WaitGroup
 		unlock, err := statefile.Lock(attempt, path+".lock", func() {
-			holder, _ := statefile.Load[lockHolder](path+".json", lockHolderVersion) // it may be yet to write it
-			if nested = slices.Contains(around, holder.Token); nested {
+			if nested = slices.Contains(around, holderOf(path).Token); nested {
 				cancel()
 			} else {
-				waiting(holder)
+				following.Go(func() { followHolder(attempt, path, waiting) })
 			}
 		})
 		cancel()
+		following.Wait()
 		if err != nil && nested {
 			continue
 		} else if err != nil {
@@ -103,10 +106,29 @@ func takeNamedLock(ctx context.Context, base string, self lockHolder, around []s
 	}
 }
 
+// holderOf is the zero value while a lock is free, and for a moment after it is taken.
+func holderOf(path string) lockHolder {
+	holder, _ := statefile.Load[lockHolder](path+".json", lockHolderVersion)
+	return holder
+}
+
+// followHolder reports each holder of a lock, until ctx ends.
+func followHolder(ctx context.Context, path string, report func(lockHolder)) {
+	const interval = 100 * time.Millisecond
+	for last := ""; ctx.Err() == nil; {
+		if holder := holderOf(path); holder.Token != "" && holder.Token != last {
+			last = holder.Token
+			report(holder)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(interval):
+		}
+	}
+}
+
 func (h lockHolder) describeTo(other lockHolder) string {
 	switch {
-	case h.Task == "":
-		return "another task"
 	case h.PID == other.PID:
 		return h.Task
 	case h.Root == other.Root:

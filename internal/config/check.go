@@ -94,6 +94,7 @@ func (l *loader) checkTask(task *Task) {
 	}
 	l.checkParams(task)
 	l.checkDelegate(task)
+	l.checkAddsToSomething(task)
 	l.checkSteps(task)
 }
 

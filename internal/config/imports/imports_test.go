@@ -170,6 +170,7 @@ func TestAFileThatCannotBeReadNamesItsCause(t *testing.T) {
 		{"compose.yaml", "services:\n\ta: b\n", "compose.yaml:2:1: this is not YAML: it is indented with a tab"},
 		{"compose.yaml", "a: [" + strings.Repeat("x, ", maxItems) + "x]", "more than 2000 items"},
 		{"Procfile", strings.Repeat("a: b\n", maxItems+1), "more than 2000 lines"},
+		{"Procfile", "a: echo '\u00a0'\nb: c\u00a0d", "Procfile:2:1: it has a non-breaking space"},
 		{"Procfile", "web: caf\xe9", "Procfile: this is not UTF-8"},
 		{"Procfile", strings.Repeat("#", maxSourceSize+1), "limit of 1 MiB"},
 	} {

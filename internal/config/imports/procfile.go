@@ -35,6 +35,8 @@ func (im *importer) procfile(names []string) error {
 		at, line := origin{file: name, line: i + 1}, strings.TrimSpace(line)
 		switch match := entry.FindStringSubmatch(line); {
 		case line == "" || line[0] == '#':
+		case strings.Contains(beforeQuotes(line), "\u00a0"):
+			return at.problem("it has a non-breaking space; replace it with a plain one")
 		case match == nil:
 			im.note(at, `this line is left out: it is not "name: command"`)
 		case match[1] == "release":
@@ -47,6 +49,8 @@ func (im *importer) procfile(names []string) error {
 	im.assignPorts(processes, cmp.Or(im.dotenvPort(path.Dir(name)), procfilePort))
 	return nil
 }
+
+func beforeQuotes(line string) string { return line[:strings.IndexAny(line+"'", `'"`)] }
 
 func newProcess(n *node, command string) process {
 	words := strings.Fields(command)

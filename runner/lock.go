@@ -51,5 +51,5 @@ func (u *unit) takeOver(ctx context.Context, path string, unlock func()) (heldLo
 	if ended > 0 {
 		u.turn.Warn("ended what a killed run of it had left running (processes: %d)", ended)
 	}
-	return heldLock{proc.NewLedger(path + ".pids"), unlock}, nil
+	return heldLock{proc.NewExtraLedger(path + ".pids"), unlock}, nil
 }

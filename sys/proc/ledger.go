@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -47,6 +48,13 @@ type Ledger struct {
 // NewLedger returns a ledger that creates its file when it is first used.
 func NewLedger(path string) *Ledger {
 	return &Ledger{path: path, marker: newMarker(ledgerVariable), tag: newTag()}
+}
+
+// NewExtraLedger is NewLedger for programs that are in other ledgers too. Its marker
+// has a variable of its own, which theirs don't replace.
+func NewExtraLedger(path string) *Ledger {
+	variable := fmt.Sprintf("%s_%08X", ledgerVariable, crc32.ChecksumIEEE([]byte(path)))
+	return &Ledger{path: path, marker: newMarker(variable), tag: newTag()}
 }
 
 // Env returns the NAME=value pair that marks the owner's programs and their descendants.
@@ -140,7 +148,7 @@ func decodeLedger(content []byte) (header ledgerHeader, recorded []ID) {
 // ledgerClaim returns what a ledger proves to be its owner's.
 func ledgerClaim(header ledgerHeader, recorded []ID) claim {
 	target := claim{among: list, tag: header.Tag}
-	if strings.HasPrefix(header.Marker, ledgerVariable+"=") {
+	if name, value, _ := strings.Cut(header.Marker, "="); strings.HasPrefix(name, ledgerVariable) && value != "" {
 		target.marker = header.Marker
 	}
 	for _, id := range recorded {

@@ -43,7 +43,7 @@ func (v *visitors) guardOutputs(ctx context.Context, visited *graph.Graph, obser
 	neighbours := sync.OnceValue(func() []neighbour { return w.neighbours(ctx) })
 	for i, claim := range run.Claims {
 		tracker.claims[claim.Node] = i
-		v.nodes[claim.Node].(*runner.Task).Guard = &guard{visitors: v, place: place, index: i, claim: claim, neighbours: neighbours}
+		v.tasks[claim.Node].Guard = &guard{visitors: v, place: place, index: i, claim: claim, neighbours: neighbours}
 	}
 	return tracker, place.Leave, nil
 }

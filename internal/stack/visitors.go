@@ -27,6 +27,7 @@ type visitors struct {
 	capture      resolve.CaptureFunc // runs conditions
 	cleanups     cleanups
 	nodes        map[string]runner.Node
+	tasks        map[string]*runner.Task // those among nodes, without what wraps them
 	services     map[string]*serviceVisitor
 	preparations map[string]*preparation
 }
@@ -36,6 +37,7 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 		walk: w, resolver: resolver, mode: resolve.Actual, ledger: runs.Begin(w.stack.Dir()),
 		surveys: &surveys{store: host.SourceStore(w.stack.Stack)},
 		nodes:   make(map[string]runner.Node, len(w.plan.Graph.Names())), services: map[string]*serviceVisitor{},
+		tasks:        make(map[string]*runner.Task, len(w.plan.Tasks)),
 		preparations: map[string]*preparation{}, capture: runner.Capture, cleanups: cleanups{tasks: map[string]*runner.Task{}},
 	}
 	if w.dry {
@@ -80,7 +82,7 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 		if planned.CleansSteps {
 			v.cleanups.tasks[name] = task
 		}
-		v.nodes[name] = task
+		v.nodes[name], v.tasks[name] = task, task
 	}
 	for _, name := range w.plan.Values {
 		v.nodes[name] = valueNode{resolver, name}

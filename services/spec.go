@@ -39,6 +39,10 @@ type Spec struct {
 	Fingerprint fresh.Fingerprint
 	// Sources, if set, selects the files whose content each spawn adds to that.
 	Sources *fresh.Selection
+	// Prepared is set if pre_start, or a task that runs only when it is stale, may
+	// build it from those files. A relaunch repeats neither.
+	Prepared bool
+	Spawned  bool // set in the spec of a launch, which a relaunch uses again
 
 	Secrets []string          // values to keep out of messages
 	Unset   map[string]string // shared variables that are left unset, to the absent service that each refers to
@@ -157,4 +161,6 @@ const (
 	ImagePart   = "its image"
 	FolderPart  = "its folder"
 	UnsetPart   = "env." // begins the name of one for each of Unset
+	// UnpreparedPart is there once a Prepared service was relaunched over changed sources.
+	UnpreparedPart = "the sources that it was built from"
 )

@@ -83,6 +83,7 @@ func (s *serviceVisitor) compare(ctx context.Context, commands int64, launch cli
 	add(host.FolderPart(declared.WorkDir()))
 	if holdsData {
 		add(fresh.Unknown(services.FolderPart))
+		add(fresh.Unknown(services.UnpreparedPart))
 	}
 	for _, name := range s.stillUnset(ctx, launch, holdsData) {
 		add(fresh.Unknown(name))

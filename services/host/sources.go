@@ -30,6 +30,7 @@ func SourceStore(stack slots.Stack) fresh.Store {
 // start is a change. changed lists the files that differ from the last spawn's.
 func (h *Host) completeFingerprint(spec *services.Spec) (_ *services.Spec, changed []string, err error) {
 	completed := *spec
+	completed.Spawned = true
 	add := func(part fresh.Part) { completed.Fingerprint.Sources = fresh.With(completed.Fingerprint.Sources, part) }
 	if spec.Container != nil {
 		add(fresh.NewPart(services.ImagePart, spec.Container.ImageContent))
@@ -54,6 +55,9 @@ func (h *Host) completeFingerprint(spec *services.Spec) (_ *services.Spec, chang
 			}
 		}
 		add(fresh.Fold(services.SourcesPart, files))
+	}
+	if spec.Spawned && spec.Prepared && len(changed) > 0 {
+		add(fresh.NewPart(services.UnpreparedPart, ""))
 	}
 	return &completed, changed, nil
 }

@@ -253,6 +253,14 @@ func (r *Resolver) vouchedOutputs(service string) []*glob.Matcher {
 	return matchers
 }
 
+// HasOpaqueTask reports whether a task before a service runs only when that is stale.
+func (r *Resolver) HasOpaqueTask(service string) bool {
+	return slices.ContainsFunc(r.TasksBehind(service), func(task string) bool {
+		isSeed := slices.ContainsFunc(r.config.Graph.Reach([]string{task}, nil), func(name string) bool { return r.config.Services[name] != nil })
+		return r.isOpaque(task) && !isSeed
+	})
+}
+
 // isOpaque reports whether nothing says what a task reads or writes.
 func (r *Resolver) isOpaque(name string) bool {
 	task := r.config.Tasks[name]

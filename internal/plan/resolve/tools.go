@@ -26,7 +26,7 @@ const toolchainVariables = "AR AS CARGO_BUILD_TARGET CC CFLAGS CGO_CFLAGS CGO_CP
 type mentions struct {
 	variables []string
 	programs  []string // as they are spelled
-	scripts   []string // files that it gives to an interpreter
+	scripts   []string // files that it gives to an interpreter, or that a runner reads
 	folders   []string // that it changes to
 }
 
@@ -41,12 +41,28 @@ func (r *Resolver) mentionsOf(task *config.Task) mentions {
 				} else if len(call) == 2 && (call[0] == "cd" || call[0] == "pushd") {
 					m.folders = append(m.folders, call[1])
 				}
+				m.scripts = append(m.scripts, recipeFiles(call[0])...)
 			}
 		}
 		m.programs = slices.DeleteFunc(m.programs, isBasic)
 		return m, nil
 	})
 	return found
+}
+
+// recipeFiles names the files in which another task runner looks for what to run.
+func recipeFiles(program string) []string {
+	switch programName(program) {
+	case "npm", "pnpm", "yarn", "bun":
+		return []string{"package.json"}
+	case "make", "gmake":
+		return []string{"GNUmakefile", "Makefile", "makefile"}
+	case "just":
+		return []string{"justfile", "Justfile", ".justfile"}
+	case "task":
+		return []string{"Taskfile.yml", "Taskfile.yaml"}
+	}
+	return nil
 }
 
 // isBasic picks the programs that any version of will do, beside the built-in utilities.

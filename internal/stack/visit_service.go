@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"devctl/internal/plan"
@@ -16,7 +17,7 @@ import (
 )
 
 // A serviceVisitor takes one service through the stages that a walk needs. Its
-// nodes are visited in turn, so only reached is read concurrently.
+// nodes are visited in turn, so only reached and outdated are used concurrently.
 type serviceVisitor struct {
 	*plan.Service
 	visitors *visitors
@@ -30,6 +31,9 @@ type serviceVisitor struct {
 	arrival client.Arrival
 	arrived bool         // it got as far as the plan needs
 	reached atomic.Int32 // a services.Stage
+
+	outdated   atomic.Bool // a task has ended since it was compared, and may have changed its files
+	refreshing sync.Mutex
 
 	// In a preview.
 	preview *comparison
@@ -166,30 +170,39 @@ func (s *serviceVisitor) prepare(ctx context.Context, turn runner.Turn) error {
 }
 
 func (s *serviceVisitor) resolve(ctx context.Context, turn runner.Turn) error {
+	spec, compared, err := s.current(ctx, turn)
+	if err == nil {
+		s.spec, s.reason = spec, compared.reason()
+	}
+	return err
+}
+
+// current gives the spec that a launch would have now, and how the running one differs.
+func (s *serviceVisitor) current(ctx context.Context, turn runner.Turn) (*services.Spec, comparison, error) {
 	w := s.visitors.walk
+	s.outdated.Store(false)
 	spec, err := s.visitors.resolver.Service(ctx, resolve.Actual, w.serviceTarget(s.Name))
 	if err != nil {
-		return err
+		return nil, comparison{}, err
 	}
 	spec.Needs = slices.Sorted(slices.Values(w.plan.NearestServices(s.Name)))
 	if spec.Container != nil {
 		engine, err := w.engines.find(ctx, spec.Container.Engine)
 		if err != nil {
-			return err
+			return nil, comparison{}, err
 		}
 		spec.Container.Address, spec.Container.Build = engine.Address(), s.ownBuild().Name
 	}
 	view, err := w.session.client.View(ctx, s.Name)
 	if err != nil {
-		return err
+		return nil, comparison{}, err
 	}
 	compared, err := s.compare(ctx, turn.Commands(), view.Services[s.Name], s.results(turn))
 	if err != nil {
-		return err
+		return nil, comparison{}, err
 	}
 	spec.Fingerprint, spec.Sources = compared.now, compared.sources
-	s.spec, s.reason = spec, compared.reason()
-	return nil
+	return spec, compared, nil
 }
 
 func (s *serviceVisitor) ensure(ctx context.Context, turn runner.Turn, stage services.Stage) error {

@@ -83,6 +83,9 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 			v.cleanups.tasks[name] = task
 		}
 		v.nodes[name], v.tasks[name] = task, task
+		if len(w.plan.Services) > 0 && !planned.Group {
+			v.nodes[name] = refreshing{task, v, name}
+		}
 	}
 	for _, name := range w.plan.Values {
 		v.nodes[name] = valueNode{resolver, name}

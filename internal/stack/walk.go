@@ -197,11 +197,8 @@ func (w *walk) open(ctx context.Context, resolver *resolve.Resolver, doomed map[
 	if _, err := os.Stat(client.CopyMarker(w.stack.Stack)); err == nil {
 		return nil, errors.New("this stack's data is an unfinished copy; repeat `devctl up --from`, or discard it with `devctl down --volumes`")
 	}
-	names := w.plan.ServiceNames()
-	opening := client.Opening{
-		Client: proc.Self(), Command: w.command, Services: names, Due: w.due(doomed), Pin: w.pin,
-		Profile: resolver.Profile(), Up: w.up, Env: w.stack.caller, Piped: w.config.Piped(), Want: resolver.Want(names),
-	}
+	opening := w.opening(resolver, w.plan.ServiceNames())
+	opening.Due, opening.Pin, opening.Up = w.due(doomed), w.pin, w.up
 	opened, err := w.session.open(ctx, standby.narrow(opening))
 	if err != nil {
 		return nil, err
@@ -226,6 +223,14 @@ func (w *walk) open(ctx context.Context, resolver *resolve.Resolver, doomed map[
 		w.console.warn(warning)
 	}
 	return resolve.New(w.config, w.inputs.WithClaim(opened.Claim)), nil
+}
+
+// opening asks for a lease on some services, and their ports.
+func (w *walk) opening(resolver *resolve.Resolver, names []string) client.Opening {
+	return client.Opening{
+		Client: proc.Self(), Command: w.command, Services: names,
+		Profile: resolver.Profile(), Env: w.stack.caller, Piped: w.config.Piped(), Want: resolver.Want(names),
+	}
 }
 
 // due lists the services that may be stopped ahead of their turn. It spares those

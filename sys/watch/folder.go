@@ -138,13 +138,14 @@ func IsCode(file string) bool {
 }
 
 // isSettings picks the files that a program may read as it does its code, though
-// it may as well write them. The folders where programs keep their data have none.
+// it may as well write them. Names under which programs keep their data don't count.
 func isSettings(file string) bool {
 	if !slices.Contains([]string{".json", ".jsonc", ".json5", ".cfg"}, path.Ext(file)) {
 		return false
 	}
+	data := []string{"cache", "coverage", "data", "db", "logs", "out", "report", "reports", "results", "sessions", "state", "storage", "store", "test-results", "tmp", "uploads", "var"}
 	top, _, _ := strings.Cut(file, "/")
-	return !slices.Contains([]string{"cache", "coverage", "data", "logs", "out", "reports", "sessions", "storage", "test-results", "tmp", "uploads", "var"}, top)
+	return !slices.Contains(data, top) && !slices.Contains(data, strings.TrimSuffix(path.Base(file), path.Ext(file)))
 }
 
 // IsScratch reports whether a file's name is of a kind that running programs

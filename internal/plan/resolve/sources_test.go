@@ -28,7 +28,7 @@ func TestInferredSources(t *testing.T) {
 		{name: "fetched interpreter", service: "command = 'tools/node app.js'" + install, tracked: "app.js lib.js", want: "app.js lib.js"},
 		{name: "committed output", service: "command = 'serve'" + generate, tracked: "gen/api.go gen/report.txt", untracked: "gen/new.go", want: "gen/api.go"},
 		{name: "new settings", service: "command = 'serve'", tracked: "app.js", untracked: "locales/de.json data/1.json notes.md", want: "app.js locales/de.json"},
-		{name: "settings outside git", service: "command = 'serve'", untracked: "config.json tmp/1.json", want: "config.json"},
+		{name: "settings outside git", service: "command = 'serve'", untracked: "config.json db.json tmp/1.json", want: "config.json"},
 		{name: "own dotenv", service: "command = 'serve'\ndir = 'api'", tracked: "api/app.js", untracked: ".env api/.env.local", want: "api/.env.local api/app.js"},
 		{name: "devctl's dotenv", service: "command = 'serve'", tracked: "app.js", untracked: ".env .env.development", want: ".env.development app.js"},
 		{name: "tunnel", service: "command = 'ssh -N -L 5432:db:5432 gate'", tracked: "app.js"},

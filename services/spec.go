@@ -161,6 +161,6 @@ const (
 	ImagePart   = "its image"
 	FolderPart  = "its folder"
 	UnsetPart   = "env." // begins the name of one for each of Unset
-	// UnpreparedPart is there once a Prepared service was relaunched over changed sources.
+	// UnpreparedPart is there if a Prepared service's sources changed between its build and its spawn.
 	UnpreparedPart = "the sources that it was built from"
 )

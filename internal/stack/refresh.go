@@ -29,7 +29,11 @@ func (r refreshing) Visit(ctx context.Context, turn runner.Turn) (runner.Result,
 			}
 		}
 	}
+	built := r.visitors.beforeBuild(turn, r.task)
 	result, err := r.Node.Visit(ctx, turn)
+	if result.State == runner.Done {
+		built()
+	}
 	for name, service := range r.visitors.services {
 		// What a service's own users write is no reason to take their state from the next of them.
 		if result.State != runner.Skipped && !slices.Contains(needed, name) {
@@ -52,7 +56,7 @@ func (s *serviceVisitor) refresh(ctx context.Context, turn runner.Turn, task str
 	if err != nil || len(compared.changes) == 0 {
 		return err
 	}
-	if s.seededFor(task) || s.visitors.resolver.HasOpaqueTask(s.Name) { // no task runs twice
+	if s.seededFor(task) || len(s.opaque) > 0 { // no task runs twice
 		turn.Warn("%s is stale, since %s during this run; if a task did that, make %[1]s depend on it", s.Name, compared.changes)
 		return nil
 	}
@@ -61,6 +65,9 @@ func (s *serviceVisitor) refresh(ctx context.Context, turn runner.Turn, task str
 	second := &session{client: client.Client{Stack: w.stack.Stack}, console: w.console}
 	if _, err = second.open(ctx, w.opening(s.visitors.resolver, []string{s.Name})); err == nil {
 		request := client.Ensure{Spec: spec, Stage: reached, Reason: compared.reason()}
+		if spec.Prepared { // by its pre_start
+			s.sourcesNow(turn)()
+		}
 		_, err = second.client.Ensure(ctx, request, func(p client.Progress) { turn.Waiting(s.Name + ": " + p.Text) })
 	}
 	if err = cmp.Or(err, second.close()); err != nil {

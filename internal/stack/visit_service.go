@@ -24,16 +24,19 @@ type serviceVisitor struct {
 	policy   client.Replace
 	needed   services.Stage
 	tasks    []string // the nodes before it, with no service in between
+	opaque   []string // the declared names of those that run only when it is stale
 
-	spec    *services.Spec // nil until its first node's turn
-	reason  string         // why a running launch won't do
-	ensured bool           // the supervisor has been asked for it
-	arrival client.Arrival
-	arrived bool         // it got as far as the plan needs
-	reached atomic.Int32 // a services.Stage
+	spec       *services.Spec // nil until its first node's turn
+	reason     string         // why a running launch won't do
+	wasRunning bool           // when it was compared
+	ensured    bool           // the supervisor has been asked for it
+	arrival    client.Arrival
+	arrived    bool         // it got as far as the plan needs
+	reached    atomic.Int32 // a services.Stage
 
 	outdated   atomic.Bool // a task has ended since it was compared, and may have changed its files
 	refreshing sync.Mutex
+	noting     sync.Once // of its sources before a build
 
 	// In a preview.
 	preview *comparison
@@ -43,6 +46,7 @@ type serviceVisitor struct {
 func (v *visitors) newService(planned *plan.Service) *serviceVisitor {
 	w := v.walk
 	s := &serviceVisitor{Service: planned, visitors: v, policy: w.policy(planned.Name), needed: planned.Needed, tasks: w.plan.TasksBehind(planned.Name)}
+	s.opaque = v.resolver.OpaqueTasks(planned.Name)
 	if s.needed == services.Complete && w.calledByHookOf(planned.Name) {
 		s.needed = services.Ready // as for `devctl run seed` in post_start, which can't wait for itself
 	}
@@ -157,6 +161,7 @@ func (s *serviceVisitor) prepare(ctx context.Context, turn runner.Turn) error {
 		}
 		return runner.Contained{Err: err}
 	}
+	s.beforePreStart(turn)
 	if w.restart == nil || s.policy == client.Keep {
 		return nil
 	}
@@ -172,7 +177,7 @@ func (s *serviceVisitor) prepare(ctx context.Context, turn runner.Turn) error {
 func (s *serviceVisitor) resolve(ctx context.Context, turn runner.Turn) error {
 	spec, compared, err := s.current(ctx, turn)
 	if err == nil {
-		s.spec, s.reason = spec, compared.reason()
+		s.spec, s.reason, s.wasRunning = spec, compared.reason(), compared.running
 	}
 	return err
 }

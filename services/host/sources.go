@@ -55,9 +55,9 @@ func (h *Host) completeFingerprint(spec *services.Spec) (_ *services.Spec, chang
 			}
 		}
 		add(fresh.Fold(services.SourcesPart, files))
-	}
-	if spec.Spawned && spec.Prepared && len(changed) > 0 {
-		add(fresh.NewPart(services.UnpreparedPart, ""))
+		if spec.Prepared && (spec.Spawned && len(changed) > 0 || editedSincePrepared(h.site, files)) {
+			add(fresh.NewPart(services.UnpreparedPart, ""))
+		}
 	}
 	return &completed, changed, nil
 }

@@ -38,7 +38,7 @@ func (r *Resolver) Service(ctx context.Context, mode Mode, target Target) (*serv
 		Restart:        services.Restart{Policy: services.Policy(declared.Restart.Effective()), MaxRetries: int(declared.Restart.MaxRetries), Backoff: declared.Restart.Backoff},
 		Caller:         services.Caller{Env: r.in.Caller, Overrides: target.Overrides, Profile: r.in.Profile},
 		Watch:          r.serviceWatch(declared),
-		Prepared:       declared.Hooks.PreStart != nil || r.HasOpaqueTask(declared.Name),
+		Prepared:       declared.Hooks.PreStart != nil || len(r.OpaqueTasks(declared.Name)) > 0,
 	}
 	for _, step := range []func(*services.Spec) error{e.fillProcess, e.fillHooks, e.fillCheck, e.fillContainer, e.fillGrant} {
 		if err := step(spec); err != nil {

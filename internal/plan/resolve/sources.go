@@ -253,11 +253,11 @@ func (r *Resolver) vouchedOutputs(service string) []*glob.Matcher {
 	return matchers
 }
 
-// HasOpaqueTask reports whether a task before a service runs only when that is stale.
-func (r *Resolver) HasOpaqueTask(service string) bool {
-	return slices.ContainsFunc(r.TasksBehind(service), func(task string) bool {
-		isSeed := slices.ContainsFunc(r.config.Graph.Reach([]string{task}, nil), func(name string) bool { return r.config.Services[name] != nil })
-		return r.isOpaque(task) && !isSeed
+// OpaqueTasks lists the tasks before a service that run only when it is stale.
+func (r *Resolver) OpaqueTasks(service string) []string {
+	isService := func(name string) bool { return r.config.Services[name] != nil }
+	return slices.DeleteFunc(r.TasksBehind(service), func(task string) bool {
+		return !r.isOpaque(task) || slices.ContainsFunc(r.config.Graph.Reach([]string{task}, nil), isService)
 	})
 }
 

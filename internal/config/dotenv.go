@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -43,11 +42,6 @@ func (s *Scope) AbsAll(paths []string) []string {
 type Dotenv struct {
 	Name string // relative to the checkout
 	text []byte
-}
-
-// ReadDotenv is Config.Dotenv for a checkout that has no config.
-func ReadDotenv(ctx context.Context, root, path string) (Dotenv, error) {
-	return (&Config{Root: root, reader: newReader(awaitPipe(ctx))}).Dotenv(path)
 }
 
 // Dotenv gives a dotenv file, the same each time. One that isn't there is empty:

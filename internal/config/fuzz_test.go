@@ -63,7 +63,7 @@ func FuzzDotenv(f *testing.F) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		file, err := ReadDotenv(t.Context(), root, path)
+		file, err := (&Config{Root: root, reader: withoutPipes()}).Dotenv(path)
 		if err == nil {
 			for _, doubt := range file.Doubts(func(string) bool { return false }) {
 				if doubt.Line > strings.Count(text, "\n")+1 {

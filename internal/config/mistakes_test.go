@@ -52,7 +52,7 @@ func (fs files) problems(t testing.TB) Problems {
 
 func read(t testing.TB, path string) string {
 	t.Helper()
-	text, err := ReadText(t.Context(), path)
+	text, err := readText(path)
 	if err != nil {
 		t.Fatal(err)
 	}

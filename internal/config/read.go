@@ -66,12 +66,6 @@ func (c *Config) Piped() Piped {
 	return maps.Clone(c.reader.piped)
 }
 
-// ReadText reads a file as UTF-8 with LF line ends, however an editor saved it.
-// Only the wait for a pipe heeds ctx.
-func ReadText(ctx context.Context, path string) ([]byte, error) {
-	return newReader(awaitPipe(ctx)).read(path)
-}
-
 // awaitPipe bounds the wait, since opening a pipe that has no writer never returns.
 func awaitPipe(ctx context.Context) func(path string) ([]byte, error) {
 	return func(path string) ([]byte, error) {
@@ -92,6 +86,7 @@ func awaitPipe(ctx context.Context) func(path string) ([]byte, error) {
 	}
 }
 
+// readText reads a file as UTF-8 with LF line ends, however an editor saved it.
 func readText(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -115,7 +110,7 @@ func readText(path string) ([]byte, error) {
 	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), nil
 }
 
-// unreadable reports ReadText's error without the path a second time.
+// unreadable reports a reader's error without the path a second time.
 func unreadable(name string, err error) Problem {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err

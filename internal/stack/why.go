@@ -149,6 +149,8 @@ func (s *Stack) whyService(ctx context.Context, resolver *resolve.Resolver, name
 		case node.State != runner.WouldRun:
 		case node.Node == name:
 			add("the next `devctl up` restarts it", node.Detail)
+		case task != nil && task.Builds && !task.Sourced:
+			add("the next `devctl up` runs "+node.Node, "it has no sources; if its outputs change, "+name+" restarts")
 		case task != nil && task.Sourced || !p.Graph.Has(node.Node): // or one file of a task's `each`
 			add("the next `devctl up` runs "+node.Node, node.Detail)
 		}

@@ -33,6 +33,9 @@ func (s *serviceVisitor) sourcesNow(turn runner.Turn) (note func()) {
 	if sources == nil {
 		return func() {}
 	}
+	if sources.Inferred {
+		sources.Include = nil // a file that counts only because the command names it is what the build makes
+	}
 	survey, err := v.surveys.take(*sources, turn.Commands())
 	if err != nil { // its spawn reports that
 		return func() {}

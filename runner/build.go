@@ -53,7 +53,8 @@ func (u *unit) buildStamped(ctx context.Context, d decision, ledger *proc.Ledger
 		stop := d.verdict.Observe()
 		defer stop()
 		var end func()
-		if end, err = a.run(ctx, d.reason+refusal, ledger); end != nil {
+		end, err = a.run(ctx, d.reason+refusal, ledger)
+		if end != nil {
 			defer end()
 		}
 	}

@@ -68,7 +68,8 @@ func (f *fan) settle(ctx context.Context) (unsettled string, err error) {
 		}
 	}
 	for _, dependency := range f.made {
-		if unsettled = dependency.Rewritten(func(path string) bool { return own[path] }); unsettled != "" {
+		unsettled = dependency.Rewritten(func(path string) bool { return own[path] })
+		if unsettled != "" {
 			for _, verdict := range f.verdicts {
 				err = cmp.Or(err, verdict.Forget())
 			}

@@ -82,7 +82,8 @@ func takeNamedLock(ctx context.Context, base string, self lockHolder, around []s
 		attempt, cancel := context.WithCancel(ctx)
 		var following sync.WaitGroup
 		unlock, err := statefile.Lock(attempt, path+".lock", func() {
-			if nested = slices.Contains(around, holderOf(path).Token); nested {
+			nested = slices.Contains(around, holderOf(path).Token)
+			if nested {
 				cancel()
 			} else {
 				following.Go(func() { followHolder(attempt, path, waiting) })

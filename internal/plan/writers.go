@@ -43,7 +43,8 @@ func (b *builder) findWriters() {
 			continue
 		}
 		w := Writer{Node: name}
-		if w.Patterns, w.inPlace = b.resolver.OutputPatterns(task.Target); len(w.Patterns) > 0 {
+		w.Patterns, w.inPlace = b.resolver.OutputPatterns(task.Target)
+		if len(w.Patterns) > 0 {
 			w.Dir, _ = b.resolver.WorkDir(b.ctx, task.Target) // its own turn reports a fault
 			b.Writers = append(b.Writers, w)
 		}

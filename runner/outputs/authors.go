@@ -115,7 +115,8 @@ func Under(others map[string]bool, path string) bool {
 		if end < 0 {
 			break
 		}
-		if path = path[:end]; others[path] {
+		path = path[:end]
+		if others[path] {
 			return true
 		}
 	}

@@ -59,7 +59,8 @@ func (r *Resolver) fileNames(target Target) ([]string, error) {
 			return files, nil //nolint:nilerr // as with $DEVCTL_FILE; each file's own turn reports a real fault
 		}
 		for _, output := range outputs[file] {
-			if output = path.Clean(output); output != glob.Escape(file) {
+			output = path.Clean(output)
+			if output != glob.Escape(file) {
 				generated[output] = true
 			}
 		}

@@ -214,7 +214,8 @@ func (r *Resolver) runsWhatIsBuilt(service *config.Service, command shell.Comman
 				break
 			}
 		}
-		if found = call[0] != "" && slices.ContainsFunc(candidates, isBuilt); !found {
+		found = call[0] != "" && slices.ContainsFunc(candidates, isBuilt)
+		if !found {
 			return false
 		}
 	}

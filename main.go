@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	"devctl/containers/relay"
 	"devctl/internal/gateway"
 	"devctl/internal/stack"
 	"devctl/internal/supervisor"
@@ -30,6 +31,8 @@ func runRole(args []string) int {
 			return gateway.Main(args[1:])
 		case "__" + keeper.Role:
 			return keeper.Main()
+		case "__" + relay.Role:
+			return relay.Main(args[1:])
 		}
 	}
 	return cli.Main(args)

@@ -23,13 +23,14 @@ type Container struct {
 
 	engine   *Engine
 	id       string
+	link     *hostLink                     // nil unless this process started it
 	attached atomic.Pointer[attachment]    // from Start, until Follow takes it
 	started  atomic.Pointer[containerInfo] // as seen while it ran
 }
 
 // An attachment carries all of a container's output, as it is written.
 type attachment struct {
-	io.ReadCloser
+	api.Stream
 	tty bool
 }
 
@@ -40,9 +41,15 @@ type containerInfo struct {
 		OOMKilled     bool
 	}
 	Config struct {
-		Tty        bool
-		StopSignal string
-		Labels     labels
+		Tty              bool
+		StopSignal, User string
+		Labels           labels
+	}
+	NetworkSettings struct {
+		Networks map[string]struct {
+			IPAddress, Gateway string
+			IPPrefixLen        int
+		}
 	}
 }
 
@@ -141,6 +148,12 @@ func (c *Container) Signal(ctx context.Context, name string) error {
 // Remove kills the container and removes it with its anonymous volumes. One
 // that is already gone is no error.
 func (c *Container) Remove(ctx context.Context) error {
+	unlinked := make(chan error, 1)
+	go func() { unlinked <- c.link.close(ctx) }()
+	return errors.Join(c.remove(ctx), <-unlinked)
+}
+
+func (c *Container) remove(ctx context.Context) error {
 	if unread := c.attached.Swap(nil); unread != nil {
 		unread.Close()
 	}

@@ -31,7 +31,7 @@ func Connect(ctx context.Context, want string, environ []string, runDir string) 
 	if want != "" && want != Podman && want != Docker {
 		return nil, fmt.Errorf("unknown container engine %q; use %q or %q", want, Podman, Docker)
 	}
-	s := search{want: want, environ: environ}
+	s := search{want: want, environ: environ, system: runtime.GOOS}
 	for _, c := range s.candidates() {
 		e, err := s.try(ctx, c)
 		if err == nil {
@@ -80,6 +80,7 @@ func (c candidate) String() string {
 
 type search struct {
 	want    string
+	system  string // as in GOOS
 	environ env.List
 	tried   []string
 }
@@ -120,7 +121,11 @@ func (s *search) candidates() []candidate {
 			address := Address{Kind: Podman, URL: host, Identity: s.environ.Get("CONTAINER_SSHKEY")}
 			named = append(named, candidate{Address: address, variable: "CONTAINER_HOST", binding: true})
 		}
-		defaultSockets = s.defaultSockets(Podman)
+		if connection, isNamed := s.podmanConnection(); isNamed {
+			named = append(named, connection...)
+		} else {
+			defaultSockets = append(connection, s.defaultSockets(Podman)...)
+		}
 	}
 	if host := s.environ.Get("DOCKER_HOST"); host != "" {
 		address := Address{Kind: Docker, URL: host}

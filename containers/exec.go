@@ -82,12 +82,7 @@ func (c *Container) exec(ctx context.Context, o ExecOptions, marker string) (int
 		go c.engine.forwardResizes(ctx, path+"/resize", Size{o.Rows, o.Cols}, o.Resized)
 	}
 	if o.Stdin != nil {
-		go func() { // a command need not read all of it
-			_, _ = io.Copy(stream, o.Stdin)
-			if !o.TTY { // there it would end the output too
-				_ = stream.CloseWrite()
-			}
-		}()
+		go forwardInput(stream, o.Stdin, o.TTY)
 	}
 	err = api.Split(stream, o.TTY, orDiscard(o.Stdout), orDiscard(o.Stderr))
 	close(outputOver)
@@ -99,6 +94,13 @@ func (c *Container) exec(ctx context.Context, o ExecOptions, marker string) (int
 		return 0, err
 	}
 	return c.engine.execStatus(ctx, path)
+}
+
+func forwardInput(to api.Stream, input io.Reader, tty bool) {
+	_, _ = io.Copy(to, input) // a command need not read all of it
+	if !tty {                 // there it would end the output too
+		_ = to.CloseWrite()
+	}
 }
 
 // isReset reports how a socket ends when its peer leaves input unread.

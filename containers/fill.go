@@ -153,15 +153,21 @@ func (e *Engine) copyUp(ctx context.Context, from, to string, l labels) error {
 	return err
 }
 
+func (e *Engine) ensureEmptyImage(ctx context.Context) error {
+	if image, err := e.Image(ctx, emptyImage); err != nil || image.ID != "" {
+		return err
+	}
+	empty := bytes.NewReader(make([]byte, 1024)) // the two blocks that end a tar
+	request := api.Post("/images/create").With("fromSrc", "-", "repo", emptyImage).Sending("application/x-tar", empty)
+	if err := e.transfer(ctx, request, func(string) {}); err != nil {
+		return fmt.Errorf("cannot import the empty image %s: %w", emptyImage, err)
+	}
+	return nil
+}
+
 func (e *Engine) createHelper(ctx context.Context, name, bind string, l labels) (*Container, error) {
-	if image, err := e.Image(ctx, emptyImage); err != nil {
+	if err := e.ensureEmptyImage(ctx); err != nil {
 		return nil, err
-	} else if image.ID == "" {
-		empty := bytes.NewReader(make([]byte, 1024)) // the two blocks that end a tar
-		request := api.Post("/images/create").With("fromSrc", "-", "repo", emptyImage).Sending("application/x-tar", empty)
-		if err := e.transfer(ctx, request, func(string) {}); err != nil {
-			return nil, fmt.Errorf("cannot import the empty image %s: %w", emptyImage, err)
-		}
 	}
 	return e.create(ctx, name, createBody{
 		Image: emptyImage, Cmd: []string{noCommand}, Labels: l,

@@ -16,15 +16,25 @@ import (
 )
 
 type imageInfo struct {
-	ID               string
-	Os, Architecture string
-	RootFS           struct{ Layers []string }
-	Config           struct {
+	ID                        string
+	Os, Architecture, Variant string
+	RootFS                    struct{ Layers []string }
+	Config                    struct {
 		Entrypoint, Cmd, Env         []string
 		User, WorkingDir, StopSignal string
 		Volumes                      map[string]struct{}
 		Healthcheck                  struct{ Test []string }
 	}
+}
+
+// isFor reports whether the image is for a platform such as linux/arm/v7, or "" for any.
+func (i imageInfo) isFor(platform string) bool {
+	if platform == "" {
+		return true
+	}
+	parts := append(strings.Split(strings.ToLower(platform), "/"), "", "")
+	architecture := strings.NewReplacer("x86_64", "amd64", "x86-64", "amd64", "aarch64", "arm64").Replace(parts[1])
+	return i.Os == parts[0] && (architecture == "" || i.Architecture == architecture) && (parts[2] == "" || i.Variant == "" || i.Variant == parts[2])
 }
 
 func (i imageInfo) content() string {
@@ -70,6 +80,12 @@ func (e *Engine) Untag(ctx context.Context, name string) error {
 	return nil
 }
 
+// Fetch is the part of Prepare that pulls the image.
+func (e *Engine) Fetch(ctx context.Context, spec Spec, env []string, progress func(string)) (Image, error) {
+	info, err := e.ensureImage(ctx, spec, env, progress)
+	return Image{info.ID, info.content()}, err
+}
+
 func (e *Engine) ensureImage(ctx context.Context, spec Spec, env []string, progress func(string)) (imageInfo, error) {
 	if spec.Build != "" {
 		image, err := e.image(ctx, spec.Build)
@@ -81,8 +97,12 @@ func (e *Engine) ensureImage(ctx context.Context, spec Spec, env []string, progr
 	switch spec.Pull {
 	case "always":
 	case "", "missing", "never":
-		if image, err := e.image(ctx, spec.Image); image.ID != "" || err != nil {
+		image, err := e.image(ctx, spec.Image)
+		if image.ID != "" && image.isFor(spec.Platform) || err != nil {
 			return image, err
+		}
+		if spec.Pull == "never" && image.ID != "" {
+			return imageInfo{}, fmt.Errorf(`%s has the image %s for %s/%s, not for %s, and pull is "never"; build or pull it for that platform`, e.address.Kind, spec.Image, image.Os, image.Architecture, spec.Platform)
 		}
 		if spec.Pull == "never" {
 			return imageInfo{}, fmt.Errorf(`%s has no image %s, and pull is "never"; build or pull it first`, e.address.Kind, spec.Image)
@@ -90,7 +110,7 @@ func (e *Engine) ensureImage(ctx context.Context, spec Spec, env []string, progr
 	default:
 		return imageInfo{}, fmt.Errorf(`pull is %q; use "missing", "always" or "never"`, spec.Pull)
 	}
-	if err := e.pull(ctx, spec.Image, env, progress); err != nil {
+	if err := e.pull(ctx, spec.Image, spec.Platform, env, progress); err != nil {
 		return imageInfo{}, fmt.Errorf("cannot pull %s: %w", spec.Image, err)
 	}
 	image, err := e.image(ctx, spec.Image)
@@ -100,13 +120,13 @@ func (e *Engine) ensureImage(ctx context.Context, spec Spec, env []string, progr
 	return image, err
 }
 
-func (e *Engine) pull(ctx context.Context, image string, env []string, progress func(string)) error {
+func (e *Engine) pull(ctx context.Context, image, platform string, env []string, progress func(string)) error {
 	progress("pulling " + image)
 	// Without a tag, an engine pulls every tag there is.
 	if !strings.Contains(image[strings.LastIndex(image, "/")+1:], ":") {
 		image += ":latest"
 	}
-	request := api.Post("/images/create").With("fromImage", image)
+	request := api.Post("/images/create").With("fromImage", image, "platform", platform)
 	login, err := registry.Find(ctx, image, env, e.client.Podman)
 	if err != nil { // a public image needs none
 		progress("going on without credentials: " + err.Error())

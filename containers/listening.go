@@ -28,7 +28,7 @@ func (n NotListening) Error() string { return string(n) }
 // Listening returns nil once the program inside accepts connections through a
 // published port. Connecting to the port proves nothing, because the engine's
 // forwarder answers. So it reads the container's socket table or, if the engine is in
-// a VM, checks that the forwarder keeps a connection open.
+// a VM, checks that the forwarder keeps a connection open. There a UDP port shows nothing, and passes.
 func (c *Container) Listening(ctx context.Context, port Port) error {
 	info, err := c.cachedInfo(ctx)
 	if err != nil {
@@ -39,10 +39,13 @@ func (c *Container) Listening(ctx context.Context, port Port) error {
 	}
 	wait := forwarderLag
 	if isLocalProcess(info.State.Pid, c.id) {
-		if err := listensInside(info.State.Pid, port.Inner); err != nil {
+		if err := listensInside(info.State.Pid, port); err != nil {
 			return err
 		}
 		wait = 0
+	}
+	if port.UDP {
+		return nil
 	}
 	return staysConnected(ctx, port, wait)
 }
@@ -69,8 +72,12 @@ func isLocalProcess(pid int, id string) bool {
 
 // listensInside reads the IPv4 and IPv6 tables concurrently and stops early, since
 // each read makes the kernel walk every connection on the machine.
-func listensInside(pid, port int) error {
-	files := []string{"tcp", "tcp6"}
+func listensInside(pid int, published Port) error {
+	port, files := published.Inner, []string{published.protocol(), published.protocol() + "6"}
+	state := listeningState
+	if published.UDP {
+		state = unconnectedState
+	}
 	found := make(chan net.IP, len(files))
 	for _, file := range files {
 		go func() {
@@ -80,7 +87,7 @@ func listensInside(pid, port int) error {
 				return
 			}
 			defer table.Close()
-			found <- listener(table, port)
+			found <- listener(table, port, state)
 		}()
 	}
 	problem := NotListening(fmt.Sprintf("nothing listens on port %d in the container", port))
@@ -94,13 +101,19 @@ func listensInside(pid, port int) error {
 	return problem
 }
 
-// listener returns an address at which a /proc/net/tcp has port in the state
-// LISTEN, a loopback one only if there is no other, or nil.
-func listener(table io.Reader, port int) (found net.IP) {
+// The states of a server's socket, in /proc/net/tcp and /proc/net/udp.
+const (
+	listeningState   = "0A"
+	unconnectedState = "07"
+)
+
+// listener returns an address at which a table has port in a state, a loopback
+// one only if there is no other, or nil.
+func listener(table io.Reader, port int, state string) (found net.IP) {
 	suffix := fmt.Sprintf(":%04X", port)
 	for lines := bufio.NewScanner(table); lines.Scan(); {
 		fields := strings.Fields(lines.Text())
-		if len(fields) < 4 || fields[3] != "0A" {
+		if len(fields) < 4 || fields[3] != state {
 			continue
 		}
 		address, matches := strings.CutSuffix(fields[1], suffix)

@@ -1,11 +1,14 @@
 package containers
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"devctl/containers/internal/api"
+	"devctl/sys/fault"
 	"devctl/sys/statefile"
 )
 
@@ -16,6 +19,9 @@ const (
 	interfacesChanged = "route ip+net: no such network interface"
 	networkAttempts   = 8
 )
+
+const poolsFix = "take down a stack that `devctl instances` lists, run `docker network prune`, or make room for 256 with " +
+	`"default-address-pools": [{"base": "10.200.0.0/16", "size": 24}] in Docker's daemon.json`
 
 type networkInfo struct {
 	ID, Name string
@@ -35,6 +41,9 @@ func (e *Engine) ensureNetwork(ctx context.Context, owner Owner, stateDir string
 		err = e.createNetwork(ctx, owner)
 	} else if err == nil && !owner.owns(found.Labels) {
 		return e.notOurs("network", name)
+	}
+	if err != nil && mentions(err, "non-overlapping ipv4 address pool", "address pools have been fully subnetted") {
+		return fault.New(poolsFix, "Docker has no subnet left for this stack's network: each takes one, and by default it has about 30")
 	}
 	if err != nil {
 		return fmt.Errorf("cannot create network %s: %w", name, err)
@@ -57,6 +66,17 @@ func (e *Engine) createNetwork(ctx context.Context, owner Owner) error {
 			return err
 		}
 	}
+}
+
+// gatewayOf returns the address that the engine's machine has on a stack's network.
+func (e *Engine) gatewayOf(ctx context.Context, network string) (string, error) {
+	info, err := api.Fetch[struct {
+		IPAM struct{ Config []struct{ Gateway string } }
+	}](ctx, e.client, api.Get("/networks/"+network))
+	if err != nil || len(info.IPAM.Config) == 0 {
+		return "", cmp.Or(err, errors.New("the network has no gateway"))
+	}
+	return info.IPAM.Config[0].Gateway, nil
 }
 
 func (e *Engine) removeNetworks(ctx context.Context, owner Owner) error {

@@ -23,6 +23,8 @@ func interfacesInFlux(r *rig) {
 
 	r.fails(create("could not find free subnet", 1), "could not find free subnet")
 	equal(r, asked.Load(), 1)
+	r.fails(create("all predefined address pools have been fully subnetted", 1), "default-address-pools")
+	r.fails(create("could not find an available, non-overlapping IPv4 address pool among the defaults", 1), "no subnet left")
 	r.fails(create(podmanSays, 1000), podmanSays)
 	equal(r, asked.Load(), networkAttempts)
 	r.ok(create(podmanSays, 2))

@@ -14,6 +14,8 @@ const (
 	labelStack   = "devctl.stack"
 	labelHome    = "devctl.home"
 	labelService = "devctl.service" // on a service's container
+	labelTask    = "devctl.task"    // on a task's container
+	labelRun     = "devctl.run"     // on that, and on its helper: Spec.Run
 	labelVolume  = "devctl.volume"  // on a stack's volume: its name in the config
 )
 

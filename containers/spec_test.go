@@ -32,7 +32,7 @@ func TestListener(t *testing.T) {
    6: 0200590A:0052 0100590A:0053 01
 `
 	for port, want := range map[int]string{8080: "::", 80: "0.0.0.0", 81: "::1", 82: "<nil>", 83: "<nil>"} {
-		equal(t, listener(strings.NewReader(table), port).String(), want)
+		equal(t, listener(strings.NewReader(table), port, listeningState).String(), want)
 	}
 }
 

@@ -28,7 +28,13 @@ func (e *Engine) Prepare(ctx context.Context, spec Spec, env []string, stateDir 
 		}
 	}
 	network := make(chan error, 1)
-	go func() { network <- e.ensureNetwork(ctx, spec.Owner, stateDir) }()
+	go func() {
+		if spec.NoNetwork {
+			network <- nil
+			return
+		}
+		network <- e.ensureNetwork(ctx, spec.Owner, stateDir)
+	}()
 	image, err := e.ensureImage(ctx, spec, env, progress)
 	if err == nil {
 		err = e.ensureVolumes(ctx, spec, stateDir, progress)
@@ -38,6 +44,9 @@ func (e *Engine) Prepare(ctx context.Context, spec Spec, env []string, stateDir 
 		err = networkErr
 	}
 	spec.ImageID, spec.ImageContent, spec.OwnInit = image.ID, image.content(), hasOwnInit(spec, image)
+	if err == nil && spec.Run != "" {
+		err = e.writeAsCaller(ctx, &spec, image)
+	}
 	return spec, err
 }
 
@@ -87,6 +96,20 @@ func (e *Engine) RemoveLeftover(ctx context.Context, owner Owner, service string
 		return err
 	}
 	return c.Remove(ctx)
+}
+
+// RemoveAbandoned removes the containers of the stack's tasks whose Run is not alive,
+// and counts the containers that the stack has besides.
+func (e *Engine) RemoveAbandoned(ctx context.Context, owner Owner, alive func(run string) bool) (left int, err error) {
+	all, err := e.ownContainers(ctx, owner)
+	for _, c := range all {
+		if run := c.Labels[labelRun]; run == "" || alive(run) {
+			left++
+		} else {
+			err = errors.Join(err, e.Container(c.ID).Remove(ctx))
+		}
+	}
+	return left, err
 }
 
 // Down kills and removes a stack's containers and its network, and if volumes

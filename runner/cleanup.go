@@ -20,7 +20,7 @@ func (u *unit) cleanUp(ctx context.Context, job shell.Job) error {
 	if job.Foreground {
 		defer signals.ignoreHangups()()
 	}
-	return u.Executor.Execute(context.WithoutCancel(ctx), job, signals)
+	return u.executor().Execute(context.WithoutCancel(ctx), job, signals)
 }
 
 // relays returns writers to two files that never fail. If the files are the same,

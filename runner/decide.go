@@ -103,7 +103,7 @@ func (u *unit) examine() (d decision, err error) {
 	if u.Cache && !u.usesCache(d.verdict) {
 		u.turn.Warn("it is not cached, since its `outputs` take in the source %q; narrow them, or drop `cache`", u.Redact(d.verdict.InPlace[0]))
 	}
-	if pending != "" {
+	if pending != "" || u.Derived {
 		return d, nil // what would run first may well make the missing sources
 	}
 	for _, pattern := range d.verdict.Unmatched {

@@ -92,7 +92,7 @@ func (u *unit) attempt(ctx context.Context, reason string, ledger *proc.Ledger) 
 		flush = func() { stdout.flush(); stderr.flush() }
 	}
 
-	err := u.Executor.Execute(ctx, job, run.Signals)
+	err := u.executor().Execute(ctx, job, run.Signals)
 	flush()
 	if u.Cleanup.IsZero() {
 		return err

@@ -76,18 +76,11 @@ func statusError(status int) error {
 
 // signalJob asks a job to end, and returns a channel for when its time is up.
 func signalJob(process *shell.Process, job shell.Job, cause error) <-chan time.Time {
-	interrupt, ok := errors.AsType[Interrupt](cause)
-	switch {
-	case !ok:
-		process.Signal(syscall.SIGTERM, false)
-		return time.After(abortGrace)
-	case interrupt.Signal != syscall.SIGINT:
-		process.Signal(interrupt.Signal, false)
-		return time.After(signalGrace)
-	case job.Foreground && inForeground():
+	signal, expired := Ending(cause)
+	if signal == syscall.SIGINT && job.Foreground && inForeground() {
 		process.Halt() // the terminal has signalled the whole group
-	default:
-		process.Signal(syscall.SIGINT, false)
+	} else {
+		process.Signal(signal, false)
 	}
-	return nil
+	return expired
 }

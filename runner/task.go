@@ -63,6 +63,10 @@ type Script struct {
 	Timeout          time.Duration
 	Sources, Outputs []string
 	Locks            []NamedLock
+	// Executor, if set, takes the place of the Task's.
+	Executor Executor
+	// Derived is set if the user did not write Sources, so that one may well match nothing.
+	Derived bool
 	// Unfetched is set in a preview if values of plugins or recipes are missing.
 	Unfetched bool
 	// Settings gives what the fingerprint covers beyond files, arguments and
@@ -243,6 +247,8 @@ func (u *unit) tryUpdate(ctx context.Context) (Result, error) {
 	}
 	return u.result(Done, d), nil
 }
+
+func (u *unit) executor() Executor { return cmp.Or(u.Script.Executor, u.Task.Executor) }
 
 // stamped reports whether a success of the unit is recorded.
 func (u *unit) stamped() bool { return u.Sourced || len(u.Outputs) > 0 }

@@ -4,12 +4,14 @@
 package services
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"devctl/containers"
 	"devctl/runner/fresh"
+	"devctl/services/dataserver"
 	"devctl/shell"
 	"devctl/sys/redact"
 	"devctl/sys/watch"
@@ -24,6 +26,7 @@ type Spec struct {
 	Dir     string
 	Env     []string // on the host: for the command, its hooks and its checks
 	Ports   map[string]int
+	UDP     []string // the names of the Ports that take datagrams
 	TTY     bool
 	Needs   []string // the services to stop after this one
 
@@ -66,6 +69,19 @@ func (s *Spec) HasPort(number int) bool {
 	return false
 }
 
+// IsUDP reports whether the port of that name takes datagrams.
+func (s *Spec) IsUDP(name string) bool { return slices.Contains(s.UDP, name) }
+
+// HasTCPPort is HasPort for those that take connections.
+func (s *Spec) HasTCPPort(number int) bool {
+	for name, own := range s.Ports {
+		if own == number && !s.IsUDP(name) {
+			return true
+		}
+	}
+	return false
+}
+
 // Redact masks the Secrets, and the password of any URL, in a message. Cut a message only after this.
 func (s *Spec) Redact(message string) string {
 	if message == "" {
@@ -86,14 +102,19 @@ type Caller struct {
 type Container struct {
 	containers.Spec
 	Engine   string // "", or the kind that it must be
+	Origin   string // the image, or the one that its build starts from
 	Address  containers.Address
 	PortName map[string]containers.Port
 }
 
+// DataServer names the data server that its image is, or is "".
+func (c *Container) DataServer() string { return dataserver.OfImage(cmp.Or(c.Origin, c.Image)) }
+
 // A Check decides whether a service is ready, and then whether it is healthy.
 // At most one of its kinds is set; with none, it passes while the process lives.
 type Check struct {
-	Port     string // the name of a port that must accept connections
+	Port     string   // the name of a port that must accept connections
+	AnyPort  []string // likewise, of which one will do
 	Address  string
 	URL      string
 	Command  shell.Command
@@ -103,7 +124,13 @@ type Check struct {
 	Interval, Timeout time.Duration
 	UnhealthyAfter    int
 	ResetAfter        int
+
+	// FromImage is set if an image's HEALTHCHECK is to take this check's place.
+	FromImage *OpenTimings
 }
+
+// OpenTimings are those that the config leaves to an image.
+type OpenTimings struct{ Interval, Timeout, UnhealthyAfter, Startup bool }
 
 // An ExternalCheck is one that the Host has been told how to make.
 type ExternalCheck struct {
@@ -113,7 +140,7 @@ type ExternalCheck struct {
 
 // IsZero reports whether there is nothing to check.
 func (c Check) IsZero() bool {
-	return c.Port == "" && c.Address == "" && c.URL == "" && c.Command.IsZero() && c.Log == "" && c.External == nil
+	return c.Port == "" && len(c.AnyPort) == 0 && c.Address == "" && c.URL == "" && c.Command.IsZero() && c.Log == "" && c.External == nil
 }
 
 // A Policy says which endings are followed by a relaunch.

@@ -26,6 +26,19 @@ func (p Port) in(slot int) int {
 
 func (p Port) moves() bool { return p.Shift && p.Number != 0 }
 
+func (p Port) busy(number int) bool {
+	if p.UDP {
+		return ports.BusyUDP(number)
+	}
+	return ports.Busy(number)
+}
+
+// A socket is a port as a stack holds it: TCP and UDP may share a number.
+type socket struct {
+	number int
+	udp    bool
+}
+
 // An allotment fits one stack's wants in among the other stacks.
 type allotment struct {
 	stack Stack
@@ -121,7 +134,7 @@ func (a *allotment) obstacle(slot int) string {
 		switch number := port.in(slot); {
 		case !port.Shift && moved[number]:
 			return fmt.Sprintf("slot %d needs port %d, which %s keeps with shift = false", slot, number, port.Service)
-		case port.moves() && ports.Busy(number):
+		case port.moves() && port.busy(number) && !a.stack.Releasing(number):
 			return fmt.Sprintf("slot %d needs port %d, which another program listens on or the system reserves", slot, number)
 		}
 	}
@@ -139,7 +152,7 @@ func (a *allotment) assign(old holding) ([]assignment, error) {
 	}
 	unsettled := maps.Clone(wanted)
 	var assigned []assignment
-	users := map[int]string{} // the service on each of the stack's ports
+	users := map[socket]string{} // the service on each of the stack's ports
 	for _, port := range old.Ports {
 		key := portKey{port.Service, port.Name}
 		declared, isDeclared := wanted[key]
@@ -150,8 +163,8 @@ func (a *allotment) assign(old holding) ([]assignment, error) {
 		// An auto port stays whatever the config says: should that change back, a
 		// service that still runs on it isn't restarted.
 		if current || port.Auto {
-			port.Retired = !current
-			assigned, users[port.Number] = append(assigned, port), port.Service
+			port.Retired, port.UDP = !current, declared.UDP
+			assigned, users[socket{port.Number, port.UDP}] = append(assigned, port), port.Service
 		}
 		if current {
 			delete(unsettled, key)
@@ -163,16 +176,19 @@ func (a *allotment) assign(old holding) ([]assignment, error) {
 		if _, ok := unsettled[portKey{port.Service, port.Name}]; !ok {
 			continue
 		}
-		next := assignment{Service: port.Service, Name: port.Name, Auto: port.Number == 0}
+		next := assignment{Service: port.Service, Name: port.Name, Auto: port.Number == 0, UDP: port.UDP}
 		if !next.Auto {
 			next.Number = port.in(old.Slot)
 			next.Conflict, next.Fix = a.conflict(port, old.Slot, users)
-			assigned, users[next.Number] = append(assigned, next), port.Service
+			assigned, users[socket{next.Number, next.UDP}] = append(assigned, next), port.Service
 		} else if slices.Contains(a.want.Services, port.Service) {
 			autos, seeds = append(autos, next), append(seeds, a.stack.Dir()+"\x00"+port.Service+"\x00"+port.Name)
 		}
 	}
-	picked, err := ports.Pick(seeds, func(port int) bool { return a.ports[port] != nil || users[port] != "" })
+	udp := slices.ContainsFunc(autos, func(port assignment) bool { return port.UDP })
+	picked, err := ports.Pick(seeds, func(port int) bool {
+		return a.ports[port] != nil || users[socket{port, false}] != "" || users[socket{port, true}] != "" || udp && ports.BusyUDP(port)
+	})
 	for i, number := range picked {
 		autos[i].Number = number
 	}
@@ -184,7 +200,7 @@ func (a *allotment) assign(old holding) ([]assignment, error) {
 }
 
 // conflict says why the stack can't add a fixed port, and what to do, or "" if it can.
-func (a *allotment) conflict(port Port, slot int, users map[int]string) (reason, fix string) {
+func (a *allotment) conflict(port Port, slot int, users map[socket]string) (reason, fix string) {
 	const anotherSlot = "run `devctl down` and `devctl up` to get other ports"
 	number := port.in(slot)
 	switch other := a.ports[number]; {
@@ -192,8 +208,8 @@ func (a *allotment) conflict(port Port, slot int, users map[int]string) (reason,
 		return fmt.Sprintf("port %d has shift = false and is held by %s", number, other), "run `devctl down` there first"
 	case other != nil:
 		return fmt.Sprintf("port %d is held by %s", number, other), anotherSlot
-	case users[number] != "":
-		return fmt.Sprintf("port %d is held by this stack's %s", number, users[number]), anotherSlot
+	case users[socket{number, port.UDP}] != "":
+		return fmt.Sprintf("port %d is held by this stack's %s", number, users[socket{number, port.UDP}]), anotherSlot
 	case number > highestPort:
 		return fmt.Sprintf("slot %d moves port %d past %d", slot, port.Number, highestPort), "declare a lower one"
 	}

@@ -13,6 +13,7 @@ type Port struct {
 	Service, Name string
 	Number        int  // 0 for auto
 	Shift         bool // false: no slot moves it
+	UDP           bool
 }
 
 // Want is what a stack asks of the registry.
@@ -50,6 +51,7 @@ type assignment struct {
 	Service  string `json:"service"`
 	Name     string `json:"name"`
 	Number   int    `json:"port"`
+	UDP      bool   `json:"udp,omitempty"`
 	Auto     bool   `json:"auto,omitempty"`
 	Retired  bool   `json:"retired,omitempty"`  // an auto port no longer declared so, which may still be in use
 	Conflict string `json:"conflict,omitempty"` // why the port isn't held

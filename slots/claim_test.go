@@ -18,8 +18,12 @@ import (
 // low is a port that, with its first slots, no test and no usual program uses.
 const low = 1207
 
-func fixed(service string, number int) Port  { return Port{service, "http", number, true} }
-func pinned(service string, number int) Port { return Port{service, "http", number, false} }
+func fixed(service string, number int) Port {
+	return Port{Service: service, Name: "http", Number: number, Shift: true}
+}
+func pinned(service string, number int) Port {
+	return Port{Service: service, Name: "http", Number: number}
+}
 
 func shop(ports ...Port) Want { return Want{Project: "shop", Ports: ports, Services: []string{"api"}} }
 

@@ -148,7 +148,7 @@ func (s Step) Conclude(ctx context.Context, engine *containers.Engine, before st
 	}
 	r := record{Build{At: time.Now()}, s.Root, s.Scope, s.record().Demand}
 	if image.ID != "" {
-		r.Name, r.Content = "localhost/devctl-build-"+s.id(), image.Content
+		r.Name, r.Content = s.Name(), image.Content
 		if err := engine.Tag(ctx, image.ID, r.Name); err != nil {
 			return err
 		}

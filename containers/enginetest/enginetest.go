@@ -34,6 +34,7 @@ type Engine struct {
 	settings []string // Env, without the variable that names Socket
 	serve    []string // the server's command line
 	server   *daemon
+	adjust   func(*exec.Cmd) // if set, for each of the engine's commands
 }
 
 // Each runs test against Podman, then Docker. Starting one takes a second or
@@ -58,23 +59,30 @@ func Start(t testing.TB, kind string) *Engine {
 	unlock, err := statefile.Lock(context.Background(), "/run/devctl-enginetest/"+kind, nil)
 	must(t, err)
 	t.Cleanup(unlock)
-	dir, err := os.MkdirTemp("/tmp", "engine") // short, for the sockets' sake
-	must(t, err)
-	e := &Engine{Kind: kind, Image: "localhost/busybox:test", Socket: filepath.Join(dir, "api.sock"), dir: dir}
-	t.Cleanup(func() { sweep(t, dir) })
-	e.settings = []string{
-		"CONTAINER_HOST=", "DOCKER_HOST=", "DOCKER_CONTEXT=", "DOCKER_TLS_VERIFY=",
-		"DEVCTL_ENGINE_SOCKETS=" + e.path("no-sockets"),
-		"DOCKER_CONFIG=" + e.path("docker-config"),
-		"REGISTRY_AUTH_FILE=" + e.write(t, "auth.json", "{}"),
-	}
-	e.configurePodman(t) // even beside Docker, lest a test start the machine's
+	e := newEngine(t, kind)
 	if kind == "podman" {
 		e.startPodman(t)
 	} else {
 		e.startDocker(t)
 	}
 	e.importBusybox(t, busybox)
+	return e
+}
+
+// newEngine returns one with its folder and settings, and nothing running.
+func newEngine(t testing.TB, kind string) *Engine {
+	t.Helper()
+	dir, err := os.MkdirTemp("/tmp", "engine") // short, for the sockets' sake
+	must(t, err)
+	e := &Engine{Kind: kind, Image: "localhost/busybox:test", Socket: filepath.Join(dir, "api.sock"), dir: dir}
+	t.Cleanup(func() { sweep(t, dir) })
+	e.settings = []string{
+		"CONTAINER_HOST=", "DOCKER_DEFAULT_PLATFORM=", "DOCKER_HOST=", "DOCKER_CONTEXT=", "DOCKER_TLS_VERIFY=",
+		"DEVCTL_ENGINE_SOCKETS=" + e.path("no-sockets"),
+		"DOCKER_CONFIG=" + e.path("docker-config"),
+		"REGISTRY_AUTH_FILE=" + e.write(t, "auth.json", "{}"),
+	}
+	e.configurePodman(t) // even beside Docker, lest a test start the machine's
 	return e
 }
 
@@ -101,6 +109,9 @@ func (e *Engine) run(stdin io.Reader, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, e.Kind, args...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = e.dir, e.Environment(), stdin, &stderr
+	if e.adjust != nil {
+		e.adjust(cmd)
+	}
 	output, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("%s %s: %w\n%s", e.Kind, strings.Join(args, " "), err, &stderr)

@@ -52,14 +52,19 @@ func (e *Engine) configurePodman(t testing.TB) {
 // InitPath is the link to Podman's init program. Without it, Podman has none.
 func (e *Engine) InitPath() string { return e.path("init") }
 
-func (e *Engine) startPodman(t testing.TB) {
+func (e *Engine) linkInit(t testing.TB) {
 	t.Helper()
-	testenv.Program(t, "runc")
 	program, err := exec.LookPath("catatonit")
 	if err != nil {
 		program = testenv.Program(t, "tini-static")
 	}
 	must(t, os.Symlink(program, e.InitPath()))
+}
+
+func (e *Engine) startPodman(t testing.TB) {
+	t.Helper()
+	testenv.Program(t, "runc")
+	e.linkInit(t)
 	e.Env = append(slices.Clone(e.settings), "CONTAINER_HOST=unix://"+e.Socket)
 	e.serve = []string{"podman", "system", "service", "--time", "0", "unix://" + e.Socket}
 	e.Serve(t)

@@ -114,6 +114,9 @@ func HasDrive(text string) bool {
 	return len(text) > 2 && 'a' <= text[0]|0x20 && text[0]|0x20 <= 'z' && text[1] == ':' && (text[2] == '\\' || text[2] == '/')
 }
 
+// Chowns reports whether what is mounted is to belong to the container's user.
+func (m Mount) Chowns() bool { return slices.Contains(m.Options, "U") }
+
 // CheckSource finds a missing bind source, where an engine would make a folder owned by root.
 func (m Mount) CheckSource() error {
 	if m.Kind != Bind {

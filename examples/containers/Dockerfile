@@ -1,3 +1,3 @@
 FROM scratch
-COPY bin/visits /visits
+COPY bin/linux/visits /visits
 ENTRYPOINT ["/visits"]

@@ -60,7 +60,7 @@ func (c liveCheck) checkPorts() {
 			numbers = append(numbers, strconv.Itoa(port))
 		}
 		if !refused[name] && !c.running[name] {
-			c.checkVacant(name, ports)
+			c.checkVacant(name, claim.Ports[name])
 		}
 	}
 	if len(numbers) == 0 {
@@ -74,18 +74,17 @@ func (c liveCheck) checkPorts() {
 }
 
 // checkVacant reports each process that is in the way of a service, or of the proxy.
-func (c liveCheck) checkVacant(name string, ports []int) {
+func (c liveCheck) checkVacant(name string, ports map[string]int) {
+	service := cmp.Or(c.resolver.Config().Services[name], &config.Service{})
 	look := func(ports map[string]int, singleton string) {
-		if conflict := host.FindConflict(c.resolver.Inputs().Stack, ports, singleton); conflict != nil {
+		if conflict := host.FindConflict(c.resolver.Inputs().Stack, ports, singleton, service.UDPPorts()...); conflict != nil {
 			c.addPortError(name, conflict.Cause, conflict.Fix)
 		}
 	}
-	for _, port := range ports {
-		look(map[string]int{"": port}, "")
+	for _, port := range slices.SortedFunc(maps.Keys(ports), func(a, b string) int { return ports[a] - ports[b] }) {
+		look(map[string]int{port: ports[port]}, "")
 	}
-	if service := c.resolver.Config().Services[name]; service != nil {
-		look(nil, service.Singleton)
-	}
+	look(nil, service.Singleton)
 }
 
 func (c liveCheck) addPortError(owner, cause, fix string) {

@@ -64,7 +64,9 @@ func (c needsCheck) hostEnvironment(ctx context.Context, name string) []string {
 // earlier commands may have prepared for.
 func hostCommands(cfg *config.Config, name string) (first, later []config.Command) {
 	service := cfg.Services[name]
-	if service == nil {
+	if service == nil && cfg.Tasks[name].Container != nil {
+		return nil, nil
+	} else if service == nil {
 		return []config.Command{cfg.Tasks[name].Command}, []config.Command{cfg.Tasks[name].Cleanup}
 	}
 	later = []config.Command{service.Shutdown.Command, service.Restart.Drain}

@@ -20,6 +20,8 @@ func hostParts(cfg *config.Config, profiles map[string]*config.Profile, system s
 	for _, task := range cfg.Tasks {
 		switch {
 		case system != "" && !task.RunsOn(system):
+		case task.Container != nil:
+			h.commands = append(h.commands, task.If)
 		case task.Owner != nil: // the rest is its owner's
 			h.commands = append(h.commands, task.Command)
 		default:

@@ -14,7 +14,7 @@ func (l *loader) check() {
 		l.checkEnvFiles(Place{Scope: scope}, scope.EnvFiles)
 	}
 	for _, task := range l.Tasks {
-		if task.Owner == nil {
+		if task.Owner == nil && task.Builds == nil {
 			l.checkEnvFiles(task.Place, task.EnvFiles)
 			l.checkTask(task)
 		}
@@ -83,7 +83,7 @@ func (l *loader) checkTask(task *Task) {
 		if expands {
 			l.fail(at.Key("each"), at.String()+" has a variable in `each`, which is a plain glob", "give each set of files a task of its own")
 		}
-		l.require(at, "command", task.Command.Given(), "has `each` but no command to run for each file")
+		l.require(at, "command", task.Command.Given() || task.Runs(), "has `each` but no command to run for each file")
 	}
 	if task.Cache {
 		l.require(at, "outputs", len(task.Outputs) > 0, "has cache = true, so it needs `outputs` to store")

@@ -30,8 +30,16 @@ func (l *loader) checkServiceContainer(s *Service) {
 
 func (l *loader) checkTaskContainer(task *Task) {
 	l.checkContainer(&task.Node)
+	l.checkRunsInside(task.Cleanup)
 	for _, action := range slices.Concat(task.Steps...) {
 		l.checkRunsInside(action.Command)
+	}
+	// Outside single quotes, that is, where it would be this shell's to expand.
+	for i, piece := range strings.Split(strings.TrimSuffix(strings.TrimSpace(task.Command.Script.Raw), `"$@"`), "'") {
+		if i%2 == 0 && (strings.Contains(piece, "$@") || strings.Contains(piece, "$*")) {
+			l.fail(task.Command.Place, fmt.Sprintf("%s runs inside the container, where arguments go at its end", task.Command.Place), `to have them elsewhere, write ["sh", "-c", '... "$@" ...', "sh"]`)
+			break
+		}
 	}
 	if len(task.Container.Ports) > 0 {
 		l.failKey(task.Place.Key("container", "ports"), fmt.Sprintf("%s is a task, so it has no ports", task.Place), "remove them, or make it a service")
@@ -90,6 +98,8 @@ func (l *loader) checkNetworking(at Place, container *Container) {
 		l.checkHostname(at.Key("extra_hosts", name), name, 253)
 		if _, err := netip.ParseAddr(address); err != nil && address != "host-gateway" {
 			l.fail(at.Key("extra_hosts", name), fmt.Sprintf("%s must be an IP address or host-gateway, not %q", at.Key("extra_hosts", name), address), "")
+		} else if err != nil && container.Network == "none" {
+			l.fail(at.Key("extra_hosts", name), fmt.Sprintf(`%s has no gateway with network = "none"`, at), "remove one or the other")
 		}
 	}
 }
@@ -164,6 +174,14 @@ func (l *loader) checkSeedsAgree() {
 			}
 		}
 	}
+}
+
+// Origin is the image that the container runs, or that its build starts from.
+func (c *Container) Origin() string {
+	if c.Build != nil {
+		return c.Build.Base
+	}
+	return c.Image
 }
 
 // Containers lists the tasks and services that run in one, by name.

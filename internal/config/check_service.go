@@ -92,6 +92,9 @@ func (l *loader) checkHealth(s *Service) {
 	} else if health.HTTP.Raw != "" && !strings.HasPrefix(health.HTTP.Raw, "${") && !strings.Contains(health.HTTP.Raw, "://") {
 		l.fail(at.Key("http"), fmt.Sprintf("%s.http must be a path that starts with /, or a URL", at), "")
 	}
+	if port := s.Ports[health.TCP.Raw]; port != nil && port.IsUDP() {
+		l.fail(at.Key("tcp"), fmt.Sprintf("%s.tcp names a UDP port, which takes no connections", at), "remove it; the default check sees that the port is open")
+	}
 	if target := health.TCP.fill(func(*Ref) string { return "1" }); target != "" && s.Ports[target] == nil && !isNumber(target) {
 		if _, port, err := net.SplitHostPort(target); err != nil || !isNumber(port) {
 			l.fail(at.Key("tcp"), fmt.Sprintf("%s.tcp must be the name of one of its ports, or host:port", at), prose.Suggest(target, maps.Keys(s.Ports)))

@@ -58,6 +58,11 @@ func (ls layouts) collect(l *layout, t reflect.Type, outer []int) {
 	}
 }
 
+// DefaultService returns a service with no key given.
+func DefaultService() Service {
+	return layouts{}.of(reflect.TypeFor[Service]()).defaults.Interface().(Service)
+}
+
 // isTable reports whether t is a struct that is decoded key by key.
 func isTable(t reflect.Type) bool {
 	return t.Kind() == reflect.Struct && !reflect.PointerTo(t).Implements(reflect.TypeFor[custom]())

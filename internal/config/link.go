@@ -52,6 +52,7 @@ func (l *loader) link() {
 			l.linkSteps(task)
 		}
 	}
+	l.addBuildTasks()
 	for _, scope := range l.Scopes {
 		if scope.DefaultTask != "" {
 			l.linkDefaultTask(scope)
@@ -186,7 +187,7 @@ func (l *loader) checkDependency(at Place, dependency *Dependency) {
 	switch {
 	case dependency.Condition != "" && service == nil:
 		l.fail(at.Key("condition"), fmt.Sprintf("a condition is for a service, and %s is not one", dependency.Name), "remove it")
-	case dependency.Condition == ServiceHealthy && len(service.Health.kinds()) == 0 && (bool(service.Health.Off) || service.MainPort() == ""):
+	case dependency.Condition == ServiceHealthy && len(service.Health.kinds()) == 0 && (bool(service.Health.Off) || len(service.Ports) == 0 && service.Container == nil):
 		l.fail(at.Key("condition"), fmt.Sprintf("%s has no health check to wait for", dependency.Name), "give it one, or remove the condition")
 	}
 	var declared map[string]*Param

@@ -155,6 +155,11 @@ func (s *Service) MainPort() string {
 // IsUDP reports whether the port takes datagrams, and so no connections.
 func (p Port) IsUDP() bool { return p.Protocol == "udp" }
 
+// UDPPorts names those of its ports that take datagrams.
+func (s *Service) UDPPorts() []string {
+	return slices.DeleteFunc(Keys(s.Ports), func(name string) bool { return !s.Ports[name].IsUDP() })
+}
+
 // InnerPort is the number that a container's program listens on.
 func (s *Service) InnerPort(name string) int {
 	if inner, ok := s.Container.Ports[name]; ok {

@@ -124,7 +124,8 @@ type Requires struct {
 // A Task runs to an end.
 type Task struct {
 	Node
-	Owner *Task // for a step that is a command, the task that has it
+	Owner  *Task      // for a step that is a command, the task that has it
+	Builds *Container // for a task that stands for a container.build, that container
 
 	Steps       []Step              `key:"steps" counts:"resolved" doc:"What runs in turn, after dependencies and before command. An array inside it runs in parallel."`
 	Cleanup     Command             `key:"cleanup" doc:"Runs after steps and command, however they ended, Ctrl-C included."`
@@ -177,7 +178,7 @@ type Service struct {
 	Node
 	Sources   []string         `key:"sources" doc:"Globs, relative to dir, for the code that it runs: a change makes it stale. []: none, as for a server that reloads itself. Unset: the project's files in dir, unless it is a data server or runs a task's output."`
 	Ports     map[string]*Port `key:"ports" counts:"each" example:"{ http = 8000 }" doc:"Name to a number, or to \"auto\". The main port is http, else the only one."`
-	Health    Health           `key:"health" doc:"When it is ready. Unset: the main port accepts connections; with no main port, or with health = false, once it is spawned."`
+	Health    Health           `key:"health" doc:"When it is ready. Unset: its image's HEALTHCHECK passes, or else the main port accepts connections, or with no main port any; with no port, or with health = false, once it is spawned."`
 	Startup   Startup          `key:"startup" example:"{ timeout_seconds = 60 }" doc:"How long a start may take."`
 	Shutdown  Shutdown         `key:"shutdown" example:"{ grace_seconds = 5 }" doc:"How to stop it. KILL takes the whole tree after the grace."`
 	Restart   Restart          `key:"restart" example:"{ policy = \"on_failure\" }" doc:"What to do when it exits or turns unhealthy."`
@@ -292,6 +293,10 @@ type Container struct {
 
 // Build says how to build a container's image.
 type Build struct {
+	Task      string // the one that stands for it
+	Dir, File string // the context and the Dockerfile, absolute
+	Base      string // the image that its last stage starts from
+
 	Context    string              `key:"context" alone:"" default:"." doc:"The folder to build from, relative to the checkout or included folder."`
 	Dockerfile string              `key:"dockerfile" doc:"Relative to the context. Unset: Dockerfile, or else Containerfile."`
 	Args       map[string]Template `key:"args" example:"{ VERSION = \"1\" }" doc:"Values for its ARG lines. They may use variables, as env does."`

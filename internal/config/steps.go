@@ -122,7 +122,7 @@ func (c *Config) MatchTasks(scope *Scope, pattern string) []string {
 	var names []string
 	for name, task := range c.Tasks {
 		local, inside := strings.CutPrefix(name, scope.Prefix)
-		if !inside || !task.Enabled || task.Owner != nil {
+		if !inside || !task.Enabled || task.Owner != nil || task.Builds != nil {
 			continue
 		}
 		if matches, _ := path.Match(pattern, flatten.Replace(local)); matches {

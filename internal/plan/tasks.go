@@ -13,7 +13,7 @@ func (b *builder) task(name string) *Task {
 	if nodes := b.combinations[name]; nodes != nil || task.Elsewhere() != "" {
 		return &Task{Target: b.targets[name], Elsewhere: task.Elsewhere(), Combinations: nodes, Rules: runner.Rules{Goal: b.named[name], Group: true}}
 	}
-	group := task.Command.IsZero() && !task.CleansSteps()
+	group := !task.Runs() && !task.CleansSteps()
 	planned := &Task{Target: b.targets[name], Conditional: task.If.Given(), Confirm: task.Confirm, Builds: len(task.Outputs) > 0, Rules: runner.Rules{
 		Unmasked: b.names.unmasked[name], Goal: b.named[name], Prepares: b.prepares[task.Name], Group: group, Interactive: task.Interactive,
 		Once: task.Once, Cache: task.Cache, Each: task.Each != "", Retries: task.Retries,
@@ -27,7 +27,7 @@ func (b *builder) task(name string) *Task {
 }
 
 func isSourced(task *config.Task) bool {
-	return !task.Command.IsZero() && (len(task.Sources) > 0 || task.Each != "" && len(task.Outputs) > 0)
+	return task.Runs() && (len(task.Sources) > 0 || task.Each != "" && len(task.Outputs) > 0)
 }
 
 // needsService goes by the config, so that a profile doesn't move a task's stamp.

@@ -26,7 +26,11 @@ func (w *walk) check(ctx context.Context, resolver *resolve.Resolver) (doomed ma
 	}
 	for node, task := range w.plan.Tasks {
 		if task.Elsewhere == "" && task.Combinations == nil {
-			note(node, resolver.Check(w.taskTarget(task)))
+			err := resolver.Check(w.taskTarget(task))
+			if err == nil {
+				err = w.findEngineFor(ctx, w.config.Tasks[task.Name])
+			}
+			note(node, err)
 		}
 	}
 	for name, service := range w.plan.Services {

@@ -20,6 +20,7 @@ type engines struct {
 	glance bool // images are looked at only where that is quick
 	mu     sync.Mutex
 	found  map[string]foundEngine // by the kind that a service asks for
+	run    *host.TaskRun          // nil until a task needs it
 }
 
 type foundEngine struct {
@@ -41,6 +42,24 @@ func (e *engines) find(ctx context.Context, asked string) (*containers.Engine, e
 	return found.engine, found.err
 }
 
+// quietly is find for a look that can do without. It may give nil.
+func (e *engines) quietly(ctx context.Context, asked string) *containers.Engine {
+	if e.glance {
+		return nil
+	}
+	engine, _ := e.find(ctx, asked)
+	return engine
+}
+
+func (e *engines) tasks() *host.TaskRun {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.run == nil {
+		e.run = new(host.NewTaskRun(e.stack.Stack))
+	}
+	return e.run
+}
+
 // kind is for resolve.Inputs.Engine.
 func (e *engines) kind(ctx context.Context, asked string) string {
 	engine, err := e.find(ctx, asked)
@@ -50,7 +69,7 @@ func (e *engines) kind(ctx context.Context, asked string) string {
 	return engine.Address().Kind
 }
 
-func (e *engines) close() {
+func (e *engines) close() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, found := range e.found {
@@ -58,6 +77,10 @@ func (e *engines) close() {
 			found.engine.Close()
 		}
 	}
+	if e.run == nil {
+		return nil
+	}
+	return e.run.Close()
 }
 
 // glanceWait is how long a look at an image may keep `status` waiting.

@@ -82,6 +82,9 @@ func (s *Stack) Exec(ctx context.Context, request ExecRequest, signals *runner.S
 	if err != nil {
 		return err
 	}
+	if task := resolver.Config().Tasks[name]; task != nil && task.Container != nil {
+		return Usagef("%s has a container only while it runs; give it arguments with `devctl run %[1]s -- ...`", name)
+	}
 	if service := resolver.Config().Services[name]; service != nil && service.Container != nil {
 		return redact.Error(execInContainer(ctx, request, running.Process, command, env.Pairs), env.Redact())
 	}

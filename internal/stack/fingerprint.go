@@ -49,7 +49,8 @@ func (s *serviceVisitor) unknownResults() []fresh.Part {
 
 func (s *serviceVisitor) resultsBy(part func(task, name string) fresh.Part) (parts []fresh.Part) {
 	for _, task := range s.tasks {
-		if planned := s.visitors.walk.plan.Tasks[task]; planned.Sourced || planned.Builds {
+		planned := s.visitors.walk.plan.Tasks[task]
+		if (planned.Sourced || planned.Builds) && s.visitors.walk.config.Tasks[planned.Name].Builds == nil { // an image is a part of its own
 			parts = fresh.With(parts, part(task, "result of "+task))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"devctl/containers/builds"
 	"devctl/internal/config"
 	"devctl/internal/plan"
+	"devctl/internal/plan/resolve"
 	"devctl/runner"
 	"devctl/runner/fresh"
 	"devctl/services"
@@ -27,9 +28,9 @@ const buildLocksVariable = "DEVCTL_BUILDING"
 // between, the images that it may build, sorted by name.
 func imagesAfter(cfg *config.Config) map[string][]*config.Container {
 	after := map[string][]*config.Container{}
-	for _, name := range config.Keys(cfg.Services) {
-		container := cfg.Services[name].Container
-		if container == nil || container.Pull == "always" {
+	for _, node := range cfg.Containers() {
+		name, container := node.Name, node.Container
+		if container.Build != nil || container.Pull == "always" {
 			continue
 		}
 		for _, task := range cfg.Graph.Reach([]string{name}, func(name string) bool { return cfg.Services[name] == nil }) {
@@ -52,18 +53,31 @@ func (w *walk) buildStep(node string, task *plan.Task, image string) builds.Step
 	return step
 }
 
-// ownBuild returns the image that this checkout's tasks have built for the service, or none.
-func (s *serviceVisitor) ownBuild() builds.Build {
-	w := s.visitors.walk
-	container := w.config.Services[s.Name].Container
+// ownBuild returns the image that this checkout has built for a container, or none.
+// tasks are the nodes before it.
+func (w *walk) ownBuild(container *config.Container, tasks []string) builds.Build {
+	if container.Build != nil {
+		// Its node may be left out of the plan.
+		name := container.Build.Task
+		task := &plan.Task{Target: resolve.Target{Name: name}, Rules: runner.Rules{PerStack: container.Build.VariesByStack()}}
+		step := w.buildStep(name, task, builds.Declared)
+		build := builds.Newest([]builds.Step{step})
+		build.Name = step.Name()
+		return build
+	}
 	if container.Pull == "always" {
 		return builds.Build{}
 	}
 	var steps []builds.Step
-	for _, node := range s.tasks {
+	for _, node := range tasks {
 		steps = append(steps, w.buildStep(node, w.plan.Tasks[node], container.Image))
 	}
 	return builds.Newest(steps)
+}
+
+func (s *serviceVisitor) ownBuild() builds.Build {
+	w := s.visitors.walk
+	return w.ownBuild(w.config.Services[s.Name].Container, s.tasks)
 }
 
 // image gives the part of a container's fingerprint that covers its image.
@@ -115,12 +129,7 @@ func (iw *imageWatcher) Script(ctx context.Context, file string) (*runner.Script
 	}
 	demands := map[string]string{}
 	for _, image := range iw.images {
-		demand, err := image.Demand(ctx, func() *containers.Engine {
-			if iw.walk.engines.glance {
-				return nil
-			}
-			return iw.connect(ctx, image)
-		}, iw.walk.dry)
+		demand, err := image.Demand(ctx, func() *containers.Engine { return iw.walk.engines.quietly(ctx, image.engine) }, iw.walk.dry)
 		if err != nil {
 			return nil, err
 		}

@@ -41,7 +41,7 @@ func Instances(ctx context.Context) ([]Entry, error) {
 	all, err := allInstances(ctx)
 	listed := []Entry{}
 	for _, entry := range all {
-		if entry.Slot != nil || entry.Project != "" || entry.throwaway || hasFiles(entry.stack.DataDir()) {
+		if entry.Slot != nil || entry.Project != "" || entry.throwaway || hasFiles(entry.stack.DataDir()) || hasEngines(entry.stack) {
 			listed = append(listed, entry)
 		}
 	}

@@ -124,7 +124,7 @@ func (w *walk) previewPorts(resolver *resolve.Resolver, preview *Preview) error 
 		if contested[name] || !view.Services[name].State.Idle() {
 			continue
 		}
-		if conflict := host.FindConflict(w.stack.Stack, ports, w.config.Services[name].Singleton); conflict != nil {
+		if conflict := host.FindConflict(w.stack.Stack, ports, w.config.Services[name].Singleton, w.config.Services[name].UDPPorts()...); conflict != nil {
 			preview.Blockers = append(preview.Blockers, Blocker{name, conflict.Error()})
 		}
 	}

@@ -96,10 +96,10 @@ func placeArgs(cfg *config.Config, p *plan.Plan, n int, args []string) (map[stri
 	}
 	placed := map[string][]string{}
 	for _, name := range p.Goals[len(p.Goals)-n:] {
-		command := cfg.Tasks[p.Tasks[name].Name].Command
-		if command.IsZero() {
+		task := cfg.Tasks[p.Tasks[name].Name]
+		if command := task.Command; !task.Runs() || task.Builds != nil {
 			return nil, Usagef("%s has no command to take the arguments after --; name the task that they are for", name)
-		} else if !command.Shape().TakesArgs() {
+		} else if task.Container == nil && !command.Shape().TakesArgs() {
 			return nil, Usagef(`%s would drop the arguments after --; put "$@" in its script (%s)`, name, command.Place.Position())
 		}
 		placed[name] = args

@@ -242,7 +242,7 @@ func (s *Stack) examineStack(ctx context.Context, resolver *resolve.Resolver, vi
 		if changed, compared := changes[service.Name]; compared {
 			service.Changed, service.RestartRequired = changed[:min(len(changed), mostChanges)], len(changed) > 0
 		} else if declared := resolver.Config().Services[service.Name]; declared != nil && service.State.Idle() {
-			service.Conflict = host.FindConflict(s.Stack, service.Ports, declared.Singleton)
+			service.Conflict = host.FindConflict(s.Stack, service.Ports, declared.Singleton, declared.UDPPorts()...)
 		}
 	}
 	return status

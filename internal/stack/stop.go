@@ -8,6 +8,7 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/supervisor/client"
 	"devctl/runner/runs"
+	"devctl/services/host"
 	"devctl/services/keeper"
 )
 
@@ -45,6 +46,8 @@ func (s *Stack) Down(ctx context.Context, volumes bool, console Console) (stoppe
 	}
 	if client.Stoppable(s.Stack) {
 		stopped, err = s.client().Down(ctx, false, console.stopping)
+	} else { // tasks in containers need no supervisor
+		err = host.ClearEngines(s.Stack, false)
 	}
 	err = errors.Join(err, leftover)
 	if err != nil || !volumes {

@@ -71,6 +71,7 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 			Rules: planned.Rules, Name: planned.Name, Args: w.args[name], Storage: storage,
 			Resolver: resolver.ForTask(v.mode, target), Executor: runner.Host{Ledger: v.ledger},
 		}
+		v.placeTask(name, planned, task)
 		if len(w.plan.Services) > 0 {
 			task.Services, task.Resolver = holder{v, name}, onServices{task.Resolver, v, name}
 			if planned.Prepares && !planned.Sourced {

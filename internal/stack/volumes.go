@@ -26,9 +26,9 @@ func (s *Stack) findVolumes(ctx context.Context) error {
 }
 
 func enginesWithVolumes(cfg *config.Config) (asked []string) {
-	for _, service := range cfg.Services {
-		if container := service.Container; container != nil && len(container.Volumes) > 0 {
-			asked = append(asked, container.Engine)
+	for _, node := range cfg.Containers() {
+		if len(node.Container.Volumes) > 0 {
+			asked = append(asked, node.Container.Engine)
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(asked)))

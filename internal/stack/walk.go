@@ -244,7 +244,9 @@ func (w *walk) due(doomed map[string]error) []string {
 
 // finish ends the walk's session, and returns the error that matters most.
 func (w *walk) finish(err error) error {
-	w.engines.close()
+	if err := w.engines.close(); err != nil {
+		w.console.warn(err.Error())
+	}
 	closing := w.session.close()
 	if err != nil && closing != nil {
 		w.console.warn(closing.Error())

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -19,10 +20,11 @@ import (
 // binary to work on. When the test ends its stacks are taken down, and any process
 // that is left, crash or data race fails the test.
 type Project struct {
-	Dir, Home string
-	Port      int      // the first of nine
-	Env       []string // has devctl and fixture on its PATH
-	t         testing.TB
+	Dir, Home  string
+	Port       int                  // the first of nine
+	Env        []string             // has devctl and fixture on its PATH
+	Attributes *syscall.SysProcAttr // for each devctl, such as another user; may be nil
+	t          testing.TB
 }
 
 // NewProject makes a project with ports for slots 0 to 3, and unless config is "",
@@ -111,7 +113,7 @@ func (p *Project) Git(args ...string) {
 // Command returns devctl with some arguments, not yet started.
 func (p *Project) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(binDir, "devctl"), args...)
-	cmd.Dir, cmd.Env = p.Dir, p.Env
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = p.Dir, p.Env, p.Attributes
 	return cmd
 }
 

@@ -69,7 +69,7 @@ func (p *process) CheckPorts() error {
 // listens on the service's ports or, if none does, by the program that is its command.
 func (p *process) DataServer() string {
 	if container := p.Spec().Container; container != nil {
-		return dataserver.OfImage(container.Image)
+		return container.DataServer()
 	}
 	if name, listens := p.guard.dataServer(); listens {
 		return name
@@ -129,13 +129,12 @@ func (p *process) probe(ctx context.Context, check services.Check) error {
 		return p.host.options.Probe(ctx, check.External.Data)
 	case check.IsZero():
 		return nil
+	case len(check.AnyPort) > 0:
+		return p.probeAnyPort(ctx, check.AnyPort)
+	case check.Port != "":
+		return p.probePort(ctx, check.Port)
 	case spec.Container != nil:
 		return p.probeContainer(ctx, check)
-	case check.Port != "":
-		if ports.Accepts(ctx, spec.Ports[check.Port]) != nil {
-			return fmt.Errorf("nothing listens on port %d", spec.Ports[check.Port])
-		}
-		return nil
 	}
 	if p.ledger == nil {
 		p.ledger = p.host.ledger(checkLedger)

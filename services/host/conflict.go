@@ -1,11 +1,14 @@
 package host
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
+	"time"
 
+	"devctl/services"
 	"devctl/services/keeper"
 	"devctl/slots"
 	"devctl/slots/ports"
@@ -26,10 +29,15 @@ type Conflict struct {
 func (c *Conflict) Error() string { return c.Cause + "; " + c.Fix }
 
 // FindConflict looks for a holder of one of the ports, or a match outside the
-// stack for the singleton pattern, of a service that isn't running.
-func FindConflict(stack slots.Stack, numbers map[string]int, singleton string) *Conflict {
-	for _, port := range slices.Sorted(maps.Values(numbers)) {
-		if ports.Busy(port) {
+// stack for the singleton pattern, of a service that isn't running. udp names the
+// ports that take datagrams.
+func FindConflict(stack slots.Stack, numbers map[string]int, singleton string, udp ...string) *Conflict {
+	for _, name := range slices.SortedFunc(maps.Keys(numbers), func(a, b string) int { return numbers[a] - numbers[b] }) {
+		switch port, isUDP := numbers[name], slices.Contains(udp, name); {
+		case !busy(port, isUDP):
+		case isUDP:
+			return &Conflict{Port: port, Cause: fmt.Sprintf("UDP port %d is held by another program", port), Fix: "stop it, or use --instance"}
+		default:
 			return portConflict(stack, ports.HolderOf(port), port)
 		}
 	}
@@ -45,6 +53,25 @@ func FindConflict(stack slots.Stack, numbers map[string]int, singleton string) *
 		}
 	}
 	return nil
+}
+
+func busy(port int, udp bool) bool {
+	if udp {
+		return ports.BusyUDP(port)
+	}
+	return ports.Busy(port)
+}
+
+// awaitRelease gives an engine time to close the ports of a container that has just gone.
+func (h *Host) awaitRelease(ctx context.Context, spec *services.Spec, progress func(string)) {
+	for name, port := range spec.Ports {
+		for told := false; h.site.Stack.Releasing(port) && busy(port, spec.IsUDP(name)) && ctx.Err() == nil; told = true {
+			if !told {
+				progress(fmt.Sprintf("waiting for the engine to free port %d", port))
+			}
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
 }
 
 func portConflict(stack slots.Stack, holder ports.Holder, port int) *Conflict {

@@ -18,7 +18,7 @@ func (h *Host) prepareContainer(ctx context.Context, spec *services.Spec, progre
 		return nil, err
 	}
 	defer engine.Close()
-	if err := rememberEngine(h.site.Stack, container.Address, container.Engine == ""); err != nil {
+	if err := join(ctx, h.site.Stack, userName(servicesUser), container.Address, container.Engine == ""); err != nil {
 		return nil, err
 	}
 	if container.Spec, err = engine.Prepare(ctx, container.Spec, spec.Caller.Env, VolumeState(h.site.Stack), progress); err != nil {
@@ -26,7 +26,25 @@ func (h *Host) prepareContainer(ctx context.Context, spec *services.Spec, progre
 	}
 	prepared := *spec
 	prepared.Container = &container
+	if spec.Check.FromImage != nil {
+		check, err := engine.Healthcheck(ctx, container.Spec)
+		if err != nil {
+			return nil, err
+		}
+		adoptHealthcheck(&prepared, check)
+	}
 	return &prepared, nil
+}
+
+// Wait implements services.Process.
+func (p *process) Wait() services.Exit {
+	exit := p.Handle.Wait()
+	if p.Spec().Container != nil {
+		for _, port := range p.Spec().Ports {
+			p.host.site.Stack.NoteReleased(port)
+		}
+	}
+	return exit
 }
 
 // container keeps one handle, so that a port's check needs the engine only the

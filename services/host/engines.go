@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -130,7 +131,7 @@ func FindVolumes(ctx context.Context, stack slots.Stack, asked string, env []str
 			silent = append(silent, err)
 			continue
 		}
-		found, err := engine.Keeps(ctx, containers.Owner{StackID: stack.ID, Home: stack.Home})
+		found, err := engine.Keeps(ctx, ownerOfStack(stack))
 		engine.Close()
 		if found {
 			err = errors.Join(stack.Create(), rememberEngine(stack, engine.Address(), false))
@@ -146,18 +147,41 @@ func FindVolumes(ctx context.Context, stack slots.Stack, asked string, env []str
 	return errors.Join(silent...)
 }
 
-// ClearEngines removes the containers and networks of a stack with nothing
-// running, and if asked its volumes. It forgets the engines that keep nothing.
+// ClearEngines removes the containers and networks of a stack with no service
+// running, and if asked its volumes. Without those, it spares a task that is running,
+// and the network with it. It forgets the engines that keep nothing.
 func ClearEngines(stack slots.Stack, volumes bool) error {
+	return clearEngines(stack, userName(servicesUser), func(engine *containers.Engine, inUse bool) error {
+		if volumes || !inUse {
+			return clearEngine(stack, engine, volumes)
+		}
+		_, err := engine.RemoveAbandoned(context.Background(), ownerOfStack(stack), userIsAlive)
+		return err
+	}, volumes)
+}
+
+// clearEngines has a user leave, and calls clear for each engine, saying whether the
+// stack has other users. With insist, an engine that is away is an error.
+func clearEngines(stack slots.Stack, user string, clear func(engine *containers.Engine, inUse bool) error, insist bool) error {
+	if addresses, err := Engines(stack); len(addresses) == 0 {
+		os.Remove(filepath.Join(usersDir(stack), user))
+		return err
+	}
+	unlock, err := lockUsers(context.Background(), stack)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	inUse := leave(stack, user)
 	addresses, err := Engines(stack)
 	failures := []error{err}
 	for _, address := range addresses {
 		engine, err := containers.Dial(context.Background(), address)
 		switch {
 		case err == nil:
-			err = clearEngine(stack, engine, volumes)
+			err = clear(engine, inUse)
 			engine.Close()
-		case volumes:
+		case insist:
 			err = fmt.Errorf("%w; start it, or if it is gone for good, delete %s", err, enginesPath(stack))
 		default:
 			continue // what is left there doesn't run, and the next up or down removes it
@@ -169,8 +193,13 @@ func ClearEngines(stack slots.Stack, volumes bool) error {
 	return errors.Join(failures...)
 }
 
+// ownerOfStack is enough to find what is the stack's, though not to name anything new.
+func ownerOfStack(stack slots.Stack) containers.Owner {
+	return containers.Owner{StackID: stack.ID, Home: stack.Home}
+}
+
 func clearEngine(stack slots.Stack, engine *containers.Engine, volumes bool) error {
-	ctx, owner := context.Background(), containers.Owner{StackID: stack.ID, Home: stack.Home}
+	ctx, owner := context.Background(), ownerOfStack(stack)
 	if err := engine.Down(ctx, owner, volumes); err != nil {
 		return err
 	}

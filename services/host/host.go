@@ -76,13 +76,14 @@ func (h *Host) Launch(ctx context.Context, spec *services.Spec, progress func(st
 	} else if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("its folder %s doesn't exist", spec.Dir)
 	}
+	h.awaitRelease(ctx, spec, progress)
 	done, err := admitLaunch(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
 	h.endLeftovers()
-	if conflict := FindConflict(h.site.Stack, spec.Ports, spec.Singleton); conflict != nil {
+	if conflict := FindConflict(h.site.Stack, spec.Ports, spec.Singleton, spec.UDP...); conflict != nil {
 		return nil, conflict
 	}
 	if err := ctx.Err(); err != nil {

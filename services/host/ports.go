@@ -83,7 +83,7 @@ func (g *portGuard) look(maxAge time.Duration) *services.PortTakenError {
 	all, spec := listeners.get(maxAge), g.process.Spec()
 	// An engine publishes on 127.0.0.1 or fails the start, so only ::1 is open to a stranger.
 	matters := func(l ports.Listener) bool {
-		return spec.HasPort(l.Port()) && l.ServesLocalhost() && (spec.Container == nil || l.Address.Addr().Is6())
+		return spec.HasTCPPort(l.Port()) && l.ServesLocalhost() && (spec.Container == nil || l.Address.Addr().Is6())
 	}
 	tree := sync.OnceValue(func() map[ports.Listener]int { return g.heldByTree(all) })
 	seen := map[ports.Listener]ownership{}

@@ -14,7 +14,6 @@ import (
 
 	"devctl/containers"
 	"devctl/services"
-	"devctl/services/dataserver"
 	"devctl/services/logs"
 	"devctl/shell"
 	"devctl/sys/proc"
@@ -35,7 +34,7 @@ type container struct {
 
 // grace is how long the container gets to stop.
 func (c *container) grace() time.Duration {
-	if dataserver.OfImage(c.spec.Container.Image) != "" {
+	if c.spec.Container.DataServer() != "" {
 		return c.spec.Shutdown.DataGrace()
 	}
 	return c.spec.Shutdown.Grace
@@ -57,7 +56,7 @@ func (c *container) run(stop <-chan struct{}, started func(Progress)) (services.
 		program, _ = proc.Identify(pid) // it may have ended already
 	}
 	left := trace{Service: c.site.Service, Address: engine.Address(), ID: running.ID(), Program: program}
-	if dataserver.OfImage(c.spec.Container.Image) != "" {
+	if c.spec.Container.DataServer() != "" {
 		left.Grace, left.Signal = c.grace(), c.spec.Shutdown.Signal
 	}
 	// Without the trace, a full disk costs only what is done when the keeper or the engine is away.
@@ -111,7 +110,7 @@ func (c *container) remove(ended *containers.Container) {
 // with the reason to wait no longer for its engine's word. It sets killed before it kills.
 func (c *container) stop(ctx context.Context, running *containers.Container, program proc.ID, killed *atomic.Bool) error {
 	shutdown := c.spec.Shutdown
-	if name := dataserver.OfImage(c.spec.Container.Image); name != "" {
+	if name := c.spec.Container.DataServer(); name != "" {
 		c.log.Notice(shutdown.Saving(name))
 	}
 	graceful, cancel := context.WithTimeout(ctx, c.grace())

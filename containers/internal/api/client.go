@@ -24,6 +24,8 @@ var ErrAway = errors.New("the container engine does not answer")
 // Client is a connection to an engine, safe for concurrent use.
 type Client struct {
 	Podman bool
+	// PodmanVersion is its major and minor version, or zero.
+	PodmanVersion [2]int
 
 	url       string
 	version   string

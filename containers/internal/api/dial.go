@@ -57,6 +57,7 @@ func Dial(ctx context.Context, to Endpoint) (*Client, error) {
 	}
 	c.version = header.Get("Api-Version")
 	c.Podman = header.Get("Libpod-Api-Version") != ""
+	_, _ = fmt.Sscanf(header.Get("Libpod-Api-Version"), "%d.%d", &c.PodmanVersion[0], &c.PodmanVersion[1]) // Docker has none
 	if c.version == "" {
 		c.Close()
 		return nil, errors.New("what answers is neither Podman nor Docker")

@@ -26,6 +26,15 @@ func TestEngines(t *testing.T) {
 		{"settings", settings},
 		{"network", network},
 		{"readiness", readiness},
+		{"any port", anyPort},
+		{"lingering port", lingeringPort},
+		{"keys", keys},
+		{"mount options", mountOptions},
+		{"container task", containerTask},
+		{"ended task", endedTask},
+		{"task terminal", taskTerminal},
+		{"build", build},
+		{"host services", hostServices},
 		{"pull", pull},
 		{"host command", hostCommand},
 		{"interrupted exec", interruptedExec},
@@ -41,6 +50,7 @@ func TestEngines(t *testing.T) {
 		{"strangers", strangers},
 		{"lost sockets", lostSockets},
 		{"outage", outage},
+		{"group member", groupMember},
 		{"another user", anotherUser},
 		{"discovery", discovery},
 		{"example", example},
@@ -63,9 +73,13 @@ func TestEngines(t *testing.T) {
 // startEngine returns an engine with the image "box", which holds busybox and fixture.
 func startEngine(t *testing.T, kind string) *enginetest.Engine {
 	engine := enginetest.Start(t, kind)
+	addBox(t, engine)
+	return engine
+}
+
+func addBox(t *testing.T, engine *enginetest.Engine) {
 	testenv.Must(t, os.CopyFS(filepath.Join(engine.Root(), "app"), os.DirFS(fixtureAlone(t))))
 	engine.Import(t, "box", engine.Root(), "ENV PATH=/bin:/app")
-	return engine
 }
 
 // fixtureAlone returns a folder that holds only fixture.

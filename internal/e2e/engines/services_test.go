@@ -113,7 +113,7 @@ env = { API = "${services.api.url}" }
 [services.lost]
 command = "fixture idle"
 env = { WEB = "${services.web.url}" }
-container.image = "box"
+container = { image = "box", network = "none" }
 `)
 	r.says(1, "up", "${services.web.url} has no address that works from a container")
 	same(r.T, r.containerOf("lost"), "")

@@ -4,3 +4,5 @@ package engines
 
 // Engines are started only on Linux.
 func anotherUser(*rig) {}
+
+func groupMember(r *rig) { r.Skip("it needs Linux") }

@@ -7,6 +7,7 @@ import (
 
 	"devctl/containers"
 	"devctl/containers/mounts"
+	"devctl/containers/relay"
 	"devctl/internal/config"
 	"devctl/services"
 )
@@ -22,25 +23,15 @@ func (e *evaluation) fillContainer(spec *services.Spec) (err error) {
 	if declared == nil {
 		return nil
 	}
-	container := &services.Container{Engine: declared.Engine, PortName: map[string]containers.Port{}, Spec: containers.Spec{
-		Owner: e.Owner(), Service: spec.Name, Image: declared.Image, Pull: declared.Pull,
-		User: string(declared.User), Workdir: declared.Workdir, CPUs: declared.CPUs, TTY: spec.TTY,
-	}}
+	container := &services.Container{Engine: declared.Engine, Origin: declared.Origin(), PortName: map[string]containers.Port{}}
 	spec.Container = container
-	if container.Options, err = e.containerOptions(declared); err != nil {
+	if container.Spec, err = e.containerSpec(); err != nil {
 		return err
 	}
-	if declared.Memory != "" {
-		if container.Memory, err = config.ParseMemory(string(declared.Memory)); err != nil {
-			return err
-		}
-	}
+	container.TTY = spec.TTY
 	for _, name := range config.Keys(spec.Ports) {
-		port := containers.Port{Host: spec.Ports[name], Inner: cmp.Or(e.service.InnerPort(name), spec.Ports[name]), UDP: e.service.Ports[name].IsUDP()}
+		port := containers.Port{Host: spec.Ports[name], Inner: cmp.Or(e.service.InnerPort(name), spec.Ports[name]), UDP: spec.IsUDP(name)}
 		container.PortName[name], container.Ports = port, append(container.Ports, port)
-	}
-	if container.Mounts, err = e.mounts(declared); err != nil {
-		return err
 	}
 
 	e.inside = true
@@ -49,14 +40,56 @@ func (e *evaluation) fillContainer(spec *services.Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	container.Env = environment.Pairs
-	if container.Command, err = e.argv(e.service.Command, environment); err != nil {
-		return err
-	}
-	if container.Entrypoint, err = e.argv(declared.Entrypoint, environment); err != nil {
+	if container.Command, err = e.fillInside(&container.Spec, environment); err != nil {
 		return err
 	}
 	spec.Check.Command.Argv, err = e.argv(e.service.Health.Command, environment)
+	container.HostPorts = e.hostPorts
+	return err
+}
+
+// containerSpec gives the part of the node's container that is seen from the host.
+func (e *evaluation) containerSpec() (spec containers.Spec, err error) {
+	declared := e.node.Container
+	spec = containers.Spec{
+		Owner: e.Owner(), Service: e.node.Name, Image: declared.Image, Pull: declared.Pull,
+		User: string(declared.User), Workdir: declared.Workdir, CPUs: declared.CPUs,
+	}
+	if declared.Build != nil {
+		spec.Image = declared.Build.Task
+	}
+	if spec.Options, err = e.containerOptions(declared); err != nil {
+		return spec, err
+	}
+	if declared.Memory != "" {
+		if spec.Memory, err = config.ParseMemory(string(declared.Memory)); err != nil {
+			return spec, err
+		}
+	}
+	spec.Mounts, err = e.mounts(declared)
+	return spec, err
+}
+
+// fillInside gives a container its variables and entrypoint, and returns its command.
+func (e *evaluation) fillInside(spec *containers.Spec, environment *Environment) (command []string, err error) {
+	spec.Env = environment.Pairs
+	if spec.Entrypoint, err = e.argv(e.node.Container.Entrypoint, environment); err != nil {
+		return nil, err
+	}
+	return e.argv(e.node.Command, environment)
+}
+
+// reachHost notes that the container refers to a port of a service on the host. The
+// host alone stands for the main port.
+func (e *evaluation) reachHost(service *config.Service, name string) error {
+	name = cmp.Or(name, service.MainPort())
+	if name == "" {
+		return nil
+	}
+	number, err := e.port(service, name)
+	if port := (relay.Port{Number: number, UDP: service.Ports[name].IsUDP()}); err == nil && !slices.Contains(e.hostPorts, port) {
+		e.hostPorts = append(e.hostPorts, port)
+	}
 	return err
 }
 
@@ -91,14 +124,13 @@ func (e *evaluation) mounts(declared *config.Container) ([]mounts.Mount, error) 
 	return list, nil
 }
 
-// placeVolume gives a volume the seed that any service declares for it, since
+// placeVolume gives a volume the seed that any container declares for it, since
 // whichever mounts it first creates it. An include's volumes are its own, so it
 // puts their names, as a source and as a seed, in the include's namespace.
 func (e *evaluation) placeVolume(mount *mounts.Mount) error {
 	var siblings []config.Text
-	for _, name := range config.Keys(e.config.Services) {
-		other := e.config.Services[name]
-		if other.Container == nil || other.Place.Scope != e.scope {
+	for _, other := range e.config.Containers() {
+		if other.Place.Scope != e.scope {
 			continue
 		}
 		siblings = append(siblings, other.Container.Volumes...)
@@ -121,7 +153,7 @@ func (e *evaluation) placeVolume(mount *mounts.Mount) error {
 // sharesEngine reports whether another container is on the network of the one
 // that is evaluated. One whose engine isn't known gets the benefit of the doubt.
 func (e *evaluation) sharesEngine(other *config.Service) bool {
-	here, there := e.service.Container.Engine, other.Container.Engine
+	here, there := e.node.Container.Engine, other.Container.Engine
 	if here != there && e.in.Engine != nil {
 		here, there = e.in.Engine(e.ctx, here), e.in.Engine(e.ctx, there)
 	}

@@ -62,7 +62,7 @@ type sharedKey struct {
 // Environment resolves a target's variables; for a container, those inside it.
 func (r *Resolver) Environment(ctx context.Context, mode Mode, target Target) (*Environment, error) {
 	e := r.begin(ctx, mode, target)
-	e.inside = e.service != nil && e.service.Container != nil
+	e.inside = e.node != nil && e.node.Container != nil
 	return e.environment(nil)
 }
 
@@ -76,7 +76,7 @@ func (r *Resolver) HostEnvironment(ctx context.Context, node string) (*Environme
 // other such task in its scope.
 func (e *evaluation) addsNothing() bool {
 	task := e.config.Tasks[e.target.Name]
-	return task != nil && len(task.Env)+len(task.EnvFiles)+len(task.EnvFrom)+len(task.Path)+len(task.Params)+len(task.UnsetEnv) == 0 && !e.config.ComputesVars() &&
+	return task != nil && task.Container == nil && len(task.Env)+len(task.EnvFiles)+len(task.EnvFrom)+len(task.Path)+len(task.Params)+len(task.UnsetEnv) == 0 && !e.config.ComputesVars() &&
 		len(e.target.Overrides)+len(e.target.Params)+len(e.config.Recipes) == 0 && task.Each == "" && len(task.Sources)+len(task.Outputs) == 0
 }
 
@@ -138,8 +138,7 @@ func (environment *Environment) add(v Variable) {
 // winner returns the definition that gives a variable its value, expanded, or nil
 // if the variable is to be left unset.
 func (e *evaluation) winner(d *definition) *definition {
-	// A container gets nothing of the caller's, nor the host's PATH by way of [env].
-	for e.inside && d != nil && (d.source == fromCaller || d.source == fromShared && env.Fold(d.name) == "PATH") {
+	for e.inside && d != nil && e.isWithheld(d) {
 		d = d.below
 	}
 	if d == nil || isUnavailable(e.evaluate(d)) && d.source == fromShared {

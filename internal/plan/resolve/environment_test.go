@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"devctl/containers"
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
 	"devctl/slots"
@@ -111,7 +112,7 @@ services.api = { container.image = "api", ports.http = 8000 }
 services.web = { command = "web", ports.http = 3000 }
 `})
 	c.expect(c.resolver(1, Inputs{Caller: env.List{"MINE=1"}}), Target{Name: "api"},
-		map[string]string{"DB": "http://db:5432", "PORT": "8000", "PATH": "", "MINE": "", "WEB": ""})
+		map[string]string{"DB": "http://db:5432", "PORT": "8000", "PATH": "", "MINE": "", "WEB": "http://" + containers.HostName() + ":3100"})
 }
 
 func TestATaskIsGivenRunningPortsAndALaunchClaimedOnes(t *testing.T) {

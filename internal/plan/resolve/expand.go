@@ -187,7 +187,7 @@ func (e *evaluation) reference(ref *config.Ref) (string, error) {
 		return e.in.Stack.ID, nil
 	case e.mode == symbolic:
 		return ref.Text, nil
-	case ref.Field == "data_dir" && e.inside:
+	case ref.Field == "data_dir" && e.inside && !e.describing:
 		return "", unavailable{cause: ref.Text + " is a folder on the host, which a container can't see", fix: "mount it in container.volumes"}
 	case ref.Field == "data_dir":
 		return filepath.ToSlash(e.in.Stack.DataDir()), nil
@@ -217,14 +217,19 @@ func (e *evaluation) serviceField(ref *config.Ref) (string, error) {
 		return "", e.absent(ref)
 	case ref.Field == "browser_url":
 		return e.browserURL(service, ref.Port)
-	case e.inside && service.Container == nil:
-		return "", unavailable{cause: fmt.Sprintf("%s has no address that works from a container, since %s listens on the host's loopback", ref.Text, ref.Name), fix: "make it a container too, or run this on the host"}
-	case e.inside && !e.sharesEngine(service):
+	case e.inside && service != e.service && e.node.Container.Network == "none":
+		return "", unavailable{cause: fmt.Sprintf(`%s has no address that works from a container with network = "none"`, ref.Text), fix: "remove that"}
+	case e.inside && service.Container != nil && !e.sharesEngine(service):
 		return "", unavailable{cause: fmt.Sprintf("%s has no address that works from here, since %s runs on another engine", ref.Text, ref.Name), fix: "give both the same container.engine"}
 	}
 	host := "localhost"
-	if e.inside {
+	if e.inside && service.Container != nil {
 		host = containers.Hostname(service.Name)
+	} else if e.inside {
+		host = containers.HostName()
+		if err := e.reachHost(service, ref.Port); err != nil {
+			return "", err
+		}
 	}
 	if ref.Field == "host" {
 		return host, nil

@@ -25,6 +25,9 @@ func (r *Resolver) Settings(service string) ([]fresh.Part, error) {
 		return nil, err
 	}
 	for _, name := range r.TasksBehind(service) {
+		if r.config.Tasks[name].Builds != nil {
+			continue // its image says all
+		}
 		task, err := r.begin(context.Background(), symbolic, Target{Name: name}).describe()
 		if err != nil {
 			return nil, err
@@ -59,8 +62,9 @@ type description struct {
 func (e *evaluation) describe() (map[string]string, error) {
 	d := &description{e: e}
 	variable := "env "
+	e.inside, e.describing = e.node.Container != nil, true
 	if e.service != nil {
-		e.inside, variable = e.service.Container != nil, "env."
+		variable = "env."
 		d.settings = config.Settings(e.service, d)
 	} else {
 		d.settings = config.Settings(e.config.Tasks[e.node.Name], d)

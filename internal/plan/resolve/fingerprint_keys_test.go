@@ -49,6 +49,12 @@ var resolvedChanges = map[string]resolvedChange{
 	"each":         {before: `"a.*"`, after: `"b.*"`, byResult: true},
 }
 
+// wellFormed has TOML values for the keys that resolving parses.
+var wellFormed = map[string]string{
+	"container.volumes": `["a:/a"]`, "container.shared_volumes": `["a:/a"]`, "container.devices": `["/dev/a"]`,
+	"container.memory": `"1g"`, "container.shm_size": `"1g"`,
+}
+
 // A modelKey is a key of a task or service that is no table of further keys.
 type modelKey struct {
 	name   string // dotted
@@ -177,6 +183,10 @@ func TestEveryKeyChangesTheFingerprintUnlessItIsTaggedNotTo(t *testing.T) {
 				edit, listed := resolvedChanges[key.name]
 				var before, after *config.Config
 				switch {
+				case wellFormed[key.name] != "":
+					before = c.load()
+					c.write("devctl.local.toml", kind.table+key.name+" = "+wellFormed[key.name])
+					after = c.load()
 				case key.counts != "resolved":
 					before, after = c.load(), c.load()
 					change(t, key.in(reflect.ValueOf(kind.node(after))), after.Tasks["donor"])

@@ -91,13 +91,13 @@ func (r *Resolver) Project() string {
 func (r *Resolver) Want(services []string) slots.Want {
 	want := slots.Want{Project: r.Project(), Linked: slots.Inspect(r.in.Stack.Root).Linked, Services: services}
 	for _, port := range r.config.FixedPorts() {
-		want.Ports = append(want.Ports, slots.Port{Service: port.Service, Name: port.Name, Number: int(port.Number), Shift: port.Shift})
+		want.Ports = append(want.Ports, slots.Port{Service: port.Service, Name: port.Name, Number: int(port.Number), Shift: port.Shift, UDP: port.IsUDP()})
 	}
 	for _, name := range config.Keys(r.config.Services) {
 		declared := r.config.Services[name].Ports
 		for _, port := range config.Keys(declared) {
 			if declared[port].Number == config.Auto {
-				want.Ports = append(want.Ports, slots.Port{Service: name, Name: port, Shift: true})
+				want.Ports = append(want.Ports, slots.Port{Service: name, Name: port, Shift: true, UDP: declared[port].IsUDP()})
 			}
 		}
 	}

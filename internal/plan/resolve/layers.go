@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"devctl/containers/relay"
 	"devctl/internal/config"
 	"devctl/internal/credentials/plugins"
 	"devctl/sys/env"
@@ -41,6 +42,7 @@ type definition struct {
 	secret    bool
 	err       error
 	expanding bool
+	listed    bool // it is a param, or in one of the node's own env_files
 	unmoved   bool // value is as the config has it, and evaluate has yet to move its ports
 	spelled   bool // value is a number that the config spells out, and has not been moved
 	moves     []Move
@@ -51,21 +53,23 @@ type definition struct {
 // later layer overrides blocks nothing.
 type evaluation struct {
 	*Resolver
-	ctx       context.Context
-	mode      Mode
-	target    Target
-	scope     *config.Scope
-	node      *config.Node    // nil for the checkout, a recipe or a plugin
-	service   *config.Service // nil unless the node is one
-	inside    bool            // for the inside of a container
-	launch    bool            // for a service's Spec, and so with the ports that are claimed
-	forHelper bool            // for a recipe or plugin, which must not need a recipe's value
-	forVar    bool            // for a var's command, which must not need a var's value
+	ctx        context.Context
+	mode       Mode
+	target     Target
+	scope      *config.Scope
+	node       *config.Node    // nil for the checkout, a recipe or a plugin
+	service    *config.Service // nil unless the node is one
+	inside     bool            // for the inside of a container
+	describing bool            // for a fingerprint, which has the host's side of a container too
+	launch     bool            // for a service's Spec, and so with the ports that are claimed
+	forHelper  bool            // for a recipe or plugin, which must not need a recipe's value
+	forVar     bool            // for a var's command, which must not need a var's value
 
 	definitions map[string]*definition
 	layers      int
 	recipes     map[string]bool // those referred to so far
 	vars        map[string]bool // likewise, in a symbolic evaluation
+	hostPorts   []relay.Port    // likewise, from inside a container
 	secrets     []string
 	tainted     bool   // the value being expanded has taken in a secret
 	moves       []Move // those in the value being expanded
@@ -144,6 +148,7 @@ func (e *evaluation) addParams(task *config.Task) {
 	for name, value := range params {
 		if seen {
 			d := e.definitions[env.Fold(name)]
+			d.listed = true
 			d.unmoved, d.secret = e.target.origin(task, name, value).Spelled, e.target.Origins[name].Secret
 		}
 		secrets := redact.SecretsIn([]string{name + "=" + value})
@@ -190,6 +195,7 @@ func (e *evaluation) addDotenvFiles() error {
 	for _, scope := range e.scopes() {
 		paths = append(paths, scope.DotenvFiles(e.in.Profile)...)
 	}
+	shared := len(paths)
 	if e.node != nil {
 		paths = append(paths, e.scope.AbsAll(e.node.EnvFiles)...)
 	}
@@ -204,6 +210,9 @@ func (e *evaluation) addDotenvFiles() error {
 			return err
 		}
 		e.addValues(values, fromDotenv, file.Name)
+		for name := range values {
+			e.definitions[env.Fold(name)].listed = i >= shared
+		}
 	}
 	return nil
 }
@@ -315,7 +324,7 @@ func (e *evaluation) port(service *config.Service, name string) (int, error) {
 	if err == nil && ports[name] == 0 {
 		err = unavailable{cause: fmt.Sprintf("the port %s of %s has not been assigned", name, service.Name), fix: fmt.Sprintf("`devctl up %s` assigns it", service.Name)}
 	}
-	if e.inside {
+	if e.inside && service.Container != nil {
 		return cmp.Or(service.InnerPort(name), ports[name]), err
 	}
 	return ports[name], err

@@ -35,7 +35,7 @@ func ShiftingPorts(cfg *config.Config) map[int]config.FixedPort {
 func (r *Resolver) CommandMoves(target Target) ([]Move, error) {
 	e := r.begin(context.Background(), Preview, target)
 	var commands []config.Command
-	if task := r.config.Tasks[target.Name]; task != nil {
+	if task := r.config.Tasks[target.Name]; task != nil && task.Container == nil {
 		commands = []config.Command{task.Command, task.Cleanup}
 	} else if service := e.service; service != nil {
 		commands = []config.Command{service.Shutdown.Command, service.Restart.Drain}

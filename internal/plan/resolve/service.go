@@ -34,6 +34,7 @@ func (r *Resolver) Service(ctx context.Context, mode Mode, target Target) (*serv
 	spec := &services.Spec{
 		Name: declared.Name, Dir: declared.WorkDir(), TTY: declared.TTY, Singleton: declared.Singleton,
 		StartupTimeout: declared.Startup.Timeout,
+		UDP:            declared.UDPPorts(),
 		Shutdown:       shutdownOf(declared.Shutdown),
 		Restart:        services.Restart{Policy: services.Policy(declared.Restart.Effective()), MaxRetries: int(declared.Restart.MaxRetries), Backoff: declared.Restart.Backoff},
 		Caller:         services.Caller{Env: r.in.Caller, Overrides: target.Overrides, Profile: r.in.Profile},
@@ -136,9 +137,22 @@ func (e *evaluation) fillCheck(spec *services.Spec) (err error) {
 	case health.TCP.Raw != "":
 		check.Port, check.Address, err = e.healthAddress(spec.Ports)
 	default:
-		check.Port = e.service.MainPort()
+		e.fillDefaultCheck(check)
 	}
 	return err
+}
+
+func (e *evaluation) fillDefaultCheck(check *services.Check) {
+	if check.Port = e.service.MainPort(); check.Port == "" {
+		check.AnyPort = config.Keys(e.service.Ports)
+	}
+	if e.service.Container != nil {
+		health, usual := e.service.Health, config.DefaultService()
+		check.FromImage = &services.OpenTimings{
+			Interval: health.Interval == usual.Health.Interval, Timeout: health.Timeout == usual.Health.Timeout,
+			UnhealthyAfter: health.UnhealthyThreshold == usual.Health.UnhealthyThreshold, Startup: e.service.Startup == usual.Startup,
+		}
+	}
 }
 
 func (e *evaluation) pluginCheck(name string) (*services.ExternalCheck, error) {

@@ -48,7 +48,7 @@ func (r *Resolver) Sources(name string) *fresh.Selection {
 // or the like. A launch may show it too, by the program that listens.
 func IsDataServer(service *config.Service) bool {
 	if service.Container != nil {
-		return dataserver.OfImage(service.Container.Image) != ""
+		return dataserver.OfImage(service.Container.Origin()) != ""
 	}
 	calls := service.Command.Shape().Calls()
 	return len(calls) > 0 && dataserver.OfCommand(calls[len(calls)-1]) != ""
@@ -265,7 +265,7 @@ func (r *Resolver) OpaqueTasks(service string) []string {
 // isOpaque reports whether nothing says what a task reads or writes.
 func (r *Resolver) isOpaque(name string) bool {
 	task := r.config.Tasks[name]
-	return !task.Command.IsZero() && !task.Once && len(task.Sources)+len(task.Outputs) == 0
+	return task.Runs() && !task.Once && len(task.Sources)+len(task.Outputs) == 0
 }
 
 // scriptsOf gives the operands of a call to an interpreter, the first of which is its script.

@@ -14,14 +14,28 @@ import (
 
 // Task resolves a task for one run of its command.
 func (r *Resolver) Task(ctx context.Context, mode Mode, target Target) (*runner.Script, error) {
-	e, declared := r.begin(ctx, mode, target), r.config.Tasks[target.Name]
+	if r.config.Tasks[target.Name].Container != nil {
+		script, _, err := r.ContainerTask(ctx, mode, target)
+		return script, err
+	}
+	script, _, err := r.begin(ctx, mode, target).task()
+	return script, err
+}
+
+func (e *evaluation) task() (*runner.Script, *Environment, error) {
 	environment, err := e.environment(nil)
 	if err == nil {
 		err = e.checkRequiredVariables(environment)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	script, err := e.script(environment)
+	return script, environment, err
+}
+
+func (e *evaluation) script(environment *Environment) (_ *runner.Script, err error) {
+	r, ctx, mode, target, declared := e.Resolver, e.ctx, e.mode, e.target, e.config.Tasks[e.target.Name]
 	task := &runner.Script{Env: environment.Pairs, Timeout: declared.Timeout}
 	if task.Dir, err = e.workDir(); err != nil {
 		return nil, err
@@ -96,7 +110,9 @@ func (e *evaluation) taskSettings(script *runner.Script, environment *Environmen
 		settings["env "+name] = environment.Pairs.Get(name)
 	}
 	e.addCallerVariables(settings, environment)
-	e.addPrograms(settings, script)
+	if !e.inside {
+		e.addPrograms(settings, script)
+	}
 	portable := strings.NewReplacer(e.in.Stack.Root, "$DEVCTL_ROOT", filepath.ToSlash(e.in.Stack.Root), "$DEVCTL_ROOT")
 	for name, text := range settings {
 		settings[name] = portable.Replace(text)

@@ -121,10 +121,15 @@ func (e *evaluation) addPrograms(settings map[string]string, script *runner.Scri
 const maxScriptSize = 1 << 20
 
 // UsesDataDir reports whether a task's config, or a script in the checkout that it
-// calls, mentions the stack's data folder. Its result is then the stack's own.
+// calls, mentions the stack's data folder, or it has such data in an engine. Its result is then the stack's own.
 func (r *Resolver) UsesDataDir(name string) bool {
 	const variable = "DEVCTL_DATA_DIR"
 	task := r.config.Tasks[name]
+	if task.Builds != nil {
+		return task.Builds.Build.VariesByStack()
+	} else if mountsVolume(task) {
+		return true
+	}
 	settings, _ := r.begin(context.Background(), symbolic, Target{Name: name}).describe() // Check reports a fault
 	texts := slices.Collect(maps.Values(settings))
 	for _, pattern := range slices.Concat(task.Sources, task.Outputs) {

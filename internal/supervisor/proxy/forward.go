@@ -42,7 +42,13 @@ func (e *exchange) forward(w http.ResponseWriter, r *http.Request) {
 		e.route = new(*e.route)
 		e.route.target = target
 	}
-	relay(w, r, e.rewrite, e, &e.proxy.buffers, func(err error) { Refuse(w, http.StatusBadGateway, "%v", err) })
+	relay(w, r, e.rewrite, e, &e.proxy.buffers, func(err error) {
+		if isGRPC(r) {
+			refuseCall(w, err)
+		} else {
+			Refuse(w, http.StatusBadGateway, "%v", err)
+		}
+	})
 }
 
 func (e *exchange) rewrite(r *httputil.ProxyRequest) {

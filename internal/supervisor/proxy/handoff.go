@@ -14,7 +14,7 @@ const clientHeader = "X-Devctl-Client"
 // A Handoff is the gateway's side of the way to stacks' proxies. It adds to a request
 // only what the proxy can't see for itself: where it came from, and whose it is.
 type Handoff struct {
-	transports transports
+	transports *transports
 	buffers    bufferPool
 	peerIsOwn  func(net.Conn) bool
 }

@@ -39,7 +39,7 @@ type Services interface {
 type Proxy struct {
 	services   Services
 	broker     *recipes.Broker
-	transports transports
+	transports *transports
 	peerIsOwn  func(net.Conn) bool
 	buffers    bufferPool
 	routing    atomic.Pointer[routing]

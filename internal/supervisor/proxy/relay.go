@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,32 +27,6 @@ func NewServer(handler http.HandlerFunc) *http.Server {
 		return context.WithValue(ctx, peerKey{}, &peer{conn: conn})
 	}
 	return server
-}
-
-// transports send gRPC on over HTTP/2, which it needs, and all else as any server takes it.
-type transports struct{ plain, grpc *http.Transport }
-
-func newTransports(plain *http.Transport) transports {
-	plain.DisableCompression = true // encodings are between client and service
-	plain.MaxIdleConnsPerHost = 256
-	grpc := plain.Clone()
-	grpc.Protocols = new(http.Protocols)
-	grpc.Protocols.SetHTTP2(true)
-	grpc.Protocols.SetUnencryptedHTTP2(true)
-	return transports{plain, grpc}
-}
-
-func (t transports) RoundTrip(r *http.Request) (*http.Response, error) {
-	kind := r.Header.Get("Content-Type")
-	if r.ProtoMajor == 2 && strings.HasPrefix(kind, "application/grpc") && !strings.HasPrefix(kind, "application/grpc-web") {
-		return t.grpc.RoundTrip(r)
-	}
-	return t.plain.RoundTrip(r)
-}
-
-func (t transports) closeIdle() {
-	t.plain.CloseIdleConnections()
-	t.grpc.CloseIdleConnections()
 }
 
 // relay passes a request on and its answer back, both as they come. It returns once

@@ -30,7 +30,7 @@ func (c *call) newOperation() *operation {
 		KeepStdout: c.wantsJSON(),
 		Broken:     c.signals.Cancel,
 	})
-	console := stack.Console{Observer: progress, Signals: c.signals, Terminal: !c.wantsJSON(), Confirm: terminalConfirm()}
+	console := stack.Console{Observer: progress, Signals: c.signals, Terminal: !c.wantsJSON(), RawTerminal: rawTerminal, Confirm: terminalConfirm()}
 	return &operation{call: c, Console: console, progress: progress, began: time.Now()}
 }
 

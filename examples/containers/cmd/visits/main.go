@@ -1,8 +1,9 @@
-// Visits is both of the example's services, and a client for them.
+// Visits is each of the example's services, and its test.
 //
 //	counter FILE   add one to the number in FILE for each POST
-//	web URL        count each visit with the counter at URL
-//	get URL        print a page
+//	api URL        count each visit with the counter at URL
+//	front URL      answer with the page at URL
+//	test URL       print a page, and check that it is this stack's
 package main
 
 import (
@@ -19,34 +20,42 @@ import (
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) != 3 {
-		log.Fatal("usage: visits counter FILE | web URL | get URL")
+		log.Fatal("usage: visits counter FILE | api URL | front URL | test URL")
 	}
+	stack := os.Getenv("DEVCTL_INSTANCE")
 	switch command, argument := os.Args[1], os.Args[2]; command {
 	case "counter":
 		var mu sync.Mutex
-		serve("POST /{$}", func() (string, error) {
+		serve(everyAddress, "POST /{$}", func() (string, error) {
 			mu.Lock()
 			defer mu.Unlock()
 			return increment(argument)
 		})
-	case "web":
-		serve("GET /{$}", func() (string, error) {
+	case "api":
+		serve("127.0.0.1", "GET /{$}", func() (string, error) {
 			count, err := bodyOf(http.Post(argument, "", nil))
-			return fmt.Sprintf("visit %s of %s\n", count, os.Getenv("DEVCTL_INSTANCE")), err
+			return fmt.Sprintf("visit %s of %s\n", count, stack), err
 		})
-	case "get":
+	case "front":
+		serve(everyAddress, "GET /{$}", func() (string, error) { return bodyOf(http.Get(argument)) })
+	case "test":
 		page, err := bodyOf(http.Get(argument))
 		if err != nil {
 			log.Fatal(err)
 		}
 		fmt.Print(page)
+		if !strings.HasSuffix(page, " of "+stack+"\n") {
+			log.Fatal("that is not the api of ", stack)
+		}
 	default:
 		log.Fatal("visits has no command ", command)
 	}
 }
 
-// serve listens on every address, since a published port doesn't reach a container's loopback.
-func serve(pattern string, answer func() (string, error)) {
+// everyAddress is for a container, since a published port doesn't reach its loopback.
+const everyAddress = "0.0.0.0"
+
+func serve(host, pattern string, answer func() (string, error)) {
 	http.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
 	http.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
 		text, err := answer()
@@ -58,7 +67,7 @@ func serve(pattern string, answer func() (string, error)) {
 		fmt.Fprint(w, text)
 	})
 	log.Print("listening on port ", os.Getenv("PORT"))
-	log.Fatal(http.ListenAndServe(":"+os.Getenv("PORT"), nil))
+	log.Fatal(http.ListenAndServe(host+":"+os.Getenv("PORT"), nil))
 }
 
 func increment(file string) (string, error) {

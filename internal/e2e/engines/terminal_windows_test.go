@@ -1,0 +1,3 @@
+package engines
+
+func taskTerminal(r *rig) { r.Skip("it needs a pty") }

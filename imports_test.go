@@ -23,7 +23,7 @@ var allowedImports = map[string]string{
 	"services":          "sys shell slots containers runner/fresh services",
 
 	"internal/config":             "sys graph shell containers/mounts internal/config",
-	"internal/config/imports":     "sys shell slots/ports containers/mounts",
+	"internal/config/imports":     "sys shell slots/ports containers/mounts services/dataserver",
 	"internal/credentials":        "sys shell slots/ports internal/credentials",
 	"internal/plan":               "sys graph shell slots containers runner services internal/config internal/credentials internal/plan",
 	"internal/supervisor":         "sys graph shell slots containers runner/fresh runner/runs services internal/config internal/credentials internal/plan/resolve internal/supervisor",

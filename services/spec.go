@@ -121,6 +121,9 @@ type Check struct {
 	Log      string
 	External *ExternalCheck
 
+	// PortWait, if set, is how long after the spawn Port and AnyPort pass unheard.
+	PortWait time.Duration
+
 	Interval, Timeout time.Duration
 	UnhealthyAfter    int
 	ResetAfter        int

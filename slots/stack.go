@@ -108,3 +108,6 @@ func (s Stack) Endpoint(name string) string {
 }
 
 func (s Stack) runDir() string { return filepath.Join(s.Home, "run", s.ID) }
+
+// IsDefault reports whether the stack is its checkout's usual one, and no named instance.
+func (s Stack) IsDefault() bool { return s.Instance == defaultInstance }

@@ -20,13 +20,21 @@ const (
 	Bind   Kind = "bind"   // an absolute path on the host
 )
 
+// The options of a bind mount that are devctl's own.
+const (
+	CreateOption      = "create"       // a missing source is made, as a folder
+	DefaultOnlyOption = "default-only" // a named instance has a volume in its place
+)
+
 // Mount puts a volume or a host path at Target in the container.
 type Mount struct {
-	Kind     Kind     `json:"kind"`
-	Source   string   `json:"source"`
-	Target   string   `json:"target"`
-	ReadOnly bool     `json:"read_only,omitempty"`
-	Options  []string `json:"options,omitempty"` // for the engine, such as "z"
+	Kind        Kind     `json:"kind"`
+	Source      string   `json:"source"`
+	Target      string   `json:"target"`
+	ReadOnly    bool     `json:"read_only,omitempty"`
+	Create      bool     `json:"create,omitempty"`
+	DefaultOnly bool     `json:"-"`
+	Options     []string `json:"options,omitempty"` // for the engine, such as "z"
 
 	// At most one seed fills a volume that doesn't exist yet. Whichever service
 	// comes first creates it, so every mount of a volume must carry its seed.
@@ -70,9 +78,13 @@ func Parse(text, baseDir string, shared bool) (Mount, error) {
 				m.ReadOnly = option == "ro"
 			case "z", "Z", "U", "nocopy":
 				m.Options = append(m.Options, option)
+			case CreateOption:
+				m.Create = m.Kind == Bind
+			case DefaultOnlyOption:
+				m.DefaultOnly = m.Kind == Bind
 			case "cached", "delegated", "consistent": // Compose files have them, and engines ignore them
 			default:
-				return Mount{}, fmt.Errorf("%q has the unknown option %q; use ro, rw, z, Z, U or nocopy", text, option)
+				return Mount{}, fmt.Errorf("%q has the unknown option %q; use ro, rw, z, Z, U, nocopy, create or default-only", text, option)
 			}
 		}
 	}
@@ -117,15 +129,28 @@ func HasDrive(text string) bool {
 // Chowns reports whether what is mounted is to belong to the container's user.
 func (m Mount) Chowns() bool { return slices.Contains(m.Options, "U") }
 
-// CheckSource finds a missing bind source, where an engine would make a folder owned by root.
+// CheckSource finds a missing bind source, where an engine would make a folder owned by
+// root. If the mount says so, it makes the user one.
 func (m Mount) CheckSource() error {
 	if m.Kind != Bind {
 		return nil
 	}
-	if _, err := os.Stat(m.Source); errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Stat(m.Source); errors.Is(err, os.ErrNotExist) && m.Create {
+		return os.MkdirAll(m.Source, 0o777)
+	} else if errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("cannot mount %s at %s: it does not exist; create it, or depend on a task that does", m.Source, m.Target)
 	}
 	return nil
+}
+
+// NameFor names a volume that is known only by where a container mounts it.
+func NameFor(container, target string) string {
+	return strings.TrimLeft(strings.Map(func(r rune) rune {
+		if IsNameRune(r) {
+			return r
+		}
+		return '-'
+	}, container+path.Clean("/"+target)), "-_.")
 }
 
 // IsNameRune reports whether the engines take r in a name.

@@ -175,7 +175,7 @@ func (c needsCheck) absentBinds(ctx context.Context, name string) (paths []strin
 		return nil
 	}
 	for _, mount := range spec.Container.Mounts {
-		if _, err := os.Stat(mount.Source); mount.Kind == mounts.Bind && os.IsNotExist(err) && mount.Source != c.resolver.Inputs().Stack.DataDir() {
+		if _, err := os.Stat(mount.Source); mount.Kind == mounts.Bind && !mount.Create && os.IsNotExist(err) && mount.Source != c.resolver.Inputs().Stack.DataDir() {
 			paths = append(paths, mount.Source)
 		}
 	}

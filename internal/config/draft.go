@@ -115,7 +115,7 @@ func loadText(root string, files *reader, text string) (*Config, error) {
 	if problem != nil {
 		return nil, *problem
 	}
-	l.reader, l.Top.files = files, []*file{f}
+	l.reader, l.Top.files, l.caller = files, []*file{f}, os.Environ()
 	l.decodeScope(l.Top, table, nil)
 	return l.loadFrom(1)
 }

@@ -152,6 +152,7 @@ func (l *loader) importRequest(scope *Scope, own map[string]any, names []string)
 	}
 	request := imports.Request{
 		Dir: scope.Dir, Files: names, Package: scope.member, Own: map[string]imports.Kind{}, Ports: l.importedPorts,
+		Getenv:     l.getenv,
 		ReadFile:   l.reader.read,
 		ReadDotenv: func(path string) (imports.Dotenv, error) { return l.Dotenv(path) },
 	}
@@ -201,6 +202,7 @@ func (l *loader) finishImports(scope *Scope, discovered bool) {
 			node.Imported = digests
 		}
 	}
+	l.blockNodes(scope, result.Blocks)
 	if result.Workspace != nil {
 		l.includeWorkspace(scope, result.Workspace)
 	}

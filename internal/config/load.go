@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"devctl/internal/config/imports"
+	"devctl/sys/env"
 )
 
 // The files of a checkout or included folder, in the order that they merge.
@@ -36,6 +37,7 @@ type loader struct {
 	unparsed bool              // names may be missing for that reason alone
 	unread   bool              // a file could not be read or parsed
 
+	caller        env.List
 	importedPorts map[int]bool // as in imports.Request
 }
 
@@ -43,13 +45,18 @@ type loader struct {
 // path. Its error is always Problems. ctx ends the wait for a file that is a pipe,
 // now or in Config.Dotenv.
 func Load(ctx context.Context, root string) (*Config, error) {
-	return LoadWith(root, awaitPipe(ctx))
+	return LoadFor(ctx, root, os.Environ())
 }
 
-// LoadWith is Load with another way to get the text of a pipe.
-func LoadWith(root string, openPipe func(path string) ([]byte, error)) (*Config, error) {
+// LoadFor is Load with the caller's variables, which a Compose file may use.
+func LoadFor(ctx context.Context, root string, caller env.List) (*Config, error) {
+	return LoadWith(root, caller, awaitPipe(ctx))
+}
+
+// LoadWith is LoadFor with another way to get the text of a pipe.
+func LoadWith(root string, caller env.List, openPipe func(path string) ([]byte, error)) (*Config, error) {
 	l := newLoader(root)
-	l.reader = newReader(openPipe)
+	l.reader, l.caller = newReader(openPipe), caller
 	return l.loadFrom(0)
 }
 
@@ -85,6 +92,7 @@ func (l *loader) finish() (*Config, error) {
 		l.widenProfiles()
 		l.link()
 		l.check()
+		l.dropSharedAliases()
 	}
 	if len(l.problems) == 0 {
 		return l.Config, nil

@@ -47,6 +47,7 @@ type Config struct {
 	reader  *reader
 
 	computesVars bool
+	consulted    map[string]variable // the caller's, that imports looked up
 }
 
 // Shared is what a file sets for everything that it defines.
@@ -79,6 +80,8 @@ type Node struct {
 	Place Place
 	// Imported has digests of what it runs in imported files, by their names.
 	Imported map[string]string
+	// Blocks are the reasons, in imported files, that it can't start.
+	Blocks Problems
 
 	Command      Command       `key:"command" alone:"" doc:"A string is a script for the embedded shell, run with -e and pipefail. An array is argv, with no shell. A table gives one for each of linux, darwin, windows and default."`
 	Description  string        `key:"description" counts:"no" doc:"One line for devctl list."`
@@ -94,6 +97,7 @@ type Node struct {
 	Hidden       bool          `key:"hidden" counts:"no" doc:"Leaves it out of list, completion and the dashboards' lists."`
 	UnsetEnv     []string      `key:"unset_env" doc:"Variables to remove from its environment, whoever sets them."`
 	Requires     Requires      `key:"requires" counts:"no" example:"{ commands = [\"go\"] }" doc:"What must be there. Anything missing blocks this and its dependents, not the rest."`
+	Waive        []string      `key:"waive" counts:"no" doc:"Keys of its imported Compose service that devctl can't honour, and that it may run without."`
 	Container    *Container    `key:"container" example:"{ image = \"postgres:16\" }" doc:"Runs its command in Podman or Docker."`
 }
 
@@ -207,6 +211,7 @@ type Health struct {
 	Plugin                string        `key:"plugin" doc:"A plugin that makes the check."`
 	Interval              time.Duration `key:"interval_seconds" default:"2" doc:"Between checks once it is ready, on average; until then they are much closer."`
 	Timeout               time.Duration `key:"timeout_seconds" default:"2" doc:"For one check."`
+	PortWait              time.Duration `key:"port_wait_seconds" min:"0" doc:"With the default check of its ports: it passes this long after the spawn, though nothing listens. Unset: never."`
 	UnhealthyThreshold    int           `key:"unhealthy_threshold" default:"3" min:"1" doc:"Failed checks in a row that make it unhealthy."`
 	HealthyResetThreshold int           `key:"healthy_reset_threshold" default:"10" min:"1" doc:"Good checks in a row that refill the restart budget."`
 }
@@ -264,7 +269,7 @@ type Container struct {
 	Platform      string             `key:"platform" doc:"The image's, such as linux/amd64. Unset: DOCKER_DEFAULT_PLATFORM, or else the engine's own."`
 	Engine        string             `key:"engine" enum:"podman,docker" doc:"Unset: whichever answers."`
 	Ports         map[string]int     `key:"ports" example:"{ http = 80 }" min:"1" doc:"A port's name to its number inside. Unset: the declared number."`
-	Volumes       []Text             `key:"volumes" doc:"name:/path for a volume of this stack's own, ./folder:/path for a bind mount; add :ro for read-only."`
+	Volumes       []Text             `key:"volumes" doc:"name:/path for a volume of this stack's own, ./folder:/path for a bind mount; add :ro for read-only, or :create to make a missing folder."`
 	SharedVolumes []Text             `key:"shared_volumes" doc:"name:/path for a volume that all stacks share, and devctl never deletes."`
 	Seed          map[string]string  `key:"seed" counts:"no" doc:"A volume's name to what fills it on first use: another volume's name, or ./folder."`
 	Entrypoint    Command            `key:"entrypoint" doc:"Argv, or one simple command."`

@@ -139,7 +139,7 @@ func (s *Stack) client() client.Client { return client.Client{Stack: s.Stack} }
 
 // Config reads the checkout's config.
 func (s *Stack) Config() (*config.Config, error) {
-	cfg, err := config.Load(s.life, s.Root)
+	cfg, err := config.LoadFor(s.life, s.Root, s.caller)
 	if err != nil {
 		return cfg, err
 	}

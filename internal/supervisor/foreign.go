@@ -104,7 +104,7 @@ func (p *foreignProcess) Release() {}
 func (s *supervisor) stopHooksByConfig(profile string) func(service string) *services.Spec {
 	caller := resolve.Inherit(os.Environ())
 	load := sync.OnceValues(func() (*resolve.Resolver, error) {
-		cfg, err := config.LoadWith(s.stack.Root, func(path string) ([]byte, error) { return nil, unreadPipe(path) })
+		cfg, err := config.LoadWith(s.stack.Root, caller, func(path string) ([]byte, error) { return nil, unreadPipe(path) })
 		if err != nil {
 			return nil, err
 		}

@@ -185,7 +185,7 @@ func (c *settings) renewClaim(resolver *resolve.Resolver, outcome *applied) *slo
 // load reads the config, and says what it changes for each running service.
 func (c *settings) load(profile string) (*resolve.Resolver, map[string]drift, error) {
 	c.unread = nil
-	cfg, err := config.LoadWith(c.s.stack.Root, c.recallPipe)
+	cfg, err := config.LoadWith(c.s.stack.Root, c.env, c.recallPipe)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -195,12 +195,25 @@ func (c *settings) load(profile string) (*resolve.Resolver, map[string]drift, er
 	}
 	inputs.Profile = profile
 	resolver, drifts := resolve.New(cfg, inputs), map[string]drift{}
+	views := []*resolve.Resolver{resolver}
 	for _, m := range c.s.allMembers() {
 		now := m.Snapshot()
 		if !now.State.Active() || cfg.Services[m.name] == nil || now.Spec.Fingerprint.IsZero() {
 			continue
 		}
-		settings, err := resolver.Settings(m.name)
+		// A Compose file says what it does for the shell that started the service.
+		i := slices.IndexFunc(views, func(view *resolve.Resolver) bool { return view.Config().SameFor(now.Spec.Caller.Env) })
+		if i < 0 {
+			theirs, err := config.LoadWith(c.s.stack.Root, now.Spec.Caller.Env, c.recallPipe)
+			if err != nil {
+				return nil, nil, err
+			}
+			i, views = len(views), append(views, resolve.New(theirs, inputs))
+		}
+		if views[i].Config().Services[m.name] == nil {
+			continue
+		}
+		settings, err := views[i].Settings(m.name)
 		if err != nil {
 			return nil, nil, err
 		}

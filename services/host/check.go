@@ -33,8 +33,9 @@ import (
 // checks come one at a time.
 type process struct {
 	*keeper.Handle
-	host  *Host
-	guard portGuard
+	host    *Host
+	guard   portGuard
+	spawned time.Time // zero if it was ready when this supervisor took it over
 
 	passed  bool // the last check did
 	ledger  *proc.Ledger
@@ -128,6 +129,8 @@ func (p *process) probe(ctx context.Context, check services.Check) error {
 	case check.External != nil:
 		return p.host.options.Probe(ctx, check.External.Data)
 	case check.IsZero():
+		return nil
+	case check.PortWait > 0 && check.Command.IsZero() && time.Since(p.spawned) > check.PortWait:
 		return nil
 	case len(check.AnyPort) > 0:
 		return p.probeAnyPort(ctx, check.AnyPort)

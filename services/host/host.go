@@ -122,6 +122,9 @@ func (h *Host) hold(handle *keeper.Handle, wasReady bool) services.Process {
 	h.current.Store(handle)
 	p := &process{Handle: handle, host: h, logged: wasReady}
 	p.guard.process = p
+	if !wasReady {
+		p.spawned = time.Now()
+	}
 	return p
 }
 

@@ -3,7 +3,6 @@ package imports
 import (
 	"cmp"
 	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -11,11 +10,18 @@ import (
 )
 
 // A compose is the import of one Compose project.
+//
+// For Read, every variable is filled in as the files are loaded, as Compose does it. For
+// Expand, whose text is saved, they stay variables where the TOML can have one.
 type compose struct {
 	*importer
-	file     *value
+	file     *value // all the files, laid over each other
 	loaded   map[string]*value
-	dotenv   map[string]string
+	folders  map[string]string // for each file, where its paths start
+	included map[string]bool
+	vars     variables
+	flaws    map[origin]Block // the values whose variables can't be filled in
+	unset    []string
 	services []*composed
 	byName   map[string]*composed
 }
@@ -24,172 +30,63 @@ type compose struct {
 type composed struct {
 	*compose
 	*node
-	settings *value
-	used     map[*value]bool // what has been carried over, or noted
-	injected []string        // the port variables that devctl sets in it
-	required []string        // the variables that it can't do without
+	settings  *value
+	used      map[*value]bool // what has been carried over, or reported
+	hostnames []string        // at which the other containers reach it
+	injected  []string        // the port variables that devctl defines for it
+	required  []string        // the variables that it can't do without
 }
 
 // compose imports some files as one project, each laid over those before it.
 func (im *importer) compose(names []string) error {
-	c := &compose{importer: im, loaded: map[string]*value{}, byName: map[string]*composed{}}
-	c.engine = cmp.Or(im.request.Engine, installedEngine())
-	if len(names) == 1 && slices.Contains(composeNames(), names[0]) {
-		// Compose takes any of these, whatever the main file is called.
-		overrides := []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"}
-		im.watch = append(im.watch, overrides...)
-		if override := im.first(overrides...); override != "" {
-			names = []string{names[0], override}
-		}
+	c := &compose{
+		importer: im, loaded: map[string]*value{}, folders: map[string]string{}, included: map[string]bool{},
+		flaws: map[origin]Block{}, byName: map[string]*composed{},
 	}
-	for _, name := range names {
-		over, err := c.load(name)
-		if err != nil {
-			return err
-		} else if over != nil {
-			c.file = overlay(c.file, over)
-		}
-	}
-	if err := c.readDotenv(); err != nil {
+	if err := c.loadProject(names); err != nil {
 		return err
 	}
-	if err := c.declare(); err != nil {
-		return err
-	}
+	c.declare()
 	for _, s := range c.services {
+		s.blockFlaws(s.settings)
 		s.convert()
 	}
 	for _, s := range c.services {
 		s.link()
-		s.noteUnused(s.settings, "")
+		s.blockUnused(s.settings, "")
 	}
-	c.pinEngine()
-	c.noteTopLevel()
-	c.noteOtherFiles()
+	for _, s := range c.services {
+		s.setAliases()
+	}
 	return nil
-}
-
-func installedEngine() string {
-	for _, engine := range []string{"docker", "podman"} {
-		if _, err := exec.LookPath(engine); err == nil {
-			return engine
-		}
-	}
-	return "docker"
-}
-
-func (c *compose) load(name string) (*value, error) {
-	if file, done := c.loaded[name]; done {
-		return file, nil
-	}
-	text, err := c.read(name)
-	if err == nil {
-		c.loaded[name], err = parseYAML(name, text, "a Compose file must be a mapping, with a key called services")
-		c.translated = append(c.translated, name)
-	}
-	return c.loaded[name], err
-}
-
-// places spells the variables that begin paths in a way that holds on any machine.
-func places() map[string]string { return map[string]string{"PWD": ".", "HOME": "~"} }
-
-func (c *compose) readDotenv() error {
-	file, err := c.dotenvFile(".env")
-	if err != nil {
-		return err
-	}
-	if c.dotenv, err = file.Values(func(name string) (string, bool) { return places()[name], places()[name] != "" }); len(c.dotenv) > 0 {
-		c.note(origin{file: ".env"}, "every container now gets its variables, not only those that list it under env_file")
-	}
-	if c.dotenv["COMPOSE_FILE"] != "" {
-		c.note(origin{file: ".env"}, "COMPOSE_FILE is not followed: only %s is imported", strings.Join(c.sources, " with "))
-	}
-	if c.dotenv["COMPOSE_PROFILES"] != "" {
-		c.note(origin{file: ".env"}, "COMPOSE_PROFILES is not followed: set default_profile, or pass --profile")
-	}
-	return err
 }
 
 // declare makes a node for each service, so that any can refer to any other. One
 // that others wait to see complete is a task.
-func (c *compose) declare() error {
-	all := c.file.get("services")
-	if all != nil && !all.is(mapping) && !all.is(null) {
-		return all.problem("services must be a mapping of names to settings")
-	}
-	var kept []*value
+func (c *compose) declare() {
+	all := c.file.get("services").each()
 	completes := map[string]bool{}
-	for _, declared := range all.each() {
-		settings, err := c.extended(c.file, declared, 0)
-		if err != nil {
-			return err
-		} else if settings.get("image") == nil && settings.get("build") == nil {
-			c.note(declared.origin, "%s is left out: it has no image and no build", declared.key)
+	for _, settings := range all {
+		for _, dependency := range settings.get("depends_on").each() {
+			completes[dependency.key] = completes[dependency.key] || dependency.get("condition").String() == "service_completed_successfully"
+		}
+	}
+	for _, settings := range all {
+		if settings.get("image") == nil && settings.get("build") == nil {
+			c.note(settings.origin, "%s is left out: it has no image and no build", settings.key)
 			continue
 		}
-		kept = append(kept, settings)
-		for _, dependency := range settings.get("depends_on").each() {
-			if dependency.get("condition").String() == "service_completed_successfully" {
-				completes[dependency.key] = true
-			}
-		}
-	}
-	for _, settings := range kept {
 		kind := Service
 		if completes[settings.key] {
 			kind = Task
 		}
 		s := &composed{compose: c, node: c.add(kind, settings.key, settings.origin), settings: settings, used: map[*value]bool{}}
 		c.services, c.byName[settings.key] = append(c.services, s), s
-		if kind == Service && (s.name != settings.key || strings.Contains(s.name, "--")) {
-			c.note(settings.origin, "other containers reach %s by another name; write ${services.%s.host}", settings.key, s.name)
-		}
-	}
-	return nil
-}
-
-// pinEngine keeps the containers on the engine whose program their tasks call.
-func (c *compose) pinEngine() {
-	if slices.ContainsFunc(c.nodes, func(n *node) bool { return n.kind == Task }) {
-		for _, s := range c.services {
-			if s.kind == Service {
-				s.entries = slices.Insert(s.entries, 1, &entry{"container.engine", quote(c.engine), s.at})
-			}
-		}
+		s.readProfiles()
 	}
 }
 
-func (c *compose) noteOtherFiles() {
-	for _, pattern := range []string{"compose.*.y*ml", "docker-compose.*.y*ml"} {
-		for _, name := range c.matching(pattern) {
-			if _, read := c.loaded[name]; !read {
-				c.note(origin{file: name}, "it is not imported: Compose reads it only when it is named")
-			}
-		}
-	}
-}
-
-func (c *compose) noteTopLevel() {
-	for _, item := range c.file.each() {
-		switch item.key {
-		case "services", "version", "name", "secrets", "configs":
-		case "volumes":
-			for _, volume := range item.each() {
-				for _, setting := range volume.each() {
-					if setting.key != "external" && setting.key != "name" && (setting.key != "driver" || setting.text != "local") {
-						c.note(setting.origin, "%s of the volume %s is left out", setting.key, volume.key)
-					}
-				}
-			}
-		default:
-			if !strings.HasPrefix(item.key, "x-") {
-				c.note(item.origin, "%s is left out%s", item.key, reasonFor(item.key))
-			}
-		}
-	}
-}
-
-// take returns one of the service's settings, which is then not reported as left out.
+// take returns one of the service's settings, which then doesn't block it.
 // A mistake in what is set next is reported at its place.
 func (s *composed) take(path ...string) *value {
 	v := s.settings.get(path...)
@@ -202,44 +99,15 @@ func (s *composed) take(path ...string) *value {
 	return v
 }
 
-// noteUnused reports each setting in v that nothing took, as briefly as it can.
-func (s *composed) noteUnused(v *value, prefix string) {
-	for _, item := range v.items {
-		switch {
-		case s.used[item] || item.is(null) || strings.HasPrefix(item.key, "x-") || item.key == "extends":
-		case item.is(mapping) && s.usesPartOf(item):
-			s.noteUnused(item, prefix+item.key+".")
-		default:
-			s.note(item.origin, "%s%s of %s is left out%s", prefix, item.key, s.name, reasonFor(item.key))
-		}
-	}
-}
-
-func (s *composed) usesPartOf(v *value) bool {
-	return s.used[v] || slices.ContainsFunc(v.items, s.usesPartOf)
-}
-
-func reasonFor(key string) string {
-	switch key {
-	case "networks", "network_mode", "links", "expose", "hostname", "container_name":
-		return ": a stack's containers share one network, where each has its service's name"
-	case "include":
-		return ": list those files' folders under include"
-	case "develop":
-		return ": give the service a watch table"
-	}
-	return ""
-}
-
-// fixed gives the text of a value that can't have variables in devctl.toml. They
-// get the values of .env or their defaults; without either, the value is left out.
+// fixed gives the text of a value that can't have variables in devctl.toml. Any that
+// remain get the values of .env or their defaults; without either, the value is left out.
 func (s *composed) fixed(v *value) (string, bool) {
-	if v == nil {
+	if v == nil || v.is(null) {
 		return "", false
 	}
 	subject := cmp.Or(v.key, "an item") + " of " + s.name
 	if !v.is(scalar) {
-		s.note(v.origin, "%s is left out: it is not a string or a number", subject)
+		s.refuse(v.origin, "", "%s must be a string or a number", subject)
 		return "", false
 	}
 	text := parsePhrase(v.text)
@@ -248,12 +116,12 @@ func (s *composed) fixed(v *value) (string, bool) {
 		return plain, true
 	}
 	values := places()
-	maps.Copy(values, s.dotenv)
+	maps.Copy(values, s.vars.dotenv)
 	filled, lacking := text.evaluate(values)
 	var names []string
 	for _, variable := range text.variables() {
 		// .env is private, and devctl.toml is not.
-		if private, set := s.dotenv[variable.name]; set && (redact.LooksSecret(variable.name) || redact.MaskURLs(private) != private) {
+		if private, set := s.vars.dotenv[variable.name]; set && (redact.LooksSecret(variable.name) || redact.MaskURLs(private) != private) {
 			s.note(v.origin, "%s is left out: it would copy $%s from .env", subject, variable.name)
 			return "", false
 		}
@@ -264,44 +132,39 @@ func (s *composed) fixed(v *value) (string, bool) {
 	if lacking != "" {
 		s.note(v.origin, "%s is left out: $%s has no default and is not in .env", subject, lacking)
 	} else if len(names) > 0 {
-		s.note(v.origin, "%s is fixed at %q, and no longer follows %s", subject, filled, strings.Join(names, " and "))
+		s.note(v.origin, "%s is fixed at %q, and doesn't follow %s", subject, filled, strings.Join(names, " and "))
 	}
 	return filled, lacking == ""
 }
 
-// link carries over depends_on and profiles.
-func (s *composed) link() {
-	for _, dependency := range asMapping(s.take("depends_on")).each() {
-		target := s.byName[dependency.key]
-		if target == nil {
-			s.note(dependency.origin, "%s no longer waits for %q, which is not among the services", s.name, dependency.key)
-			continue
+// text is fixed for a setting that means nothing when it is empty.
+func (s *composed) text(v *value) string {
+	text, _ := s.fixed(v)
+	return text
+}
+
+func (s *composed) texts(v *value) (texts []string) {
+	for _, item := range v.each() {
+		if text := s.text(item); text != "" && !slices.Contains(texts, text) {
+			texts = append(texts, text)
 		}
-		need := need{node: target.node, noRestart: dependency.get("restart").String() == "false" && s.kind == Service}
-		switch condition := dependency.get("condition").String(); {
-		case target.kind == Task:
-		case condition == "service_started" || condition == "service_healthy" && target.entry("health.command") != nil:
-			need.condition = condition
-		case condition != "":
-			s.note(dependency.origin, "%s waits for no health check of %s, since an image's own is not used; give it health.command", s.name, target.name)
-		}
-		if dependency.get("required").String() == "false" {
-			s.note(dependency.origin, "%s now requires %s", s.name, target.name)
-		}
-		s.needs = append(s.needs, need)
 	}
-	for _, profile := range s.take("profiles").each() {
-		if name, ok := s.fixed(profile); ok {
-			s.profiles = append(s.profiles, validName(name, "-."))
-		}
+	return texts
+}
+
+// isTrue takes YAML 1.1's words too, as Compose does.
+func (s *composed) isTrue(v *value) bool {
+	return slices.Contains([]string{"true", "yes", "y", "on"}, strings.ToLower(s.text(v)))
+}
+
+func (s *composed) setText(key, text string) {
+	if text != "" {
+		s.set(key, quote(text))
 	}
 }
 
-// variableNames lists what some dotenv files set.
-func (c *compose) variableNames(files []string) (names []string) {
-	for _, name := range files {
-		file, _ := c.dotenvFile(name) // `validate` reports a bad one
-		names = append(names, sortedKeys(file.Own())...)
+func (s *composed) setList(key string, texts []string) {
+	if len(texts) > 0 {
+		s.set(key, array(texts))
 	}
-	return names
 }

@@ -1,7 +1,6 @@
 package imports
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -16,10 +15,16 @@ func overlay(base, over *value) *value {
 		return over
 	case over.is(null) && !base.is(scalar):
 		return base
+	case over.is(scalar) && base.is(scalar) && over.key != "env_file" && over.key != "tmpfs":
+		return over
 	}
 	switch over.key {
-	case "environment", "args", "depends_on":
+	case "environment", "args", "labels", "sysctls", "networks":
 		base, over = asMapping(base), asMapping(over)
+	case "depends_on":
+		base, over = asMapping(base), conditions(over)
+	case "extra_hosts":
+		base, over = hostPairs(base), hostPairs(over)
 	case "build":
 		base, over = buildSettings(base), buildSettings(over)
 	}
@@ -35,10 +40,11 @@ func overlay(base, over *value) *value {
 			}
 			merged.items = slices.DeleteFunc(merged.items, func(v *value) bool { return v == nil })
 		}
-	case base.is(list) && over.is(list) || over.key == "env_file":
+	case base.is(list) && over.is(list) || (over.key == "env_file" || over.key == "tmpfs") && !over.is(mapping):
 		merged.shape, merged.items = list, slices.Clone(base.each())
 		for _, item := range over.each() {
-			if !item.is(scalar) || !slices.ContainsFunc(base.each(), func(old *value) bool { return old.text == item.text }) {
+			// Of two mounts at one target the later wins, so a repeated one counts.
+			if over.key == "volumes" || !item.is(scalar) || !slices.ContainsFunc(base.each(), func(old *value) bool { return old.text == item.text }) {
 				merged.items = append(merged.items, item)
 			}
 		}
@@ -52,15 +58,49 @@ func asMapping(v *value) *value {
 		return v
 	}
 	whole := &value{origin: v.origin, key: v.key, shape: mapping}
+	places := map[string]int{}
 	for _, item := range v.items {
 		pair := &value{origin: item.origin}
 		var assigns bool
 		if pair.key, pair.text, assigns = strings.Cut(item.text, "="); assigns {
 			pair.shape = scalar
 		}
-		whole.items = append(whole.items, pair)
+		if i, repeated := places[pair.key]; repeated {
+			whole.items[i] = pair
+		} else {
+			places[pair.key], whole.items = len(whole.items), append(whole.items, pair)
+		}
 	}
 	return whole
+}
+
+// conditions spells out a depends_on that is a list.
+func conditions(v *value) *value {
+	if !v.is(list) {
+		return v
+	}
+	whole := asMapping(v)
+	for _, item := range whole.items {
+		item.shape, item.items = mapping, []*value{{origin: item.origin, key: "condition", shape: scalar, text: "service_started"}}
+	}
+	return whole
+}
+
+// hostPairs is asMapping for extra_hosts, whose items may be NAME:address.
+func hostPairs(v *value) *value {
+	if !v.is(list) {
+		return v
+	}
+	whole := *v
+	whole.items = nil
+	for _, item := range v.items {
+		pair := *item
+		if !strings.Contains(pair.text, "=") {
+			pair.text = strings.Replace(pair.text, ":", "=", 1)
+		}
+		whole.items = append(whole.items, &pair)
+	}
+	return asMapping(&whole)
 }
 
 // buildSettings spells out `build: FOLDER`.
@@ -69,36 +109,4 @@ func buildSettings(v *value) *value {
 		return v
 	}
 	return &value{origin: v.origin, key: v.key, shape: mapping, items: []*value{{origin: v.origin, key: "context", shape: scalar, text: v.text}}}
-}
-
-const maxExtends = 8
-
-// extended gives a service of a file with what it extends beneath it.
-func (c *compose) extended(file, settings *value, depth int) (*value, error) {
-	extends := settings.get("extends")
-	if extends == nil {
-		return settings, nil
-	}
-	name := extends.text + extends.get("service").String()
-	if other := extends.get("file").String(); other != "" {
-		if filepath.Dir(other) != "." || !c.exists(other) {
-			c.note(extends.origin, "what %s extends is left out: only a file in this folder is followed", settings.key)
-			return settings, nil
-		}
-		var err error
-		if file, err = c.load(filepath.Base(other)); err != nil {
-			return nil, err
-		}
-	}
-	base := file.get("services", name)
-	if !base.is(mapping) {
-		return nil, extends.problem("%q extends %q, which is not defined", settings.key, name)
-	} else if depth == maxExtends {
-		return nil, extends.problem("%q extends itself, or is more than %d deep", settings.key, maxExtends)
-	}
-	base, err := c.extended(file, base, depth+1)
-	if err != nil {
-		return nil, err
-	}
-	return overlay(base, settings), nil
 }

@@ -8,19 +8,29 @@ import (
 )
 
 // maxPortRange bounds the ports that one range becomes.
-const maxPortRange = 16
+const maxPortRange = 128
 
 // A published is a port inside a container, and on the host, where 0 is any.
-type published struct{ host, inner int }
+type published struct {
+	host, inner int
+	udp         bool
+}
 
 func (s *composed) publish() {
 	var all []published
+	if s.entry("container.network") != nil {
+		return
+	}
 	for _, item := range s.take("ports").each() {
 		for _, port := range s.parsePorts(item) {
 			if slices.Contains(all, port) {
 				continue
 			}
-			if port.host != 0 && !s.claimPort(port.host) {
+			claim := port.host
+			if port.udp { // TCP and UDP may share a number
+				claim = -claim
+			}
+			if port.host != 0 && !s.claimPort(claim) {
 				s.note(item.origin, "%s gets any free port, since another service has %d", s.name, port.host)
 				port.host = 0
 			}
@@ -30,16 +40,23 @@ func (s *composed) publish() {
 	var names, outer, inner []string
 	taken := map[string]bool{}
 	for _, port := range all {
-		name, number := unique(portName(port.inner), taken), strconv.Itoa(port.host)
+		name, number := portName(port.inner), strconv.Itoa(port.host)
 		if port.host == 0 {
 			number = quote("auto")
 		}
+		if port.udp {
+			name, number = "udp"+strconv.Itoa(port.inner), table([]string{"port = " + number, `protocol = "udp"`})
+		}
+		name = unique(name, taken)
 		names, outer = append(names, name), append(outer, name+" = "+number)
 		if port.inner != port.host {
 			inner = append(inner, name+" = "+strconv.Itoa(port.inner))
 		}
 	}
-	if s.injected = portVariables(names); len(outer) > 0 {
+	if s.request.saved {
+		s.injected = portVariables(names)
+	}
+	if len(outer) > 0 {
 		s.set("ports", table(outer))
 	}
 	if len(inner) > 0 {
@@ -51,14 +68,15 @@ func (s *composed) publish() {
 func (s *composed) parsePorts(item *value) (ports []published) {
 	text, ok := s.fixed(cmp.Or(item.get("target"), item))
 	if host, given := s.fixed(item.get("published")); given {
-		text = item.get("host_ip").String() + ":" + host + ":" + text
+		text = host + ":" + text
 	}
 	if !ok {
 		return nil
 	}
 	text, protocol, _ := strings.Cut(text, "/")
-	if protocol = cmp.Or(protocol, item.get("protocol").String(), "tcp"); protocol != "tcp" {
-		s.note(item.origin, "the %s port %s of %s is left out: only TCP is published", protocol, strings.TrimLeft(text, ":"), s.name)
+	protocol = strings.ToLower(cmp.Or(protocol, s.text(item.get("protocol")), "tcp"))
+	if protocol != "tcp" && protocol != "udp" {
+		s.refuse(item.origin, "ports", "devctl publishes TCP and UDP ports, and no %s ones", protocol)
 		return nil
 	}
 	fields := append([]string{"", ""}, strings.Split(text, ":")...)
@@ -67,14 +85,11 @@ func (s *composed) parsePorts(item *value) (ports []published) {
 	host, hostCount := portRange(fields[last-1])
 	anyHost := fields[last-1] == "" || fields[last-1] == "0"
 	if count == 0 || count > maxPortRange || !anyHost && hostCount != count && (hostCount == 0 || count > 1) {
-		s.note(item.origin, "the ports %q of %s are left out: they are not a port, or a range of at most %d", text, s.name, maxPortRange)
+		s.refuse(item.origin, "ports", "%q is not a port, or a range of at most %d", text, maxPortRange)
 		return nil
 	}
-	if address := strings.Trim(strings.Join(fields[:last-1], ":"), ":"); address != "" && address != "127.0.0.1" {
-		s.note(item.origin, "%s is published on 127.0.0.1 alone, not on %s", s.name, address)
-	}
 	for i := range count {
-		port := published{inner: first + i}
+		port := published{inner: first + i, udp: protocol == "udp"}
 		if !anyHost {
 			port.host = host + i
 		}

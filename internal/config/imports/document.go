@@ -39,6 +39,7 @@ type node struct {
 	entries    []*entry
 	profiles   []string          // it is in these alone; with none, in all
 	hidden     map[string]string // as in Result
+	blocks     []Block
 }
 
 // A need is a dependency.

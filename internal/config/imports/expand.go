@@ -23,6 +23,7 @@ type Expansion struct {
 // Expand is Read for a text that is to be saved. Each key or node that check
 // refuses is taken out, with a note, so the text always validates.
 func Expand(request Request, check func(text string) []Flaw) (*Expansion, error) {
+	request.saved = true
 	im, err := gather(request)
 	if err != nil {
 		return nil, err

@@ -33,8 +33,12 @@ type Request struct {
 	Ports map[int]bool
 	// Package is set if Dir is a package of a workspace.
 	Package *Package
-	// Engine is the program for tasks that build or run an image. "": the one installed.
+	// Getenv looks up the caller's variables, for a Compose file. Expand doesn't use it.
+	Getenv func(name string) (string, bool)
+	// Engine pins the containers to one. "": whichever answers.
 	Engine string
+
+	saved bool // the text is to be saved, so it must hold no private value
 }
 
 // A Dotenv is a dotenv file.
@@ -51,6 +55,10 @@ type Result struct {
 	// Hidden holds, for each task or service, digests of what decides its result and
 	// is not in Text, such as a recipe, by the name of the file.
 	Hidden map[string]map[string]string
+	// Blocks holds, for each task or service, what keeps it from starting.
+	Blocks map[string][]Block
+	// Secrets are the secret values of variables that Text may hold.
+	Secrets []string
 	// Watch has globs for the files that were read or looked for.
 	Watch []string
 	// Translated lists the files of which Text says all that matters.
@@ -110,7 +118,7 @@ type importer struct {
 	files
 	request    Request
 	prefix     string // for the names of the file that is being read
-	engine     string
+	secrets    []string
 	buildsRoot bool // a Compose service is built from the folder itself
 	translated []string
 	workspace  *Workspace
@@ -125,6 +133,7 @@ func Read(request Request) (*Result, error) {
 	}
 	result := &Result{
 		Notes: im.sortedNotes(), Hidden: map[string]map[string]string{},
+		Blocks: map[string][]Block{}, Secrets: slices.Compact(slices.Sorted(slices.Values(im.secrets))),
 		Watch: im.watched(), Translated: im.translated, Workspace: im.workspace,
 	}
 	var owners []owner
@@ -133,6 +142,9 @@ func Read(request Request) (*Result, error) {
 		result.Lines = append(result.Lines, cmp.Or(owner.at, origin{file: request.Files[0]}).position())
 	}
 	for _, n := range im.nodes {
+		if n.blocks != nil {
+			result.Blocks[n.name] = n.blocks
+		}
 		if n.hidden != nil {
 			result.Hidden[n.name] = n.hidden
 		}

@@ -16,6 +16,7 @@ type piece struct {
 	name     string
 	operator string // "", or one of - ? +, perhaps after a colon
 	operand  phrase
+	invalid  bool // it is a ${ that Compose refuses
 	unquoted bool // it stands bare in a command, so its value may be several arguments, or none
 }
 
@@ -41,6 +42,10 @@ func scanPhrase(text string, depth int) (parsed phrase, rest string) {
 			flush()
 			parsed, text = append(parsed, variable), after
 			continue
+		}
+		if strings.HasPrefix(text, "${") {
+			flush()
+			parsed = append(parsed, piece{invalid: true})
 		}
 		open += strings.Count(text[:1], "{") - strings.Count(text[:1], "}")
 		literal.WriteByte(text[0])
@@ -71,6 +76,7 @@ func scanVariable(text string, depth int) (variable piece, rest string, ok bool)
 		if operand, found := strings.CutPrefix(rest, operator); found && depth < maxPhraseDepth {
 			variable.operator = operator
 			variable.operand, rest = scanPhrase(operand, depth+1)
+			variable.invalid = rest == ""
 			return variable, strings.TrimPrefix(rest, "}"), true
 		}
 	}
@@ -112,6 +118,41 @@ func (p phrase) evaluate(values map[string]string) (text, lacking string) {
 		whole.WriteString(part)
 	}
 	return whole.String(), ""
+}
+
+// interpolate gives the text as Compose does. unset is told of each variable that is
+// empty for lack of a value. The Block, if any, is why Compose would stop; it has no position.
+func (p phrase) interpolate(lookup func(name string) (string, bool), unset func(name string)) (string, *Block) {
+	var whole strings.Builder
+	for _, piece := range p {
+		if piece.invalid {
+			return "", &Block{Cause: "it has a ${ that is not ${NAME}, or like ${NAME:-default}", Fix: "write $$ for a dollar sign"}
+		} else if piece.name == "" {
+			whole.WriteString(piece.literal)
+			continue
+		}
+		part, set := lookup(piece.name)
+		set = set && (part != "" || !strings.HasPrefix(piece.operator, ":"))
+		switch {
+		case piece.does("-") && !set || piece.does("+") && set:
+			var flaw *Block
+			if part, flaw = piece.operand.interpolate(lookup, unset); flaw != nil {
+				return "", flaw
+			}
+		case piece.does("?") && !set:
+			cause := "it needs the variable " + piece.name
+			if message, _ := piece.operand.evaluate(nil); message != "" {
+				cause += ": " + message
+			}
+			return "", &Block{Cause: cause, Fix: "set it in .env, or export it"}
+		case piece.operator == "" && !set:
+			unset(piece.name)
+		}
+		if whole.WriteString(part); whole.Len() > maxSourceSize {
+			return "", &Block{Cause: "with its variables filled in, a value is longer than the limit of 1 MiB"}
+		}
+	}
+	return whole.String(), nil
 }
 
 // template spells the phrase as a value of an env table. There an unset name is an
@@ -184,38 +225,4 @@ func (p phrase) doubleQuoted() string {
 		}
 	}
 	return `"` + text.String() + `"`
-}
-
-// splitWords breaks a command that is one string into arguments, as Compose does:
-// by quotes and backslashes, and with no shell.
-func splitWords(command phrase) (words []phrase, closed bool) {
-	var word phrase
-	var quote rune
-	started, escaped := false, false
-	for _, p := range command {
-		if p.name != "" {
-			p.unquoted = quote == 0
-			word, started, escaped = append(word, p), true, false
-		}
-		for _, r := range p.literal {
-			switch {
-			case escaped:
-				word, escaped = append(word, piece{literal: string(r)}), false
-			case r == '\\' && quote != '\'':
-				started, escaped = true, true
-			case r == quote:
-				quote = 0
-			case quote == 0 && (r == '"' || r == '\''):
-				started, quote = true, r
-			case quote != 0 || !strings.ContainsRune(" \t\n", r):
-				word, started = append(word, piece{literal: string(r)}), true
-			case started:
-				words, word, started = append(words, word), nil, false
-			}
-		}
-	}
-	if started {
-		words = append(words, word)
-	}
-	return words, quote == 0 && !escaped
 }

@@ -58,9 +58,6 @@ func (im *importer) assignNames() {
 		default:
 			taken[prefixed] = !free(prefixed, n.kind)
 			n.name = unique(prefixed, taken)
-			if n.entry("container.image") != nil {
-				im.note(n.at, "%s is called %s here, since that name is taken; other containers reach it as ${services.%[2]s.host}", bare, n.name)
-			}
 		}
 	}
 	for _, n := range im.nodes {

@@ -33,6 +33,7 @@ type value struct {
 	key   string // its own, in a mapping
 	text  string
 	tag   string
+	plain bool // a scalar without quotes
 	items []*value
 	size  int // the values in it, itself included
 }
@@ -186,7 +187,8 @@ func (r *yamlReader) read(node ast.Node) *value {
 	case *ast.MappingValueNode:
 		r.readPairs(v, []*ast.MappingValueNode{node})
 	default:
-		v.shape = scalar
+		kind := node.GetToken().Type
+		v.shape, v.plain = scalar, kind != token.SingleQuoteType && kind != token.DoubleQuoteType
 	}
 	if v.size == 1 {
 		for _, item := range v.items {

@@ -54,7 +54,7 @@ func TestAComposeProjectComesUp(t *testing.T) {
 		p.Write("web/Dockerfile", "ARG BASE\nFROM $BASE\n"+`CMD ["httpd", "-f", "-p", "8080", "-h", "/site"]`)
 		p.Write("devctl.local.toml", `tasks.show = { command = "fixture get ${services.web.url}/shared/migrated", dependencies = ["web"] }`)
 
-		testenv.Has(t, p.OK("init", "--engine", engine.Kind), "2 tasks, 3 services")
+		testenv.Has(t, p.OK("init", "--engine", engine.Kind), "1 task, 3 services")
 		testenv.Has(t, p.OK("doctor"), engine.Kind+" answers")
 		p.OK("up")
 		testenv.Has(t, p.OK("run", "show"), "good day for $5\na b it's dev")

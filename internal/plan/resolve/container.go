@@ -113,6 +113,9 @@ func (e *evaluation) mounts(declared *config.Container) ([]mounts.Mount, error) 
 		}
 		shared := i >= len(declared.Volumes)
 		mount, err := mounts.Parse(filled, e.scope.Dir, shared)
+		if mount.DefaultOnly && !e.in.Stack.IsDefault() {
+			mount.Kind, mount.Source, mount.Create = mounts.Volume, mounts.NameFor(e.node.Name, mount.Target), false
+		}
 		if err == nil && mount.Kind == mounts.Volume {
 			err = e.placeVolume(&mount)
 		}

@@ -187,6 +187,10 @@ func (r *Resolver) Check(target Target) error {
 	if e.service != nil && e.service.Container == nil && e.node.Command.Lacks(runtime.GOOS) {
 		return fault.New("add one, or a default, at "+e.node.Command.Place.Position(), "it has no command for %s", runtime.GOOS)
 	}
+	if len(e.node.Blocks) > 0 {
+		first := e.node.Blocks[0]
+		return fault.New(first.Fix, "%s: %s", first.Position(), first.Cause)
+	}
 	if needs := e.node.Requires; len(needs.Env)+len(needs.Commands)+len(needs.Files) > 0 || needs.Identity != "" {
 		// First, since a variable that is required is likely to be used as well.
 		environment, _ := e.environment(nil)

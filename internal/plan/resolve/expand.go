@@ -49,7 +49,7 @@ func (e *evaluation) evaluate(d *definition) error {
 	d.expanding = true
 	if d.template != nil {
 		d.value, d.err = e.expand(d.template.Place, d.template.Parts, d, "")
-		d.secret = e.tainted
+		d.secret = e.tainted || e.scope.HoldsSecret(d.value)
 	} else {
 		d.value, d.err = e.move("", d.value)
 	}

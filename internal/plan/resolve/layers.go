@@ -196,6 +196,7 @@ func (e *evaluation) addDotenvFiles() error {
 		paths = append(paths, scope.DotenvFiles(e.in.Profile)...)
 	}
 	shared := len(paths)
+	e.secrets = append(e.secrets, e.scope.ImportedSecrets()...)
 	if e.node != nil {
 		paths = append(paths, e.scope.AbsAll(e.node.EnvFiles)...)
 	}

@@ -138,6 +138,8 @@ func (e *evaluation) fillCheck(spec *services.Spec) (err error) {
 		check.Port, check.Address, err = e.healthAddress(spec.Ports)
 	default:
 		e.fillDefaultCheck(check)
+		check.PortWait = health.PortWait
+		spec.StartupTimeout += health.PortWait
 	}
 	return err
 }

@@ -28,7 +28,7 @@ func initCommand() *command {
 		flags: []cli.Flag{
 			&cli.BoolFlag{Name: "dry-run", Aliases: []string{"n"}, Usage: "print the config, and write nothing"},
 			&cli.BoolFlag{Name: "expand", Usage: "write out every task and service, in place of importing them"},
-			&cli.StringFlag{Name: "engine", Usage: "expand, and build images with `ENGINE`, docker or podman"},
+			&cli.StringFlag{Name: "engine", Usage: "expand, and pin the containers to `ENGINE`, docker or podman"},
 		},
 		flagValues: map[string]completer{"engine": oneOf("docker", "podman")},
 		json:       true,

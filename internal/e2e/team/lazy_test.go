@@ -90,6 +90,8 @@ func TestAFailedWakeShowsItsLogAndTheNextRequestTriesAgain(t *testing.T) {
 		states(t, p, "web", "failed")
 		remove(t, p, file)
 	}
+	p.OK("up")
+	states(t, p, "web", "waiting")
 	equal(t, "once it is mended", at(p, web, "/").Body, "web of default")
 }
 
@@ -134,4 +136,16 @@ func TestUpChecksWhatItLeavesWaitingAndAKilledSupervisorSaysThatNothingWaits(t *
 	startGateway(p)
 	p.OK("up")
 	equal(t, "after the next up", at(p, "web.default.project", "/").Body, "web of default")
+}
+
+func TestAForegroundUpStaysForWhatWaits(t *testing.T) {
+	t.Parallel()
+	p := testenv.NewProject(t, `services.web = { command = "fixture serve", ports.http = "auto", sources = [], lazy = true }`)
+	startGateway(p)
+	up, ended := p.Start("up", "--foreground")
+	testenv.Eventually(t, "a request is served", func() bool { return at(p, "web.default.project", "/").Status == 200 })
+	testenv.Must(t, up.Kill())
+	ended()
+	testenv.Eventually(t, "its supervisor has gone", func() bool { return p.Status().Supervisor == nil })
+	states(t, p, "web", "stopped")
 }

@@ -19,15 +19,27 @@ func (s *State) standBy(c *session, opening client.Opening) {
 			s.standDown(s.services[name])
 		}
 	}
-	for name, lazy := range opening.Standby.Services {
+	for _, name := range slices.Sorted(maps.Keys(opening.Standby.Services)) {
 		if c.bars(name) {
 			continue
 		}
-		svc := s.service(name)
+		svc, lazy := s.service(name), opening.Standby.Services[name]
 		if lasting := svc.Lazy != nil && svc.Lazy.Session == ""; !opening.Pin && !lasting {
 			lazy.Session = c.id
 		}
 		s.arm(svc, &lazy, services.Caller{Env: opening.Env, Overrides: opening.Standby.Overrides})
+		s.clearFailures(slices.Concat(lazy.Needs, []string{name}))
+	}
+}
+
+// clearFailures has services that failed earlier wait like any other, unless a session
+// may have yet to hear of that.
+func (s *State) clearFailures(names []string) {
+	for _, name := range names {
+		svc := s.service(name)
+		if svc.gone() && svc.State == services.Failed && s.findSession(func(c *session) bool { return c.Leases[name] }) == nil {
+			s.orderStop(svc)
+		}
 	}
 }
 

@@ -198,6 +198,16 @@ func TestABareUpDoesNotPinWhatIsAwake(t *testing.T) {
 	w.want(w.ask(Wake{"api", true}), "wake api")
 }
 
+func TestABareUpHasWhatFailedWaitAfresh(t *testing.T) {
+	w := waitingWorld(t, "api")
+	w.wake("api")
+	w.become("api", services.Failed)
+	w.become("db", services.Failed)
+	w.ask(bareUp("again", "api"))
+	w.settle()
+	w.want(w.states("api", "db"), "[waiting waiting]")
+}
+
 func TestAForegroundUpWaitsOnlyWhileItLasts(t *testing.T) {
 	w := waitingWorld(t, "mail")
 	foreground := bareUp("me", "mail", "db")

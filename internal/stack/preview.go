@@ -21,6 +21,8 @@ type Preview struct {
 	Ports       map[string]map[string]int `json:"ports"`
 	Provisional bool                      `json:"provisional"` // the ports are those that it would get
 	Blockers    []Blocker                 `json:"blockers"`
+	// Waiting lists the nodes that a bare `up` leaves for a request to start.
+	Waiting []string `json:"waiting,omitempty"`
 }
 
 // A PlanNode is one node of a Preview.
@@ -51,15 +53,19 @@ func (s *Stack) Plan(ctx context.Context, words []string) (*Preview, error) {
 	if !slices.ContainsFunc(goals, func(goal plan.Goal) bool { return resolver.Config().Tasks[goal.Name] != nil }) {
 		groups = [][]plan.Goal{goals} // as `up` does, all at once
 	}
-	return s.preview(ctx, resolver, groups)
+	return s.previewWith(ctx, resolver, groups, walkOptions{dry: true, lazy: len(words) == 0})
 }
 
 func (s *Stack) preview(ctx context.Context, resolver *resolve.Resolver, groups [][]plan.Goal) (*Preview, error) {
+	return s.previewWith(ctx, resolver, groups, walkOptions{dry: true})
+}
+
+func (s *Stack) previewWith(ctx context.Context, resolver *resolve.Resolver, groups [][]plan.Goal, options walkOptions) (*Preview, error) {
 	p, err := plan.New(ctx, resolver, plan.Request{Groups: groups})
 	if err != nil {
 		return nil, err
 	}
-	w := s.newWalk(resolver, p, walkOptions{dry: true}, Console{})
+	w := s.newWalk(resolver, p, options, Console{})
 	defer w.engines.close()
 	doomed, err := w.check(ctx, resolve.New(w.config, w.inputs))
 	if err != nil {
@@ -68,6 +74,9 @@ func (s *Stack) preview(ctx context.Context, resolver *resolve.Resolver, groups 
 	preview := &Preview{
 		Profile: resolver.Profile(), Waves: p.Graph.Waves(), Shutdown: p.Shutdown(w.config).Waves(),
 		Nodes: planNodes(p), Ports: map[string]map[string]int{}, Blockers: []Blocker{},
+	}
+	if standby := w.planStandby(); standby != nil {
+		preview.Waiting = slices.DeleteFunc(slices.Clone(p.Graph.Names()), func(node string) bool { return !standby.asleep[node] })
 	}
 	shown := map[string]string{} // a hook is shown as its service
 	for name, service := range p.Services {

@@ -129,8 +129,6 @@ func (n serviceNode) Preview(ctx context.Context, turn runner.Turn) (runner.Resu
 	}
 	result := passOn(turn, runner.WouldRun)
 	switch {
-	case !s.preview.running && s.visitors.walk.config.Services[s.Name].Lazy:
-		result.Detail = "it is not running; it is lazy, so a bare `up` leaves it to the first request"
 	case !s.preview.running:
 		result.Detail = "it is not running"
 	case len(s.preview.changes) > 0:

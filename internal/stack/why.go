@@ -134,7 +134,13 @@ func (s *Stack) whyService(ctx context.Context, resolver *resolve.Resolver, name
 	} else {
 		add("last error", service.LastError)
 	}
+	known := view.Services[name]
 	if service.State.Idle() {
+		if known.Lazy != nil {
+			add("lazy", "the next request for it starts it")
+		} else if service.State == Waiting {
+			add("lazy", "only lazy services need it, and it starts with the first of them")
+		}
 		if len(preview.Blockers) == 0 {
 			add("nothing blocks it", "`devctl up "+name+"` starts it")
 		}
@@ -157,6 +163,11 @@ func (s *Stack) whyService(ctx context.Context, resolver *resolve.Resolver, name
 	}
 	if service.Pinned {
 		add("pinned by", "`devctl up`, until `stop` or `down`")
+	}
+	if known.Awake && known.Lazy != nil && known.Lazy.Idle > 0 && !service.Pinned {
+		add("kept awake by", fmt.Sprintf("requests, until none has come for %v", known.Lazy.Idle))
+	} else if known.Awake {
+		add("kept awake by", "a request, until `stop` or `down`")
 	}
 	add("leased by", strings.Join(service.LeasedBy, ", "))
 	dependents := slices.DeleteFunc(activeIn(view), func(other string) bool { return !slices.Contains(view.Services[other].Needs, name) })

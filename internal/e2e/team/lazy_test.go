@@ -50,6 +50,8 @@ func TestRequestsShareOneStartOfALazyServiceAndStartNothingElse(t *testing.T) {
 	t.Parallel()
 	p := upLazily(t, "", "-e", "MODE=given")
 	testenv.Has(t, at(p, "db.default.shop", "/").Body, "db is not lazy itself, and starts with web")
+	testenv.Has(t, p.OK("why", "web"), "web is waiting", "the next request for it starts it")
+	testenv.Has(t, p.OK("plan"), "left until a request comes")
 	equal(t, "what has started", p.Read("journal"), "start mail\n")
 
 	remove(t, p, "open")
@@ -67,6 +69,7 @@ func TestRequestsShareOneStartOfALazyServiceAndStartNothingElse(t *testing.T) {
 		equal(t, line, strings.Count(p.Read("journal"), line), 1)
 	}
 
+	testenv.Has(t, p.OK("why", "web"), "started by a request", "kept awake by")
 	p.OK("stop", "web")
 	states(t, p, "web", "stopped", "db", "stopped")
 	testenv.Has(t, at(p, web, "/").Body, "web is stopped")

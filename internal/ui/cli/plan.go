@@ -58,6 +58,9 @@ func planText(page *display.Page, preview *stack.Preview) {
 		page.Line("nothing to start; name a task to see its plan")
 	}
 	page.Section(title, waveRows(preview.Waves))
+	if len(preview.Waiting) > 0 {
+		page.Section("Of those, left until a request comes", []display.Row{{display.Text(strings.Join(preview.Waiting, ", "))}})
+	}
 	page.Section("Stop", waveRows(preview.Shutdown))
 
 	var ports, blockers []display.Row

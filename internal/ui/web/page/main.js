@@ -23,7 +23,8 @@ function drawHeader() {
   write(find('#tally'), tally);
   find('#tally').className = failing ? 'bad' : up ? 'good' : 'idle';
   find('#start-all').disabled = services.length === 0;
-  find('#restart-all').disabled = find('#stop-all').disabled = !services.some(node => node.active);
+  find('#restart-all').disabled = !services.some(node => node.active);
+  find('#stop-all').disabled = !services.some(node => node.active || node.state === 'waiting');
 }
 
 function draw() {

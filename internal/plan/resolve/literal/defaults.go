@@ -39,17 +39,24 @@ func implied(text string, wanted Wanted) (found []Port) {
 	return found
 }
 
-// kindByClient judges a port option that has no host, by the program that gets it.
+// kindByClient judges a port option that has no host option, by the program that gets it.
 func kindByClient(command string) (kind Kind, variable string) {
+	kind = Unknown
 	for word := range strings.FieldsSeq(command) {
+		if host, joined := strings.CutPrefix(word, "-h"); joined && kind != Unknown { // as in mysql -h127.0.0.1
+			return kindOf(strings.Trim(host, `"'`))
+		}
+		if kind != Unknown {
+			continue
+		}
 		switch strings.TrimSuffix(path.Base(word), ".exe") {
 		case "psql", "pg_dump", "pg_dumpall", "pg_restore", "pg_isready", "pgbench", "pgcli", "createdb", "dropdb", "createuser", "dropuser":
-			return Assigned, "PGPORT"
+			kind, variable = Assigned, "PGPORT"
 		case "mysql", "mysqladmin", "mysqldump", "mariadb", "mariadb-admin", "mariadb-dump":
-			return Assigned, "MYSQL_TCP_PORT"
+			kind, variable = Assigned, "MYSQL_TCP_PORT"
 		case "redis-cli", "redis-benchmark", "redis-server", "valkey-cli", "valkey-server", "mongosh", "mongod", "mongodump", "mongorestore", "mongoimport":
-			return Local, ""
+			kind = Local
 		}
 	}
-	return Unknown, ""
+	return kind, variable
 }

@@ -149,7 +149,7 @@ var patterns = sync.OnceValue(func() patternSet {
 		hostBefore: regexp.MustCompile(`(?i)(?:/dev/tcp/([^/\s]+)/|(?:server|source)=(?:tcp:)?([\w.]+),|\s(localhost|127\.0\.0\.1) +|(?://|@)([\w.]+)["']:)$`),
 		assignment: regexp.MustCompile(`(?:^|[\s"';(])([A-Z_][A-Z0-9_]*)=["']?(?:\$\{\w+:-)?$`),
 		option:     regexp.MustCompile(`(?i)(?:^|[\s"';?&{,])(?:-p\s*|--port[=\s]+|port=|"port":\s*)["']?$`),
-		hostOption: regexp.MustCompile(`(?i)(?:^|[\s"';?&{,])(?:-h\s*|--host(?:name)?[=\s]+|(?:host|server)=|"host":\s*)["']?([^\s"';&]+)`),
+		hostOption: regexp.MustCompile(`(?i)(?:^|[\s"';?&{,])(?:-h\s+|--host(?:name)?[=\s]+|(?:host|server)=|"host":\s*)["']?([^\s"';&]+)`),
 		url:        regexp.MustCompile(`(\w+)://(?:[^\s/"']*@)?(\[[\w:.]*\]|[\w.-]+)([^\s"']*)`),
 		forward:    regexp.MustCompile(`^:[\w\[]`),
 	}
@@ -183,7 +183,7 @@ func classify(before, after string) (kind Kind, variable string) {
 	if url := p.url.FindStringSubmatch(before + after); url != nil && defaultPort(url[1]) != 0 {
 		return kindOf(url[2])
 	}
-	return kindByClient(before)
+	return kindByClient(before + after)
 }
 
 func kindOf(host string) (kind Kind, variable string) {

@@ -40,6 +40,7 @@ func TestKinds(t *testing.T) {
 		"curl ${vars.flags} ${each.path} localhost:‹L›8000",
 		`nc -z localhost ‹L›8000; nc far 8000; : </dev/tcp/127.0.0.1/‹L›8000 </dev/tcp/far/8000; curl "http://localhost":‹L›8000`,
 		"redis-cli -p ‹L›8000; redis-cli -h far -p 8000; redis-cli -u redis://far -p 8000; psql -p ‹A›8000; mysql -h127.0.0.1 -P‹L›8000",
+		"mysql -hfar -P 8000; app -headless -h localhost -p ‹L›8000",
 		"psql postgres://localhost‹L›/a; ssh far psql postgres://localhost/a # postgres://localhost/a",
 		"api --bind :‹L›8000; seq -s: 8000",
 		"psql -p ‹L›8000 -h localhost; psql -h prod -p 8000; client -p ‹U›8000; vite --port=‹U›8000",

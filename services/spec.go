@@ -123,6 +123,9 @@ type Check struct {
 
 	// PortWait, if set, is how long after the spawn Port and AnyPort pass unheard.
 	PortWait time.Duration
+	// Undeclared is the loopback port of Address or URL, if no service declares it.
+	// Only a process of this stack may answer there.
+	Undeclared int
 
 	Interval, Timeout time.Duration
 	UnhealthyAfter    int

@@ -49,7 +49,7 @@ type portGuard struct {
 func (g *portGuard) check(maxAge time.Duration) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(g.process.Spec().Ports) == 0 {
+	if spec := g.process.Spec(); len(spec.Ports) == 0 && spec.Check.Undeclared == 0 {
 		return nil
 	}
 	if maxAge > 0 && !ports.CheapToList() && g.holderEnded() {
@@ -83,7 +83,8 @@ func (g *portGuard) look(maxAge time.Duration) *services.PortTakenError {
 	all, spec := listeners.get(maxAge), g.process.Spec()
 	// An engine publishes on 127.0.0.1 or fails the start, so only ::1 is open to a stranger.
 	matters := func(l ports.Listener) bool {
-		return spec.HasTCPPort(l.Port()) && l.ServesLocalhost() && (spec.Container == nil || l.Address.Addr().Is6())
+		watched := spec.HasTCPPort(l.Port()) || l.Port() == spec.Check.Undeclared
+		return watched && l.ServesLocalhost() && (spec.Container == nil || l.Address.Addr().Is6())
 	}
 	tree := sync.OnceValue(func() map[ports.Listener]int { return g.heldByTree(all) })
 	seen := map[ports.Listener]ownership{}
@@ -98,7 +99,7 @@ func (g *portGuard) look(maxAge time.Duration) *services.PortTakenError {
 
 	for _, l := range all {
 		o, ok := seen[l]
-		if !ok || o.own || o.stranger == nil && maxAge > 0 {
+		if !ok || o.own || o.stranger == nil && (maxAge > 0 || l.Port() == spec.Check.Undeclared) {
 			continue
 		}
 		next := g.nextPortTaken(l.Port(), tree())
@@ -143,7 +144,14 @@ func (g *portGuard) identify(l ports.Listener, ownPID int) ownership {
 	case forwardsForEngine(holder) || !id.Alive():
 		return ownership{holder: id}
 	}
-	return ownership{holder: id, stranger: portConflict(host.site.Stack, holder, l.Port())}
+	stranger := portConflict(host.site.Stack, holder, l.Port())
+	if l.Port() == g.process.Spec().Check.Undeclared {
+		if serviceOf(host.site.Stack, id) != "" {
+			return ownership{holder: id}
+		}
+		stranger.Fix = "stop it, and list the port under `ports` so that each stack gets its own; to check another's server, use health.command"
+	}
+	return ownership{holder: id, stranger: stranger}
 }
 
 // nextPortTaken returns the port just above one of its own on which the service

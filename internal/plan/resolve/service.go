@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"slices"
@@ -141,6 +142,9 @@ func (e *evaluation) fillCheck(spec *services.Spec) (err error) {
 		check.PortWait = health.PortWait
 		spec.StartupTimeout += health.PortWait
 	}
+	if err == nil && e.service.Container == nil {
+		check.Undeclared, err = e.undeclaredPort(*check)
+	}
 	return err
 }
 
@@ -155,6 +159,27 @@ func (e *evaluation) fillDefaultCheck(check *services.Check) {
 			UnhealthyAfter: health.UnhealthyThreshold == usual.Health.UnhealthyThreshold, Startup: e.service.Startup == usual.Startup,
 		}
 	}
+}
+
+// undeclaredPort gives the loopback port that a check asks, or 0 if the config declares it.
+func (e *evaluation) undeclaredPort(check services.Check) (int, error) {
+	address := check.Address
+	if parsed, err := url.Parse(check.URL); err == nil && parsed.Host != "" {
+		address = parsed.Host
+	}
+	host, port, _ := net.SplitHostPort(address)
+	number, _ := strconv.Atoi(port)
+	declares := func(fixed config.FixedPort) bool { return int(fixed.Number) == number }
+	if number == 0 || !isLoopback(host) || slices.ContainsFunc(e.config.FixedPorts(), declares) {
+		return 0, nil
+	}
+	claim, err := e.Claim()
+	for _, claimed := range claim.Ports {
+		if slices.Contains(slices.Collect(maps.Values(claimed)), number) {
+			return 0, nil
+		}
+	}
+	return number, err
 }
 
 func (e *evaluation) pluginCheck(name string) (*services.ExternalCheck, error) {

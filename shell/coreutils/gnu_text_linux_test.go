@@ -372,7 +372,7 @@ func TestJqMatchesTheOriginal(t *testing.T) {
 		jq -c .list[0]|.z=1|.c=2
 		jq -c .list[].z=1
 		jq -c .exports+{"types":1,"node":2}
-		jq -c .exports|keys,keys_unsorted,to_entries,[.[]],map(.),add,tojson,tostring,"\(.)",@json,@base64,[leaf_paths],(map_values(tojson)|join(","))
+		jq -c .exports|keys,keys_unsorted,to_entries,[.[]],map(.),add,tojson,tostring,"\(.)",@json,@base64,flatten,(to_entries|sort_by(.key)|from_entries),with_entries(.key|=ascii_upcase),[leaf_paths],(map_values(tojson)|join(","))
 		jq -c .exports|with_entries(.value+="!")
 		jq -c .exports[]|="x"
 		jq -c [paths],[..],[paths(type=="number")]

@@ -158,6 +158,7 @@ func (r *jqRun) compile(filter string, variables []string) (*gojq.Code, error) {
 		gojq.WithInputIter(r.inputs),
 		gojq.WithEnvironLoader(func() []string { return r.Env }),
 		gojq.WithFunction("_ordered_keys", 0, 0, func(value jsonValue, _ []jsonValue) jsonValue { return r.order.keysValue(value) }),
+		gojq.WithFunction("_in_order", 1, 1, func(value jsonValue, args []jsonValue) jsonValue { return r.order.inOrder(value, args[0]) }),
 		gojq.WithFunction("_ordered_json", 0, 0, func(value jsonValue, _ []jsonValue) jsonValue { return string(compact.text(value, nil)) }),
 		gojq.WithFunction("debug", 0, 0, func(value jsonValue, _ []jsonValue) jsonValue {
 			fmt.Fprintf(r.Stderr, "%s\n", compact.text([]jsonValue{"DEBUG:", value}, nil))
@@ -174,7 +175,8 @@ func (r *jqRun) apply(code *gojq.Code, input jsonValue, variables []jsonValue) b
 		if err, failed := result.(error); failed {
 			return r.report(err)
 		}
-		if r.verdict = 0; result == nil || result == false {
+		r.verdict = 0
+		if result == nil || result == false {
 			r.verdict = jqFalse
 		}
 		if text, isText := result.(string); isText && raw {

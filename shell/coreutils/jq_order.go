@@ -134,6 +134,21 @@ func (o *keyOrder) keysValue(value jsonValue) jsonValue {
 	return keys
 }
 
+// inOrder gives an object the order of a list that has each of its keys at least once.
+func (o *keyOrder) inOrder(value, list jsonValue) jsonValue {
+	object, _ := value.(map[string]jsonValue)
+	names, _ := list.([]jsonValue)
+	var keys []string
+	seen := map[string]bool{}
+	for _, name := range names {
+		if key, _ := name.(string); !seen[key] {
+			keys, seen[key] = append(keys, key), true
+		}
+	}
+	o.record(object, keys)
+	return value
+}
+
 // orderedBuiltins replace those of gojq that go through an object in the order of sorted keys.
 const orderedBuiltins = `
 def keys_unsorted: if type == "object" then _ordered_keys else keys end;
@@ -141,6 +156,11 @@ def _each: if type == "object" then .[_ordered_keys[]] else .[] end;
 def map(f): [_each | f];
 def add: reduce _each as $x (null; . + $x);
 def to_entries: [keys_unsorted[] as $k | {key: $k, value: .[$k]}];
+def _from_entries: from_entries;
+def from_entries: map([.] | _from_entries | keys[0]) as $keys | _from_entries | _in_order($keys);
+def with_entries(f): to_entries | map(f) | from_entries;
+def _flatten: flatten;
+def flatten: [_each] | _flatten;
 def recurse: ., (_each? | recurse);
 def paths: path(recurse) | select(length > 0);
 def paths(f): . as $in | paths | select(. as $p | $in | getpath($p) | f);

@@ -162,7 +162,8 @@ func (s *Service) checkPorts() {
 	if process == nil {
 		return
 	}
-	if result.err = process.CheckPorts(); result.err != nil {
+	result.err = process.CheckPorts()
+	if result.err != nil {
 		s.post(result)
 	}
 }

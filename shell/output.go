@@ -67,10 +67,12 @@ func (o *output) copy(reader *os.File) {
 	for done := false; !done; {
 		n, err := reader.Read(buffer[:])
 		data := buffer[:n]
-		if done = err != nil; o.closing.Load() {
+		done = err != nil
+		if o.closing.Load() {
 			var found bool
 			data, _, found = bytes.Cut(append(held, data...), []byte(endMark))
-			if done = done || found; !done {
+			done = done || found
+			if !done {
 				safe := max(0, len(data)-len(endMark))
 				data, held = data[:safe], data[safe:]
 			}

@@ -24,7 +24,8 @@ func span[Text string | []byte](text Text, test func(byte) bool) int {
 func upperASCII(text []byte) []byte {
 	upper := make([]byte, len(text))
 	for i, b := range text {
-		if upper[i] = b; isLower(b) {
+		upper[i] = b
+		if isLower(b) {
 			upper[i] -= 'a' - 'A'
 		}
 	}

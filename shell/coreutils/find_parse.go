@@ -173,7 +173,8 @@ func (p *findParser) withValue(word, value string) predicate {
 		}
 		return always
 	case "-regextype":
-		if p.regexType = value; !slices.Contains([]string{"emacs", "posix-basic", "sed", "posix-extended", "egrep", "posix-egrep"}, value) {
+		p.regexType = value
+		if !slices.Contains([]string{"emacs", "posix-basic", "sed", "posix-extended", "egrep", "posix-egrep"}, value) {
 			return p.reject("devctl's portable version takes -regextype emacs, posix-basic or posix-extended")
 		}
 		return always

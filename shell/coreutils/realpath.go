@@ -94,7 +94,8 @@ func (inv *invocation) canonical(name string, need existence) (string, error) {
 			if err != nil {
 				return "", err
 			}
-			if rest = target + after; filepath.IsAbs(target) {
+			rest = target + after
+			if filepath.IsAbs(target) {
 				resolved, rest = splitRoot(rest)
 			}
 			continue

@@ -266,7 +266,8 @@ func (e *editor) at(a *sedAddress) bool {
 func (e *editor) emit(line sedLine) {
 	e.emitText("")
 	_, _ = e.output.Write(line.text)
-	if e.owesEnd = line.unended; !line.unended {
+	e.owesEnd = line.unended
+	if !line.unended {
 		_ = e.output.WriteByte(e.end)
 	}
 }

@@ -157,7 +157,8 @@ func (s *sorter) split(text []byte) sortLine {
 		case key.to.field > 0:
 			end = s.fieldEnd(text, s.offset(text, keyPosition{field: key.to.field}, 0))
 		}
-		if line.keys[i] = text[start:max(start, end)]; key.fold {
+		line.keys[i] = text[start:max(start, end)]
+		if key.fold {
 			line.keys[i] = upperASCII(line.keys[i])
 		}
 	}

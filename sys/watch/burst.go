@@ -24,7 +24,8 @@ type change struct {
 func (b *burst) empty() bool { return len(b.changes) == 0 }
 
 func (b *burst) add(path string, existed, exists bool) {
-	if b.last = time.Now(); b.empty() {
+	b.last = time.Now()
+	if b.empty() {
 		b.first = b.last
 	}
 	if i := slices.IndexFunc(b.changes, func(c change) bool { return c.path == path }); i >= 0 {

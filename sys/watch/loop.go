@@ -87,7 +87,8 @@ func (g *LoopGuard) Observe(changed []string, busyUntil time.Time) error {
 	for _, path := range changed {
 		written, restless := g.began, false
 		if info, err := os.Stat(path); err == nil && info.ModTime().After(began.Add(-fileClockLag)) {
-			if restless = g.began.Sub(info.ModTime()).Abs() < g.Debounce; info.ModTime().Before(written) {
+			restless = g.began.Sub(info.ModTime()).Abs() < g.Debounce
+			if info.ModTime().Before(written) {
 				written = info.ModTime()
 			}
 		}

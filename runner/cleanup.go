@@ -26,9 +26,7 @@ func (u *unit) cleanUp(ctx context.Context, job shell.Job) error {
 // relays returns writers to two files that never fail. If the files are the same,
 // so are the writers, which keeps the order of what is written to them.
 func relays(stdout, stderr *os.File) (io.Writer, io.Writer) {
-	out, outErr := stdout.Stat()
-	err, errErr := stderr.Stat()
-	if outErr == nil && errErr == nil && os.SameFile(out, err) {
+	if sameFile(stdout, stderr) {
 		return relay{stdout}, relay{stdout}
 	}
 	return relay{stdout}, relay{stderr}

@@ -82,23 +82,17 @@ func (u *unit) attempt(ctx context.Context, reason string, ledger *proc.Ledger) 
 		job = recorded(job, named)
 	}
 	u.turn.Progress(reason)
-	flush := func() {}
-	if run.Terminal && (u.Interactive || run.Jobs == 1 || u.file == "" && run.alone[u.turn.node]) {
-		defer run.Observer.Lend(name)()
-		Connect(&job)
-	} else {
-		stdout, stderr := &lineWriter{observer: run.Observer, node: name}, &lineWriter{observer: run.Observer, node: name, stderr: true}
-		job.Stdout, job.Stderr = stdout, stderr
-		flush = func() { stdout.flush(); stderr.flush() }
-	}
+	streams := u.connect(&job, cancel)
+	defer streams.close()
 
 	err := u.executor().Execute(ctx, job, run.Signals)
-	flush()
+	streams.flush()
+	err = cmp.Or(err, streams.failed())
 	if u.Cleanup.IsZero() {
 		return err
 	}
 	cleanupErr := redact.Error(u.cleanUp(ctx, job), u.Redact)
-	flush()
+	streams.flush()
 	if cleanupErr != nil && err != nil {
 		u.turn.Warn("its cleanup failed too: %v", cleanupErr)
 	} else if cleanupErr != nil {

@@ -13,12 +13,15 @@ import (
 
 	"devctl/graph"
 	"devctl/runner/budget"
+	"devctl/runner/history"
 )
 
 // Options say how to walk.
 type Options struct {
 	Observer Observer
 	Signals  *Signals // may be nil
+	// History, if set, keeps what tasks print.
+	History *history.Recorder
 
 	Jobs int
 	// Budget, if set, also has a say in how many tasks run at once.

@@ -8,18 +8,27 @@ import (
 	"devctl/services/logs"
 )
 
-// Logs calls each for the lines that a query selects; its Services may be aliases.
+// Logs calls each for the lines that a query selects; its Services may be aliases,
+// or tasks.
 // It needs no supervisor, and works while the config is broken.
 func (s *Stack) Logs(ctx context.Context, query logs.Query, each func(logs.Line) error) error {
-	var err error
+	tasks, err := s.tasksAmong(query.Services)
+	if err != nil {
+		return err
+	} else if tasks != nil {
+		return s.taskLogs(tasks, query, each)
+	}
 	if query.Services, err = s.LogNames(query.Services); err != nil {
 		return err
 	}
 	return keeper.Logs(s.Stack).Read(ctx, query, each)
 }
 
-// LogNames gives the full names of services, which may have left the config.
+// LogNames gives the full names of tasks, or of services, which may have left the config.
 func (s *Stack) LogNames(words []string) ([]string, error) {
+	if tasks, err := s.tasksAmong(words); err != nil || tasks != nil {
+		return tasks, err
+	}
 	logged, err := s.Logged()
 	if err != nil || s.from == "" && !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(logged, word) }) {
 		return words, err

@@ -113,6 +113,7 @@ func placeArgs(cfg *config.Config, p *plan.Plan, n int, args []string) (map[stri
 // runIsolated runs in an instance that lasts only as long.
 func (s *Stack) runIsolated(ctx context.Context, request RunRequest, console Console) (Outcome, error) {
 	throwaway := *s
+	throwaway.isolatedFrom = s.Instance
 	var err error
 	if throwaway.Stack, err = slots.Identify(s.Home, s.Root, "tmp-"+strings.ToLower(rand.Text()[:8])); err != nil {
 		return Outcome{}, err

@@ -48,6 +48,8 @@ type Stack struct {
 	answers    *sync.Map // see Polled; nil unless it is
 	// from is the caller's folder, as a canonical path, or "" to see the config from its root.
 	from string
+	// isolatedFrom is the instance for whose run this one was made, or "".
+	isolatedFrom string
 }
 
 // A UsageError is a mistake in what was asked for. Nothing has been done.

@@ -8,6 +8,7 @@ import (
 
 	"devctl/graph"
 	"devctl/runner"
+	"devctl/runner/history"
 )
 
 // A Timing is how one node of a walk went.
@@ -21,12 +22,13 @@ type Timing struct {
 	Critical bool         `json:"critical"` // it is on the chain that decided how long the walk took
 }
 
-// A stopwatch is an Observer that times the nodes on the way to another.
+// A stopwatch is an Observer that times and records the nodes on the way to another.
 type stopwatch struct {
 	runner.Observer
-	mu      sync.Mutex
-	timings []Timing
-	index   map[string]int
+	recorder *history.Recorder // may be nil
+	mu       sync.Mutex
+	timings  []Timing
+	index    map[string]int
 }
 
 func (s *stopwatch) Event(e runner.Event) {
@@ -39,6 +41,9 @@ func (s *stopwatch) Event(e runner.Event) {
 		}
 		s.timings[i].State, s.timings[i].Detail, s.timings[i].End = e.State, e.Detail, e.Time
 		s.mu.Unlock()
+	}
+	if e.State != runner.Warning && s.recorder != nil {
+		record(s.recorder, e)
 	}
 	s.Observer.Event(e)
 }
@@ -78,13 +83,20 @@ func (s *stopwatch) spent(g *graph.Graph) map[string]*Timing {
 		case g.Has(name) && spent[name] == nil:
 			spent[name] = timing
 		case !g.Has(name) && timing.State != runner.Skipped:
-			for end := len(name); end > 0 && !g.Has(name); name = name[:end] {
-				end = max(0, strings.LastIndexByte(name, '['))
-			}
+			name = nodeInGraph(g, name)
 			if last := spent[name]; last == nil || timing.End.After(last.End) {
 				spent[name] = timing
 			}
 		}
 	}
 	return spent
+}
+
+// nodeInGraph gives the node that an event's name belongs to. That of a task with
+// `each` has the file after it.
+func nodeInGraph(g *graph.Graph, name string) string {
+	for name != "" && !g.Has(name) {
+		name = name[:max(0, strings.LastIndexByte(name, '['))]
+	}
+	return name
 }

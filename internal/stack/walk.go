@@ -16,20 +16,22 @@ import (
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/runner"
+	"devctl/runner/history"
 	"devctl/slots"
 	"devctl/sys/proc"
 )
 
 // An Outcome is what a walk did, whether or not it succeeded.
 type Outcome struct {
-	Nodes []Timing `json:"nodes"`
+	Nodes       []Timing     `json:"nodes"`
+	ServiceLogs []ServiceLog `json:"service_logs,omitempty"`
 	// Status is the stack as the walk ended, if the plan had services.
 	Status *Status `json:"status,omitempty"`
 }
 
 // walkOptions are what a command asks of its walk.
 type walkOptions struct {
-	command string // as others are told of it
+	command string // as others are told of it: "devctl", a verb, and perhaps more
 	session string // a job's, which the supervisor has begun; else ""
 	jobs    int    // 0: what the machine's budget allows
 
@@ -121,7 +123,8 @@ func withRunningPorts(resolver *resolve.Resolver, view client.View) *resolve.Res
 	return resolve.New(resolver.Config(), inputs)
 }
 
-func (w *walk) run(ctx context.Context) (Outcome, error) {
+// visit does the walk. recorder may be nil.
+func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, error) {
 	if err := w.stack.checkProfile(w.config); err != nil {
 		return Outcome{}, err
 	}
@@ -163,14 +166,14 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 			return Outcome{}, err
 		}
 	}
-	timer := &stopwatch{Observer: w.console.Observer, index: map[string]int{}}
+	timer := &stopwatch{Observer: w.console.Observer, recorder: recorder, index: map[string]int{}}
 	observer, leave, err := visitors.guardOutputs(ctx, visited, timer)
 	if err != nil {
 		return Outcome{}, err
 	}
 	defer leave()
 	err = runner.Run(ctx, visited, visitors.nodes, runner.Options{
-		Observer: observer, Signals: w.console.Signals, Terminal: w.console.Terminal, Doomed: doomed,
+		Observer: observer, History: recorder, Signals: w.console.Signals, Terminal: w.console.Terminal, Doomed: doomed,
 		Jobs: jobs, Budget: share, KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry,
 	})
 	err = visitors.cleanups.run(ctx, timer, w.console, err)
@@ -178,6 +181,7 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 	if !w.session.opened || ctx.Err() != nil {
 		return outcome, err
 	}
+	outcome.ServiceLogs = w.explainFailures(ctx, outcome.Nodes)
 	view, failure := w.session.client.View(ctx)
 	if failure != nil {
 		return outcome, errors.Join(err, failure)

@@ -32,6 +32,11 @@ type Query struct {
 	Idle       func() // if set, called whenever Follow has caught up
 }
 
+// Matches reports whether a line passes the query's filters: Since, Grep and OutputOnly.
+func (q *Query) Matches(l Line) bool {
+	return q.matches(&candidate{stream: l.Stream, time: l.Time.UnixNano(), text: l.Text})
+}
+
 func (q *Query) matches(c *candidate) bool {
 	return (!q.OutputOnly || c.stream != Notice) &&
 		(q.Since.IsZero() || !time.Unix(0, c.time).Before(q.Since)) &&

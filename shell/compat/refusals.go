@@ -112,7 +112,7 @@ func LiteralText(w *syntax.Word) (string, bool) {
 		}
 	}
 	// The empty quotes in front keep a tilde as it is.
-	text, err := expand.Literal(nil, word(append([]syntax.WordPart{&syntax.SglQuoted{}}, w.Parts...)...))
+	text, err := expand.Literal(&expand.Config{}, word(append([]syntax.WordPart{&syntax.SglQuoted{}}, w.Parts...)...))
 	return text, err == nil
 }
 

@@ -27,7 +27,7 @@ func Main(args []string) int {
 func commands() []*command {
 	return []*command{
 		listCommand(), runCommand(), upCommand(), stopCommand(), restartCommand(), downCommand(),
-		statusCommand(), logsCommand(), uiCommand(), webCommand(), execCommand(), attachCommand(), reloadCommand(), instancesCommand(),
+		statusCommand(), logsCommand(), runsCommand(), uiCommand(), webCommand(), execCommand(), attachCommand(), reloadCommand(), instancesCommand(),
 		planCommand(), whyCommand(), envCommand(), validateCommand(),
 		initCommand(), doctorCommand(), shCommand(), schemaCommand(), completionCommand(), gatewayCommand(), mcpCommand(), versionCommand(),
 	}

@@ -19,8 +19,8 @@ import (
 
 func logsCommand() *command {
 	return &command{
-		name: "logs", group: groupInspect, operands: "[SERVICE...]",
-		summary: "Show what services have printed",
+		name: "logs", group: groupInspect, operands: "[SERVICE... | TASK]",
+		summary: "Show what services have printed, or a task's last output",
 		details: "Logs are on disk, so they outlast a restart and `down`.",
 		examples: []string{
 			"devctl logs -f  # follow all",
@@ -36,7 +36,7 @@ func logsCommand() *command {
 			&cli.BoolFlag{Name: "timestamps", Aliases: []string{"t"}, Usage: "show each line's time"},
 			&cli.BoolFlag{Name: "raw", Usage: "the services' bytes alone"},
 		},
-		json: true, maxNames: unlimited, completes: services,
+		json: true, maxNames: unlimited, completes: nodes,
 		action: onStack(showLogs),
 	}
 }

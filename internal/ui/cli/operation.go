@@ -25,7 +25,12 @@ func (c *call) newOperation() *operation {
 	// A reader that has gone, as with `| head`, ends the run in good order.
 	// Left to Go, SIGPIPE would end this process at once, and no cleanup would run.
 	c.signals.Survive(syscall.SIGPIPE)
+	way, onGitHub := c.flags.String("output"), os.Getenv("GITHUB_ACTIONS") == "true"
+	grouped := way == "grouped" || way == "" && onGitHub
 	progress := display.NewProgress(display.ProgressOptions{
+		Grouped: grouped,
+		// GitHub's groups don't nest, and a task's output is in one already.
+		Fold:       grouped && onGitHub && os.Getenv("DEVCTL_ROOT") == "",
 		Quiet:      c.flags.Bool("quiet"),
 		KeepStdout: c.wantsJSON(),
 		Broken:     c.signals.Cancel,

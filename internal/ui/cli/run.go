@@ -32,6 +32,7 @@ func runCommand() *command {
 			&cli.BoolFlag{Name: "keep-going", Aliases: []string{"k"}, Usage: "after a failure, go on with what doesn't need it"},
 			&cli.BoolFlag{Name: "dry-run", Aliases: []string{"n"}, Usage: "say what would run, and change nothing"},
 			quietFlag(),
+			&cli.StringFlag{Name: "output", Usage: "show parallel tasks' output in this `WAY`: prefixed, or grouped (default on GitHub Actions)"},
 			envFlag("the tasks"),
 			&cli.BoolFlag{Name: "keep", Usage: "leave the services up"},
 			&cli.BoolFlag{Name: "isolated", Usage: "use a throwaway instance, with fresh ports and data"},
@@ -53,6 +54,9 @@ func run(c *call, s *stack.Stack) error {
 	}
 	if c.flags.IsSet("jobs") && c.flags.Int("jobs") == 0 {
 		return stack.Usagef("--jobs must be at least 1")
+	}
+	if way := c.flags.String("output"); way != "" && way != "prefixed" && way != "grouped" {
+		return stack.Usagef("--output must be prefixed or grouped, not %q", way)
 	}
 	request := stack.RunRequest{
 		Goals: c.names, Args: c.rest, Overrides: overrides, Jobs: c.flags.Int("jobs"),
@@ -79,6 +83,7 @@ func (op *operation) reportRun(outcome stack.Outcome, err error) error {
 	if op.wantsJSON() {
 		return cmp.Or(err, printJSON(resultOf(outcome, err))) // printed either way
 	}
+	showServiceLogs(outcome.ServiceLogs)
 	if op.flags.Bool("timings") {
 		showTimings(outcome.Nodes)
 	}

@@ -32,9 +32,10 @@ type Progress struct {
 	stdout, stderr Screen
 
 	mu     sync.Mutex
-	active []activity  // in order of starting
-	drawn  int         // rows of active on the screen
-	frame  *time.Timer // non-nil while a frame is due
+	active []activity        // in order of starting
+	drawn  int               // rows of active on the screen
+	frame  *time.Timer       // non-nil while a frame is due
+	groups map[string]*group // by node
 	lent   bool
 	held   []string // lines to print when the terminal is given back
 	width  int      // of the longest name that has had output
@@ -44,6 +45,8 @@ type Progress struct {
 type ProgressOptions struct {
 	Quiet      bool        // only warnings and tasks' output
 	KeepStdout bool        // tasks' output all goes to stderr
+	Grouped    bool        // each task's output comes in one piece, with no prefix
+	Fold       bool        // with Grouped: mark those pieces for GitHub Actions
 	Broken     func(error) // called when output can't be written
 }
 
@@ -55,7 +58,7 @@ type activity struct {
 
 // NewProgress returns a Progress, which prints nothing until its first event.
 func NewProgress(options ProgressOptions) *Progress {
-	return &Progress{options: options, stdout: For(os.Stdout), stderr: For(os.Stderr)}
+	return &Progress{options: options, stdout: For(os.Stdout), stderr: For(os.Stderr), groups: map[string]*group{}}
 }
 
 // Event implements runner.Observer.
@@ -69,6 +72,9 @@ func (p *Progress) Event(e runner.Event) {
 		}
 		p.print(p.stderr.Paint(Yellow, "warning:") + " " + text)
 		return
+	}
+	if e.State != runner.Running {
+		p.printGroup(e.Node, e.State == runner.Failed)
 	}
 	if p.options.Quiet {
 		return
@@ -180,6 +186,11 @@ func (p *Progress) ended(e runner.Event, took string) {
 func (p *Progress) Output(node string, stderr bool, lines []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.options.Grouped {
+		p.groups[node] = cmp.Or(p.groups[node], &group{})
+		p.check(p.groups[node].add(stderr, lines))
+		return
+	}
 	file, screen := os.Stdout, p.stdout
 	if stderr || p.options.KeepStdout {
 		file, screen = os.Stderr, p.stderr
@@ -195,9 +206,8 @@ func (p *Progress) Output(node string, stderr bool, lines []byte) {
 		text = append(append(text, prefix...), line...)
 	}
 	p.erase()
-	if _, err := file.Write(text); err != nil && p.options.Broken != nil {
-		p.options.Broken(err)
-	}
+	_, err := file.Write(text)
+	p.check(err)
 }
 
 // Lend implements runner.Observer.
@@ -208,6 +218,11 @@ func (p *Progress) Lend(node string) (giveBack func()) {
 	if announce {
 		p.print(p.stderr.Paint(Cyan, "▸") + " " + node)
 	}
+	// On stderr, so that the task's stdout can still be captured.
+	fold := p.options.Fold && !p.options.Quiet
+	if fold {
+		fmt.Fprint(os.Stderr, foldStart(node))
+	}
 	p.lent = true
 	return func() {
 		p.mu.Lock()
@@ -216,6 +231,9 @@ func (p *Progress) Lend(node string) (giveBack func()) {
 			// A row of spaces wraps only if the task left its last line open.
 			columns, _ := Size(os.Stderr)
 			fmt.Fprint(os.Stderr, strings.Repeat(" ", columns)+"\r\x1b[K")
+		}
+		if fold {
+			fmt.Fprint(os.Stderr, "\n"+foldEnd) // the task may have left its last line open
 		}
 		p.lent = false
 		for _, line := range p.held {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"devctl/internal/stack"
+	"devctl/runner/history"
 )
 
 type noInput struct{}
@@ -15,6 +17,14 @@ type noInput struct{}
 type planInput struct {
 	Names   []string `json:"names,omitempty" jsonschema:"Tasks or services. Default: the services that up would start."`
 	Profile string   `json:"profile,omitempty" jsonschema:"A profile from list. Default: the stack's."`
+}
+
+type runsInput struct {
+	Last int `json:"last,omitempty" jsonschema:"How many. Default: 5."`
+}
+
+type runList struct {
+	Runs []history.Run `json:"runs" jsonschema:"Of a run with over 200 nodes, the failed and the last ones are given."`
 }
 
 type whyInput struct {
@@ -47,6 +57,27 @@ func (s *server) addInspections() {
 		Name: "why", Annotations: readOnly("Explain a task or service"),
 		Description: "Explain why a task would run or be skipped, or why a service is up, down, blocked or due for a restart. It changes nothing.",
 	}, nil, why)
+
+	add(s, sdk.Tool{
+		Name: "runs", Annotations: readOnly("List recent runs"),
+		Description: "List the last runs, newest first, from a terminal or a dashboard too, with each node's verdict and reason. For a task's last output, pass its name to logs.",
+	}, func(p properties) { between(p["last"], 1, 50) }, runs)
+}
+
+func runs(c *call, in runsInput) (*runList, error) {
+	all, err := c.stack.History().Runs()
+	all = all[:min(len(all), cmp.Or(in.Last, 5))]
+	mask := c.mask()
+	for i, run := range all {
+		all[i].Nodes = []history.Node{}
+		for n, node := range run.Nodes {
+			if node.State == history.Failed && len(all[i].Nodes) < maxNodes || n >= len(run.Nodes)-maxNodes {
+				node.Reason, node.Detail = mask(node.Reason), mask(node.Detail)
+				all[i].Nodes = append(all[i].Nodes, node)
+			}
+		}
+	}
+	return &runList{all}, err
 }
 
 func status(c *call, _ noInput) (*stack.Status, error) {

@@ -23,7 +23,7 @@ const (
 )
 
 type logsInput struct {
-	Services     []string `json:"services,omitempty" jsonschema:"Default: all."`
+	Services     []string `json:"services,omitempty" jsonschema:"Services, or a task for its last output. Default: all services."`
 	Lines        int      `json:"lines,omitempty" jsonschema:"The most lines to return. Default: 100."`
 	Cursor       string   `json:"cursor,omitempty" jsonschema:"The cursor of an earlier result for the same services: return the lines after it, rather than the last ones."`
 	Grep         string   `json:"grep,omitempty" jsonschema:"Only lines that match this regular expression (RE2)."`

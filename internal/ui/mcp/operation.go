@@ -33,11 +33,12 @@ type operation struct {
 
 type operationResult struct {
 	exitStatus
-	Nodes     []nodeResult  `json:"nodes"`
-	Omitted   int           `json:"omitted,omitempty" jsonschema:"So many nodes are left out, failed ones last."`
-	Warnings  []string      `json:"warnings,omitempty"`
-	Scheduled []string      `json:"scheduled,omitempty"`
-	Status    *stack.Status `json:"status,omitempty"`
+	Nodes       []nodeResult       `json:"nodes"`
+	Omitted     int                `json:"omitted,omitempty" jsonschema:"So many nodes are left out, failed ones last."`
+	Warnings    []string           `json:"warnings,omitempty"`
+	ServiceLogs []stack.ServiceLog `json:"service_logs,omitempty" jsonschema:"What the services logged while a task that needed them failed."`
+	Scheduled   []string           `json:"scheduled,omitempty"`
+	Status      *stack.Status      `json:"status,omitempty"`
 }
 
 type nodeResult struct {
@@ -127,7 +128,7 @@ func (op *operation) result(outcome stack.Outcome, err error) *operationResult {
 	mask := op.mask()
 	op.mu.Lock()
 	defer op.mu.Unlock()
-	result := &operationResult{exitStatus: exitStatusOf(err, mask), Nodes: []nodeResult{}, Warnings: mask.each(op.warnings)}
+	result := &operationResult{exitStatus: exitStatusOf(err, mask), Nodes: []nodeResult{}, Warnings: mask.each(op.warnings), ServiceLogs: outcome.ServiceLogs}
 	if outcome.Status != nil {
 		result.Status = mask.status(outcome.Status)
 	}

@@ -39,7 +39,7 @@ var allowedImports = map[string]string{
 	"containers/enginetest": "sys containers internal/testenv",
 	"internal/e2e":          "",
 	"internal/release":      "",
-	"bench":                 "sys slots/ports containers/enginetest internal/testenv bench",
+	"bench":                 "sys slots/ports containers/enginetest runner/history internal/testenv bench",
 }
 
 func TestEachPackageImportsOnlyWhatItMay(t *testing.T) {

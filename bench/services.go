@@ -29,7 +29,7 @@ func chain(w *workspace) {
 		}))
 	}
 	describe(5)
-	small := w.compare("five chained services, each listening after 200 ms", "1.25 s", 5, w.upAndDown())
+	small := w.compare("five chained services, each listening after 200 ms", "1.15 s", 5, w.upAndDown())
 	smallKB := w.upMemory()
 	describe(50)
 	w.growth("50 such services", small, w.upAndDown().once(), smallKB, w.upMemory())
@@ -57,8 +57,9 @@ func manyServices(w *workspace) {
 	// The least that any keeper costs is one start of the binary.
 	w.write("Makefile", "all:"+repeat(100, func(i int) string { return fmt.Sprint(" s", i) })+"\ns%:\n\t"+w.devctl+" version\n\tsleep 0\n")
 	up, down, others := w.independentServices(100, 7, w.program("make", "make", "-j"))
-	w.row("100 independent services up", timeFigure(up), "`devctl version` and `sleep 0`, 100 times, by `make -j`: "+duration(others[0]), ratio(up, others[0]), "0.8 s")
+	w.row("100 independent services up", timeFigure(up), "`devctl version` and `sleep 0`, 100 times, by `make -j`: "+duration(others[0]), ratio(up, others[0]), "1.5x")
 	w.row("and down", timeFigure(down), "", "", "0.5 s")
+	w.row("their supervisor and keepers", memoryFigure(w.upMemory()), "", "", "150 MB")
 }
 
 func thousandServices(w *workspace) {
@@ -131,17 +132,27 @@ func instance(w *workspace) {
 }
 
 func watch(w *workspace) {
-	w.write("src/main", "")
 	w.write("devctl.toml", fmt.Sprintf("services.api = { command = '%s idle', env.JOURNAL = 'journal', watch = { enabled = true, paths = ['src'], debounce_ms = 100 } }", w.fixture))
-	w.run("up")
-	saves := 0
-	w.compare("from a save until the watched service is told to stop; the debounce is 100 ms", "150 ms", 15, contender{"", func() time.Duration {
-		w.await("journal", hasLines(2*saves+1))
-		w.sleep(time.Second) // or saves in step with the restarts would look like a loop
-		saves++
-		start := time.Now()
-		w.write("src/main", fmt.Sprint(saves))
-		w.await("journal", hasLines(2*saves))
-		return time.Since(start)
-	}})
+	restartAmong := func(files int) time.Duration {
+		for i := range files {
+			w.write(fmt.Sprintf("src/d%d/f%d.c", i/100, i), fmt.Sprint(i))
+		}
+		w.write("journal", "")
+		w.sleep(3 * time.Second) // no tool can trust the time of a file that was just written
+		w.run("up")
+		defer w.run("down")
+		saves := 0
+		return w.medians(11, contender{"", func() time.Duration {
+			w.sleep(time.Second) // or saves in step with the restarts would look like a loop
+			saves++
+			start := time.Now()
+			w.write("src/d0/f0.c", fmt.Sprint("save ", saves))
+			w.await("journal", hasLines(2*saves+1)) // a stop and a start for each
+			return time.Since(start)
+		}})[0]
+	}
+	small := restartAmong(500)
+	w.row("from a save until the service has started again, with 500 watched files; the debounce is 100 ms", timeFigure(small), "", "", "200 ms")
+	large := restartAmong(50_000)
+	w.row("with 50,000", timeFigure(large), "with 500: "+duration(small), ratio(large, small), "2x")
 }

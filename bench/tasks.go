@@ -15,8 +15,9 @@ func oneTask(w *workspace) {
 	w.write("Makefile", ".PHONY: hi\nhi:\n\techo hi\n")
 	w.write("justfile", "hi:\n\techo hi\n")
 	w.write("Taskfile.yml", "version: '3'\ntasks:\n  hi: echo hi\n")
-	w.compare("one task, `echo hi`", "1.5x", 200, w.devctlRun("hi"),
+	took := w.compare("one task, `echo hi`", "1.5x", 200, w.devctlRun("hi"),
 		w.program("just", "just", "hi"), w.program("make", "make", "hi"), w.program("Task", "task", "hi"))
+	w.recording("of which, recording it in the history", "0.3 ms", 1, "hi\n", took)
 }
 
 // writeLayers describes ten layers of tasks, each of which needs two of the layer before.
@@ -44,9 +45,10 @@ func writeLayers(w *workspace, count int) {
 
 func layers(w *workspace) {
 	writeLayers(w, 1000)
-	small := w.compare("1,000 tasks in 10 layers, `/bin/true`, `-j2`", "1.2x", 7, w.devctlRun("-j2", "t1000"),
+	small := w.compare("1,000 tasks in 10 layers, `/bin/true`, `-j2`", "1.05x", 11, w.devctlRun("-j2", "t1000"),
 		w.program("make", "make", "-j2", "t1000"), w.program("Ninja", "ninja", "-j2", "t1000"),
 		w.program("just", "just", "t1000"), w.program("Task", "task", "-C2", "t1000"))
+	w.recording("of which, recording them", "5%", 1000, "", small)
 	smallKB := w.peak("run", "-j2", "t1000")
 	writeLayers(w, 10_000)
 	w.growth("10,000 such tasks", small, w.medians(3, w.devctlRun("-j2", "t10000"))[0], smallKB, w.peak("run", "-j2", "t10000"))
@@ -66,7 +68,7 @@ func nothingToDo(w *workspace) {
 	w.write("Makefile", "make-out:"+inputs+"\n\ttouch $@\n")
 	w.write("Taskfile.yml", "version: '3'\ntasks:\n  out:\n    sources: ['src/**/*.c']\n    generates: [task-out]\n    cmd: touch task-out\n")
 	add(0, 10_000)
-	small := w.compare("nothing to do over 10,000 sources of 4 kB", "2x", 11, w.devctlRun("out"),
+	small := w.compare("nothing to do over 10,000 sources of 4 kB", "0.9x", 21, w.devctlRun("out"),
 		w.program("Ninja", "ninja"), w.program("make", "make"), w.program("Task", "task", "out"))
 	smallKB := w.peak("run", "out")
 	add(10_000, 100_000)

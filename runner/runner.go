@@ -34,6 +34,8 @@ type Options struct {
 	// Terminal lets a task that no other can overlap have this process's own
 	// stdin, stdout and stderr.
 	Terminal bool
+	// OneStream gives the other tasks one pipe for stdout and stderr, which keeps their order.
+	OneStream bool
 	// Doomed holds the nodes that are known to fail, with why. They are not visited.
 	Doomed map[string]error
 }

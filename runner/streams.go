@@ -45,6 +45,9 @@ func (u *unit) connect(job *shell.Job, cancel func(error)) streams {
 	} else {
 		stdout, stderr := &lineWriter{observer: run.Observer, node: name}, &lineWriter{observer: run.Observer, node: name, stderr: true}
 		job.Stdout, job.Stderr = stdout, stderr
+		if run.OneStream {
+			job.Stderr = stdout
+		}
 		s.flush = func() { stdout.flush(); stderr.flush() }
 	}
 	if run.History != nil {

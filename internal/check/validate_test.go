@@ -114,9 +114,9 @@ func TestOnlyPortsThatCannotBeMovedAreWarnedOf(t *testing.T) {
 [tasks]
 moved = "curl localhost:8000; psql -h localhost -p 5432; DB_PORT=5432 migrate"
 remote = "psql -h prod -p 5432; vite --port 3000 --port 7000"
-option = "redis-cli -p ‸8000"
+option = "client -p ‸8000"
 variable = "curl $HOST:‸8000"
-argv.command = ["psql", "--port=‸5432"]
+argv.command = ["client", "--port=‸5432"]
 [services]
 api = { command = "api", ports = { http = 8000, oauth = { port = 3000, shift = false } } }
 off = { command = "off", enabled = false, ports.http = 7000 }
@@ -128,7 +128,7 @@ db = { container.image = "db", ports.pg = 5432, command = "db -p 5432" }
 func TestAPortWarningShowsAReferenceThatLoads(t *testing.T) {
 	files := map[string]string{
 		"devctl.toml":     "include.web = 'web'\nservices.db = { command = 'db', ports = { pg = 5432, admin = 5433 } }\ntasks.a = 'a -p 3000'",
-		"web/devctl.toml": "services.ui = { command = 'ui -p 3000; psql -p 5432', ports.http = 3000 }",
+		"web/devctl.toml": "services.ui = { command = 'ui -p 3000; client -p 5432', ports.http = 3000 }",
 	}
 	var fixes []string
 	for _, p := range warnings(t, files) {

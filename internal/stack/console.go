@@ -20,6 +20,8 @@ type Console struct {
 	Signals  *runner.Signals // may be nil
 	// Terminal lets a task have this process's own stdin, stdout and stderr.
 	Terminal bool
+	// OneStream is set if tasks' stderr is shown as part of their stdout.
+	OneStream bool
 	// RawTerminal, which may be nil, is as ExecRequest.Terminal, for a task in a container.
 	RawTerminal func() *Terminal
 	// Confirm asks the user a question. It is nil if there is nobody to ask.

@@ -43,7 +43,8 @@ func (r refreshing) Visit(ctx context.Context, turn runner.Turn) (runner.Result,
 	return result, err
 }
 
-// refresh restarts the service for a task, if it has gone stale since its turn.
+// refresh restarts the service for a task, if it has gone stale since its turn. It
+// fails if that would lose what an earlier task did.
 func (s *serviceVisitor) refresh(ctx context.Context, turn runner.Turn, task string) error {
 	s.refreshing.Lock()
 	defer s.refreshing.Unlock()
@@ -56,9 +57,8 @@ func (s *serviceVisitor) refresh(ctx context.Context, turn runner.Turn, task str
 	if err != nil || len(compared.changes) == 0 {
 		return err
 	}
-	if s.seededFor(task) || len(s.opaque) > 0 { // no task runs twice
-		turn.Warn("%s is stale, since %s during this run; if a task did that, make %[1]s depend on it", s.Name, compared.changes)
-		return nil
+	if s.seededFor(task) || len(s.opaque) > 0 {
+		return fmt.Errorf("%s went stale during this run (%s), and restarting it would mean running a task twice; run again, and if a task made that change, have %[1]s depend on it", s.Name, compared.changes)
 	}
 	w.console.note(fmt.Sprintf("restarting %s for %s: %s", s.Name, task, compared.reason()))
 	// A session decides once for each service, and doesn't wait for its own tasks.

@@ -173,8 +173,8 @@ func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, 
 	}
 	defer leave()
 	err = runner.Run(ctx, visited, visitors.nodes, runner.Options{
-		Observer: observer, History: recorder, Signals: w.console.Signals, Terminal: w.console.Terminal, Doomed: doomed,
-		Jobs: jobs, Budget: share, KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry,
+		Observer: observer, History: recorder, Signals: w.console.Signals, Terminal: w.console.Terminal, OneStream: w.console.OneStream,
+		Doomed: doomed, Jobs: jobs, Budget: share, KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry,
 	})
 	err = visitors.cleanups.run(ctx, timer, w.console, err)
 	outcome := Outcome{Nodes: timer.result(visited)}

@@ -43,7 +43,7 @@ func NewProjectWithSlots(t testing.TB, config string, slots int) *Project {
 	}
 	p := &Project{Dir: filepath.Join(base, "project"), Home: filepath.Join(base, "home"), Port: Ports(t, slots), t: t}
 	p.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		return strings.HasPrefix(pair, "DEVCTL_") || strings.HasPrefix(pair, "NO_COLOR=")
+		return strings.HasPrefix(pair, "DEVCTL_") || strings.HasPrefix(pair, "NO_COLOR=") || strings.HasPrefix(pair, "GITHUB_ACTIONS=")
 	})
 	p.Env = append(p.Env,
 		"DEVCTL_HOME="+p.Home,

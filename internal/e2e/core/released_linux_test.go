@@ -69,6 +69,11 @@ func standIn(t *testing.T, p *testenv.Project, name string) (proc.ID, string) {
 func TestTheReleasesStateOpensWhole(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewProject(t, "")
+	// The release's stamp was made with no toolchain's variables, which now count.
+	p.Env = slices.DeleteFunc(p.Env, func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return !slices.Contains([]string{"PATH", "HOME", "DEVCTL_HOME", "GORACE"}, name)
+	})
 	p.Env = append(p.Env, "DEVCTL_INSTANCE=b")
 	keeper, keeperJSON := standIn(t, p, "keeper")
 	program, programJSON := standIn(t, p, "program")

@@ -3,6 +3,7 @@ package resolve
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"devctl/internal/config"
 	"devctl/sys/glob"
@@ -25,15 +26,16 @@ func (r *Resolver) DotenvSecrets() []string {
 // Redact returns a function that masks the secret variables and others in a
 // message, even where a pattern has escaped them. It costs nothing until it is called.
 func (environment *Environment) Redact(others ...string) func(message string) string {
-	return func(message string) string {
+	redactor := sync.OnceValue(func() *redact.Redactor {
 		values := slices.Clone(others)
 		for _, v := range environment.Variables {
 			if v.Secret() {
 				values = append(values, v.Value, glob.Escape(v.Value))
 			}
 		}
-		return redact.MaskURLs(redact.NewRedactor(values...).Redact(message))
-	}
+		return redact.NewRedactor(values...)
+	})
+	return func(message string) string { return redact.MaskURLs(redactor().Redact(message)) }
 }
 
 // mask hides, in an error of the evaluation, the secrets that it has met so far.

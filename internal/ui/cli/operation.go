@@ -27,19 +27,23 @@ func (c *call) newOperation() *operation {
 	c.signals.Survive(syscall.SIGPIPE)
 	way, onGitHub := c.flags.String("output"), os.Getenv("GITHUB_ACTIONS") == "true"
 	grouped := way == "grouped" || way == "" && onGitHub
+	// GitHub's groups don't nest, and a task's output is in one already.
+	fold := grouped && onGitHub && os.Getenv("DEVCTL_ROOT") == ""
 	progress := display.NewProgress(display.ProgressOptions{
-		Grouped: grouped,
-		// GitHub's groups don't nest, and a task's output is in one already.
-		Fold:       grouped && onGitHub && os.Getenv("DEVCTL_ROOT") == "",
+		Grouped:    grouped,
+		Fold:       fold,
 		Quiet:      c.flags.Bool("quiet"),
 		KeepStdout: c.wantsJSON(),
 		Broken:     c.signals.Cancel,
 	})
-	console := stack.Console{Observer: progress, Signals: c.signals, Terminal: !c.wantsJSON(), RawTerminal: rawTerminal, Confirm: terminalConfirm()}
+	console := stack.Console{
+		Observer: progress, Signals: c.signals, Terminal: !c.wantsJSON(), OneStream: fold,
+		RawTerminal: rawTerminal, Confirm: terminalConfirm(),
+	}
 	return &operation{call: c, Console: console, progress: progress, began: time.Now()}
 }
 
-// A operationResult is what --json prints for run, up and restart.
+// An operationResult is what --json prints for run, up and restart.
 type operationResult struct {
 	OK       bool   `json:"ok"`
 	ExitCode int    `json:"exit_code"`

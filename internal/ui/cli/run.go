@@ -43,7 +43,8 @@ func runCommand() *command {
 			&cli.BoolFlag{Name: "timings", Usage: "draw a waterfall, with the critical path"},
 		},
 		json: true, maxNames: unlimited, takesRest: true, completes: tasks,
-		action: onStack(run),
+		flagValues: map[string]completer{"output": oneOf("prefixed", "grouped")},
+		action:     onStack(run),
 	}
 }
 

@@ -32,7 +32,7 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 
 func record(recorder *history.Recorder, e runner.Event) {
 	state := string(e.State)
-	if e.Waiting {
+	if e.Waiting || e.State == runner.Running && e.Kind != runner.TaskNode { // only a task's detail is its reason
 		state = history.Waiting
 	}
 	recorder.Node(e.Time, e.Node, string(e.Kind), state, e.Detail)

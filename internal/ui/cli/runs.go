@@ -92,8 +92,13 @@ func showRun(run history.Run) error {
 	var rows []display.Row
 	for _, node := range run.Nodes {
 		why := node.Detail
-		if node.Reason != "" && node.Reason != why && node.Kind == string(runner.TaskNode) {
-			why = prose.List(nonEmpty(node.Reason, why), 2)
+		switch {
+		case node.State == string(runner.Blocked):
+			why = "by " + why
+		case why == "":
+			why = node.Reason
+		case node.Reason != "" && node.Reason != why:
+			why += "; it ran since " + node.Reason
 		}
 		if node.State != string(runner.Skipped) || why != "" {
 			rows = append(rows, display.Row{
@@ -105,13 +110,6 @@ func showRun(run history.Run) error {
 	page.Table("", []display.Row{runRow(run)})
 	page.Table("  ", rows)
 	return page.Flush()
-}
-
-func nonEmpty(first, second string) []string {
-	if second == "" {
-		return []string{first}
-	}
-	return []string{first, second}
 }
 
 // showServiceLogs prints what the services logged while a task failed.

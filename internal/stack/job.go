@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"sync"
 
 	"devctl/internal/plan/resolve"
@@ -16,6 +17,7 @@ import (
 
 // JobMain is the process that the supervisor starts for a client.Job.
 func JobMain() int {
+	debug.SetGCPercent(400) // as in any client
 	if err := runJob(); err != nil {
 		fmt.Print(err)
 		return 1

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -29,10 +28,6 @@ type workload interface {
 // Main is the keeper process. It reads its order from stdin, and calls proc.Ready
 // once the service has started, or writes to stdout why it has not.
 func Main() int {
-	// There is one of these for each service, and it mostly sleeps. Any lower, and
-	// its start would cause a collection, whose own tables cost more than it frees.
-	debug.SetGCPercent(50)
-
 	if err := keep(); err != nil {
 		fmt.Print(err)
 		return 1

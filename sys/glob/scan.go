@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -193,42 +192,41 @@ func (s *scan) lookUp(f *folder, names []string) error {
 	return nil
 }
 
-// A child is a name in a listing. If its kind is neither file nor folder, it
-// may still lead to one.
-type child struct {
-	name string
-	kind fs.FileMode
-}
+func (d openedFolder) close() { d.file.Close() }
 
-func readChildren(folder *os.File) ([]child, error) {
-	entries, err := folder.ReadDir(-1)
-	children := make([]child, len(entries))
-	for i, entry := range entries {
-		children[i] = child{entry.Name(), entry.Type()}
+// readFolder lists a folder. Unless that fails, the caller must close it.
+func readFolder(path string) (openedFolder, []fs.DirEntry, error) {
+	dir, err := openFolder(path)
+	if err != nil {
+		return dir, nil, err
 	}
-	return children, err
+	children, err := dir.file.ReadDir(-1)
+	if err != nil {
+		dir.close()
+	}
+	return dir, children, err
 }
 
 // list finds a folder's files and subfolders by reading it.
 func (s *scan) list(f *folder) error {
-	dir, children, err := openFolder(f.path)
+	dir, children, err := readFolder(f.path)
 	if Absent(err) || s.SkipUnreadable && errors.Is(err, fs.ErrPermission) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("%w; if nothing in that folder matters, exclude it with a ! pattern", err)
 	}
 	defer dir.close()
-	checkout := slices.ContainsFunc(children, func(c child) bool { return c.name == ".git" })
+	checkout := slices.ContainsFunc(children, func(c fs.DirEntry) bool { return c.Name() == ".git" })
 	if checkout && s.keepOut(f) && !f.cursor.Some() {
 		return nil
 	}
 
 	names := make([]string, 0, len(children))
 	for _, child := range children {
-		switch name := child.name; {
-		case child.kind.IsDir():
+		switch name := child.Name(); {
+		case child.IsDir():
 			s.descend(f, name, false)
-		case !child.kind.IsRegular() && s.leadsToFolder(f, name):
+		case !child.Type().IsRegular() && s.leadsToFolder(f, name):
 			s.descend(f, name, true)
 		case f.selects(name):
 			names = append(names, name)

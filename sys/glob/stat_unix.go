@@ -19,23 +19,16 @@ type openedFolder struct {
 	fd   int
 }
 
-func openFolder(path string) (openedFolder, []child, error) {
+func openFolder(path string) (openedFolder, error) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	for errors.Is(err, unix.EINTR) {
 		fd, err = unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	}
 	if err != nil {
-		return openedFolder{}, nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		return openedFolder{}, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	dir := openedFolder{os.NewFile(uintptr(fd), path), fd}
-	children, err := readChildren(dir.file)
-	if err != nil {
-		dir.close()
-	}
-	return dir, children, err
+	return openedFolder{os.NewFile(uintptr(fd), path), fd}, nil
 }
-
-func (d openedFolder) close() { d.file.Close() }
 
 func (d openedFolder) stat(name string, follow bool) (Stat, error) {
 	stat, err := statAt(d.fd, name, follow)

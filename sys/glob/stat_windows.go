@@ -13,25 +13,22 @@ const errLinkLoop = windows.ERROR_CANT_RESOLVE_FILENAME
 
 // An openedFolder opens each file for its times, because those in a listing
 // are copies that NTFS updates late.
-type openedFolder struct{ path string }
+type openedFolder struct{ file *os.File }
 
-func openFolder(path string) (openedFolder, []child, error) {
+func openFolder(path string) (openedFolder, error) {
 	folder, err := os.Open(path)
 	if err != nil {
-		return openedFolder{}, nil, err
+		return openedFolder{}, err
 	}
-	defer folder.Close()
 	if info, err := folder.Stat(); err == nil && !info.IsDir() {
-		return openedFolder{}, nil, fs.ErrNotExist
+		folder.Close()
+		return openedFolder{}, fs.ErrNotExist
 	}
-	children, err := readChildren(folder)
-	return openedFolder{path}, children, err
+	return openedFolder{folder}, nil
 }
 
-func (openedFolder) close() {}
-
 func (d openedFolder) stat(name string, follow bool) (Stat, error) {
-	return StatOf(filepath.Join(d.path, name), follow)
+	return StatOf(filepath.Join(d.file.Name(), name), follow)
 }
 
 // basicInfo is FILE_BASIC_INFO, the only source of a file's change time.

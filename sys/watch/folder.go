@@ -42,7 +42,8 @@ func (f Folder) scanWithin(dir string, except, generated []*glob.Matcher, depth 
 	if !slices.ContainsFunc(listed, func(file git.File) bool { return file.Tracked }) && (len(listed) == 0 || depth > 0) {
 		return f.scanWithoutGit(dir, slices.Concat(except, generated))
 	}
-	var committedCode, others []string
+	var committedCode []string
+	others := make([]string, 0, len(listed))
 	for _, file := range listed {
 		switch {
 		case IsScratch(path.Base(file.Path)):
@@ -63,8 +64,11 @@ func (f Folder) scanWithin(dir string, except, generated []*glob.Matcher, depth 
 	entries = append(entries, code...)
 	var inner []glob.Entry
 	for _, entry := range entries {
+		if !entry.Mode.IsDir() || depth == maxNesting {
+			continue
+		}
 		sub := glob.Join(dir, entry.Path)
-		if !entry.Mode.IsDir() || depth == maxNesting || glob.LinksBack(sub) {
+		if glob.LinksBack(sub) {
 			continue
 		}
 		found, err := f.scanWithin(sub, except, generated, depth+1)

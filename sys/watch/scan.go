@@ -19,7 +19,11 @@ func (spec Spec) Scan(root string) ([]glob.Entry, error) {
 		for i := range entries {
 			entries[i].Path = rebase(entries[i].Path, dir, root)
 		}
-		all = append(all, entries...)
+		if all == nil {
+			all = entries // usually the only list, and a long one
+		} else {
+			all = append(all, entries...)
+		}
 	}
 	for _, set := range spec.Include {
 		m, err := glob.Compile(set.Dir, set.Patterns)

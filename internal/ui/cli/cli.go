@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"devctl/internal/config"
 	"devctl/internal/stack"
@@ -17,6 +18,7 @@ func Main(args []string) int {
 	if len(args) > 0 && args[0] == completeCommand {
 		return complete(args[1:])
 	}
+	debug.SetGCPercent(400) // most commands are then over before a first collection
 	err := runLine(commands(), args)
 	report(err)
 	return stack.ExitCode(err)

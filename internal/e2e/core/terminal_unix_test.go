@@ -168,7 +168,8 @@ a = { command = "while :; do echo y; done", cleanup = "echo a >> cleaned" }
 b = "fixture idle"
 both.dependencies = ["a", "b"]
 `)
-	for _, goal := range []string{"a", "both"} {
+	// A task that has the stream to itself ends as in bash, by SIGPIPE.
+	for goal, want := range map[string]int{"a": 141, "both": 1} {
 		p.Write("cleaned", "")
 		cmd := p.Command("run", "-j2", goal)
 		stdout, err := cmd.StdoutPipe()
@@ -183,7 +184,7 @@ both.dependencies = ["a", "b"]
 		}
 		stdout.Close()
 		timer := time.AfterFunc(testenv.Patience, func() { _ = cmd.Process.Kill() })
-		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 1 || p.Read("cleaned") != "a\n" {
+		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != want || p.Read("cleaned") != "a\n" {
 			t.Errorf("%s: %v, cleaned %q", goal, cmd.ProcessState, p.Read("cleaned"))
 		}
 		timer.Stop()

@@ -40,7 +40,7 @@ cleanup = "echo > cleaned"
 services = ["db"]
 `
 
-const everyTool = "list logs plan reload restart run status stop up why"
+const everyTool = "list logs plan reload restart run runs status stop up why"
 
 func TestAnAgentOperatesAStack(t *testing.T) {
 	t.Parallel()
@@ -59,6 +59,8 @@ func TestAnAgentOperatesAStack(t *testing.T) {
 	ran := a.ok("run", `{"task":"test","params":{"suite":"a=b c"},"args":["$(x); y"]}`)
 	equal(t, "the task's output", ran.Nodes[len(ran.Nodes)-1].Output, "api of default\n\"a=b c\"\n\"$(x); y\"\n")
 	states(t, p, "api", "stopped", "db", "stopped")
+	testenv.Has(t, a.ok("runs", `{}`).text, `"state":"passed"`, `"exit_code":0`)
+	testenv.Has(t, a.ok("logs", `{"services":["test"]}`).text, "api of default")
 	testenv.Eventually(t, "progress tells of the task", func() bool { return len(a.progress) > 0 && <-a.progress == ran.Nodes[len(ran.Nodes)-1].Node+": done" })
 
 	testenv.Has(t, a.ok("up", `{}`).text, p.Expand(`"url":"http://localhost:@P1@"`))

@@ -109,7 +109,7 @@ func TestTheProxyExplainsAServiceWithNoMainPort(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewProject(t, `
 proxy.port = @P0@
-services.pair = { command = "fixture idle", ports = { a = @P1@, b = @P2@ } }
+services.pair = { command = "PORT=@P2@ fixture serve", ports = { a = @P1@, b = @P2@ } }
 `)
 	p.OK("up")
 	testenv.Has(t, fmt.Sprint(through(p, "@P0@", "pair.localhost", "/")), "502", "no main port", "name one of its ports http")

@@ -29,6 +29,7 @@ async function exercise(client) {
   assert.deepEqual((await call("plan")).waves, [["db"], ["api"]]);
   assert.equal((await call("why", { name: "broken" })).state, "would_run");
   assert.equal((await call("run", { task: "broken" })).exit_code, 3);
+  assert.equal((await call("runs")).runs[0].exit_code, 3);
 
   assert.deepEqual(states((await call("up")).status), ["running", "running"]);
   assert.match((await call("run", { task: "test" })).nodes.at(-1).output, /^api of default/);

@@ -20,6 +20,10 @@ const (
 	// storeOutput and storeFiles bound the output of earlier runs.
 	storeOutput = 64 << 20
 	storeFiles  = 100
+	// A run enforces those if it takes the journal past a multiple of pruneEvery, as
+	// about one in twenty does, or has stored more than pruneAfter.
+	pruneEvery = 4 << 10
+	pruneAfter = 64 << 10
 )
 
 // The kinds of entry in a run's output file. Their fields are a node and whole lines.
@@ -130,7 +134,7 @@ func (r *Recorder) writeOutput(at time.Time, kind, node, lines string) {
 	}
 	if r.output == nil {
 		var err error
-		if r.output, err = r.store.createOutput(r.id); err != nil {
+		if r.output, err = openToAppend(filepath.Join(r.store.outputDir(), r.id)); err != nil {
 			r.err, r.room = cmp.Or(r.err, err), 0
 			return
 		}
@@ -144,23 +148,11 @@ func (r *Recorder) writeOutput(at time.Time, kind, node, lines string) {
 	r.err = cmp.Or(r.err, err)
 }
 
-// createOutput makes room first. It drops a quarter more than it must, so that most
-// runs need only count the files.
-func (s Store) createOutput(id string) (*os.File, error) {
-	if dir, err := os.Open(s.outputDir()); err == nil {
-		names, _ := dir.Readdirnames(0) // what can't be listed can't be dropped
-		dir.Close()
-		if len(names) >= storeFiles || len(names)%8 == 7 {
-			s.dropOldOutput(names)
-		}
-	}
-	return openToAppend(filepath.Join(s.outputDir(), id))
-}
-
-func (s Store) dropOldOutput(names []string) {
+func (s Store) dropOldOutput() {
+	entries, _ := os.ReadDir(s.outputDir()) // what can't be listed can't be dropped
 	var files []fs.FileInfo
-	for _, name := range names {
-		if info, err := os.Lstat(filepath.Join(s.outputDir(), name)); err == nil {
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
 			files = append(files, info)
 		}
 	}
@@ -168,7 +160,7 @@ func (s Store) dropOldOutput(names []string) {
 	size := int64(0)
 	for i, file := range files {
 		size += file.Size()
-		if size > storeOutput || len(names) >= storeFiles && i >= storeFiles*3/4 {
+		if size > storeOutput || i >= storeFiles {
 			os.Remove(filepath.Join(s.outputDir(), file.Name()))
 		}
 	}

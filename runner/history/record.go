@@ -9,13 +9,14 @@ package history
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -51,43 +52,45 @@ type Recorder struct {
 	store Store
 	id    string
 
-	mu      sync.Mutex
-	journal *os.File
-	pending []byte
-	timer   *time.Timer // non-nil while a flush is due
-	output  *os.File
-	room    int // for more output
-	err     error
+	mu           sync.Mutex
+	journal      *os.File
+	found, added int64 // the journal's size at the start, and what this run has written to it
+	pending      []byte
+	timer        *time.Timer // non-nil while a flush is due
+	output       *os.File
+	room         int // for more output
+	err          error
 }
 
 // Begin records the start of a run. The caller must call End.
 func (s Store) Begin(command string, goals []string) *Recorder {
-	r := &Recorder{store: s, id: strings.ToLower(rand.Text()[:8]), room: runOutput}
-	r.journal, r.err = s.openJournal()
+	r := &Recorder{store: s, id: fmt.Sprintf("%08x", rand.Uint32()), room: runOutput}
+	r.journal, r.found, r.err = s.openJournal()
 	self := proc.Self()
 	r.append(time.Now(), beginEntry, append([]string{strconv.Itoa(self.PID), self.Start, command}, goals...)...)
 	r.flush()
 	return r
 }
 
-func (s Store) openJournal() (*os.File, error) {
+func (s Store) openJournal() (_ *os.File, size int64, _ error) {
 	file, err := openToAppend(s.journal())
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	if info, err := file.Stat(); err != nil || info.Size() < journalSize {
-		return file, nil
+	if size, err := file.Seek(0, io.SeekEnd); err != nil || size < journalSize {
+		return file, size, nil
 	}
 	file.Close()
 	unlock, err := statefile.Lock(context.Background(), s.journal()+".lock", nil)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer unlock()
 	if info, err := os.Stat(s.journal()); err == nil && info.Size() >= journalSize {
 		_ = os.Rename(s.journal(), s.olderJournal()) // the next run tries again
 	}
-	return openToAppend(s.journal())
+	file, err = openToAppend(s.journal())
+	return file, 0, err
 }
 
 func openToAppend(path string) (*os.File, error) {
@@ -134,6 +137,9 @@ func (r *Recorder) End(exitCode int) error {
 			r.err = cmp.Or(r.err, file.Close())
 		}
 	}
+	if r.found/pruneEvery != (r.found+r.added)/pruneEvery || runOutput-r.room > pruneAfter {
+		r.store.dropOldOutput()
+	}
 	r.journal, r.output, r.room = nil, nil, 0
 	return r.err
 }
@@ -160,8 +166,8 @@ func (r *Recorder) flush() {
 		r.timer.Stop()
 	}
 	if r.journal != nil && len(r.pending) > 0 {
-		_, err := r.journal.Write(r.pending)
-		r.err = cmp.Or(r.err, err)
+		n, err := r.journal.Write(r.pending)
+		r.added, r.err = r.added+int64(n), cmp.Or(r.err, err)
 	}
 	r.pending, r.timer = r.pending[:0], nil
 }

@@ -1,6 +1,7 @@
 package enginetest
 
 import (
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -12,16 +13,14 @@ import (
 
 // With a bridge and a containerd of its own and no firewall rules, the daemon
 // leaves a Docker that the machine may be running alone.
-const bridge = "devctltest0"
-
 const daemonJSON = `{
 	"hosts": ["unix://DIR/api.sock"],
 	"containerd": "DIR/containerd.sock",
 	"data-root": "DIR/docker-data",
 	"exec-root": "DIR/docker-run",
 	"pidfile": "DIR/docker.pid",
-	"bridge": "` + bridge + `",
-	"default-address-pools": [{"base": "10.214.0.0/16", "size": 24}],
+	"bridge": "devctl-testLANE",
+	"default-address-pools": [{"base": "10.22LANE.0.0/16", "size": 24}],
 	"iptables": false,
 	"ip-masq": false,
 	"ip-forward": false,
@@ -42,9 +41,10 @@ func (e *Engine) startDocker(t testing.TB) {
 	dockerd, containerd := testenv.Program(t, "dockerd"), testenv.Program(t, "containerd")
 	e.Env = append(slices.Clone(e.settings), "DOCKER_HOST=unix://"+e.Socket)
 
+	bridge := fmt.Sprint("devctl-test", e.lane)
 	_ = exec.Command("busybox", "brctl", "addbr", bridge).Run() // a killed test leaves it
 	t.Cleanup(func() { must(t, exec.Command("busybox", "ip", "link", "delete", bridge).Run()) })
-	must(t, exec.Command("busybox", "ifconfig", bridge, "10.213.0.1", "netmask", "255.255.255.0").Run())
+	must(t, exec.Command("busybox", "ifconfig", bridge, fmt.Sprintf("10.229.%d.1", e.lane), "netmask", "255.255.255.0").Run())
 
 	runtime := e.spawn(t, e.path("containerd.sock"), containerd, "--config", e.write(t, "containerd.toml", containerdConf))
 	t.Cleanup(func() { runtime.stop(syscall.SIGTERM) })

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -31,14 +32,14 @@ type Engine struct {
 	Socket string
 
 	dir      string
+	lane     int
 	settings []string // Env, without the variable that names Socket
 	serve    []string // the server's command line
 	server   *daemon
 	adjust   func(*exec.Cmd) // if set, for each of the engine's commands
 }
 
-// Each runs test against Podman, then Docker. Starting one takes a second or
-// two, and waits for other tests that have one of its kind, in any process.
+// Each runs test against Podman, then Docker. Starting one takes a second or two.
 func Each(t *testing.T, test func(t *testing.T, e *Engine)) {
 	t.Helper()
 	for _, kind := range []string{"podman", "docker"} {
@@ -55,11 +56,8 @@ func Start(t testing.TB, kind string) *Engine {
 	testenv.Program(t, kind)
 	busybox := testenv.Program(t, "busybox")
 
-	// Two engines of a kind would pick the same bridges and subnets.
-	unlock, err := statefile.Lock(context.Background(), "/run/devctl-enginetest/"+kind, nil)
-	must(t, err)
-	t.Cleanup(unlock)
-	e := newEngine(t, kind)
+	lane := takeLane(t, kind)
+	e := newEngine(t, kind, lane)
 	if kind == "podman" {
 		e.startPodman(t)
 	} else {
@@ -69,12 +67,36 @@ func Start(t testing.TB, kind string) *Engine {
 	return e
 }
 
+// lanes is how many engines of a kind may run on the machine at once.
+const lanes = 4
+
+// takeLane gives a number that no other engine of the kind has, in any process. It
+// keeps their bridges and subnets apart.
+func takeLane(t testing.TB, kind string) int {
+	t.Helper()
+	for lane := 0; ; lane++ {
+		ctx, giveUp := context.WithCancel(context.Background())
+		waiting := giveUp
+		if lane == lanes-1 {
+			waiting = nil
+		}
+		unlock, err := statefile.Lock(ctx, "/run/devctl-enginetest/"+kind+strings.Repeat("+", lane), waiting)
+		taken := ctx.Err() != nil
+		giveUp()
+		if err == nil || !taken {
+			must(t, err)
+			t.Cleanup(unlock)
+			return lane
+		}
+	}
+}
+
 // newEngine returns one with its folder and settings, and nothing running.
-func newEngine(t testing.TB, kind string) *Engine {
+func newEngine(t testing.TB, kind string, lane int) *Engine {
 	t.Helper()
 	dir, err := os.MkdirTemp("/tmp", "engine") // short, for the sockets' sake
 	must(t, err)
-	e := &Engine{Kind: kind, Image: "localhost/busybox:test", Socket: filepath.Join(dir, "api.sock"), dir: dir}
+	e := &Engine{Kind: kind, Image: "localhost/busybox:test", Socket: filepath.Join(dir, "api.sock"), dir: dir, lane: lane}
 	t.Cleanup(func() { sweep(t, dir) })
 	e.settings = []string{
 		"CONTAINER_HOST=", "DOCKER_DEFAULT_PLATFORM=", "DOCKER_HOST=", "DOCKER_CONTEXT=", "DOCKER_TLS_VERIFY=",
@@ -230,10 +252,10 @@ func (d *daemon) stop(signal os.Signal) {
 
 func (e *Engine) path(name string) string { return filepath.Join(e.dir, name) }
 
-// write makes a file in the engine's folder, for which DIR stands in text.
+// write makes a file in the engine's folder, for which DIR stands in text. LANE is its lane.
 func (e *Engine) write(t testing.TB, name, text string) string {
 	t.Helper()
-	must(t, os.WriteFile(e.path(name), []byte(strings.ReplaceAll(text, "DIR", e.dir)), 0o600))
+	must(t, os.WriteFile(e.path(name), []byte(strings.NewReplacer("DIR", e.dir, "LANE", strconv.Itoa(e.lane)).Replace(text)), 0o600))
 	return e.path(name)
 }
 

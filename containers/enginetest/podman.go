@@ -1,6 +1,7 @@
 package enginetest
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -18,6 +19,8 @@ init_path = "DIR/init"
 [network]
 network_backend = "netavark"
 network_config_dir = "DIR/networks"
+default_subnet = "10.239.LANE.0/24"
+default_subnet_pools = [{ base = "10.23LANE.0.0/16", size = 24 }]
 [engine]
 init_path = "DIR/init"
 runtime = "runc"
@@ -61,10 +64,25 @@ func (e *Engine) linkInit(t testing.TB) {
 	must(t, os.Symlink(program, e.InitPath()))
 }
 
+// bridgesPerLane is more than any test has networks at once.
+const bridgesPerLane = 16
+
+// skipBridges gives the bridges of the lanes below to networks that are never used, since
+// Podman takes the first name that none of its own networks has.
+func (e *Engine) skipBridges(t testing.TB) {
+	t.Helper()
+	must(t, os.Mkdir(e.path("networks"), 0o700))
+	for i := 1; i <= e.lane*bridgesPerLane; i++ {
+		e.write(t, fmt.Sprintf("networks/unused%d.json", i), fmt.Sprintf(
+			`{"name": "unused%d", "id": "%064[1]d", "driver": "bridge", "network_interface": "podman%[1]d", "ipam_options": {"driver": "none"}}`, i))
+	}
+}
+
 func (e *Engine) startPodman(t testing.TB) {
 	t.Helper()
 	testenv.Program(t, "runc")
 	e.linkInit(t)
+	e.skipBridges(t)
 	e.Env = append(slices.Clone(e.settings), "CONTAINER_HOST=unix://"+e.Socket)
 	e.serve = []string{"podman", "system", "service", "--time", "0", "unix://" + e.Socket}
 	e.Serve(t)

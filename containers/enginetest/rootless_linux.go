@@ -30,7 +30,7 @@ func StartRootless(t testing.TB) (*Engine, *syscall.Credential) {
 	gid, _ := strconv.Atoi(account.Gid)
 	credential := &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 
-	e := newEngine(t, "podman")
+	e := newEngine(t, "podman", 0) // its networks are in a namespace of its own
 	e.linkInit(t)
 	e.settings = append(e.settings, "HOME="+e.path("home"), "XDG_RUNTIME_DIR="+e.path("run"), "XDG_CONFIG_HOME=", "XDG_DATA_HOME=", "USER="+RootlessUser)
 	e.Env = e.settings

@@ -36,7 +36,7 @@ aliases = ["queue.test"]
 extra_hosts = { "pinned.test" = "192.0.2.7", "gateway.test" = "host-gateway" }
 shm_size = "48m"
 tmpfs = ["/scratch:size=12m"]
-ulimits = { nofile = { soft = 300, hard = 400 }, core = 0, nproc = 1024 }
+ulimits = { nofile = 400, core = 0, nproc = { soft = 900, hard = 1024 } } # runc may raise a soft nofile
 sysctls = { "net.core.somaxconn" = 777 }
 cap_drop = ["ALL"]
 cap_add = ["NET_BIND_SERVICE", "KILL"]
@@ -76,14 +76,14 @@ container = { image = "box", pull = "never" }
 hostname
 grep -e pinned -e gateway /etc/hosts | sort -k2 | sed 's/^10[.][0-9.]*[.]1[^0-9]/G /; s/\t/ /'
 df -k /dev/shm /scratch | awk 'NR > 1 { print $2 }'
-ulimit -Sn; ulimit -Hn; ulimit -Hc
+awk '/processes/ { print $3; print $4 }' /proc/self/limits; ulimit -Hn; ulimit -Hc
 cat /proc/sys/net/core/somaxconn
 awk '/CapEff|NoNewPrivs/ { print $2 }' /proc/self/status
 touch /file 2>/dev/null || echo read-only
 touch /scratch/file; ln -s file /scratch/link 2>/dev/null || echo no links
 head -c 3 /dev/nothing | wc -c
 echo "$OWN,$FILE,$SHARED,$DOTENV,$PORT,$DEVCTL_INSTANCE"`)
-	same(r.T, strings.ReplaceAll(seen, "\n", "|"), "rabbit|G gateway.test|192.0.2.7 pinned.test|49152|12288|300|400|0|777|0000000000000420|1|read-only|no links|3|for-all,own,,,,")
+	same(r.T, strings.ReplaceAll(seen, "\n", "|"), "rabbit|G gateway.test|192.0.2.7 pinned.test|49152|12288|900|1024|400|0|777|0000000000000420|1|read-only|no links|3|for-all,own,,,,")
 	same(r.T, r.cli("ps --quiet --no-trunc --filter label=com.example.team=shop"), r.containerOf("db"))
 	same(r.T, r.OK("sh", "-c", r.Expand("fixture ask 127.0.0.1:@P0@")), "echo from \n")
 	same(r.T, r.OK("run", "-q", "peer"), "peer\nreached\n")

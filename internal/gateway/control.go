@@ -7,13 +7,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"devctl/internal/supervisor/client"
 	"devctl/slots"
 	"devctl/sys/env"
+	"devctl/sys/fault"
 	"devctl/sys/proc"
 	"devctl/sys/statefile"
 )
@@ -25,6 +28,8 @@ const (
 
 	// DefaultPort is for a Start that names none.
 	DefaultPort = 7070
+
+	portFix = "free it, or choose another with `devctl gateway start --port N`"
 )
 
 // Status is the gateway at one moment.
@@ -67,8 +72,27 @@ func change(ctx context.Context, home string, act func(saved slots.Gateway) erro
 // it can't have that, one that runs on another is left as it is.
 func Start(ctx context.Context, home string, port int) error {
 	return change(ctx, home, func(saved slots.Gateway) error {
-		return replace(ctx, home, saved, cmp.Or(port, saved.Port, DefaultPort))
+		port := cmp.Or(port, saved.Port, DefaultPort)
+		if port != saved.Port {
+			if err := checkUnclaimed(home, port); err != nil {
+				return err
+			}
+		}
+		return replace(ctx, home, saved, port)
 	})
+}
+
+// checkUnclaimed keeps the gateway off a port that is free only because its service waits.
+func checkUnclaimed(home string, port int) error {
+	entries, err := slots.List(home)
+	for _, entry := range entries {
+		for service, ports := range entry.Ports {
+			if slices.Contains(slices.Collect(maps.Values(ports)), port) {
+				return fault.New(portFix, "cannot listen on port %d: it is that of %s in %s", port, service, entry.Stack.Root)
+			}
+		}
+	}
+	return err
 }
 
 // Revive brings back a gateway that has been started, and not stopped since.

@@ -49,7 +49,7 @@ func run(args []string) error {
 	}
 	listeners, err := proxy.Listen(port)
 	if err != nil {
-		return fault.New("free it, or choose another with `devctl gateway start --port N`", "cannot listen on port %d: %v", port, errors.Unwrap(err))
+		return fault.New(portFix, "cannot listen on port %d: %v", port, errors.Unwrap(err))
 	}
 	own := slots.Gateway{Port: port, Process: proc.Self(), Protocol: client.Version}
 	if err := own.Save(home); err != nil {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +12,16 @@ import (
 	"devctl/internal/testenv"
 	"devctl/slots"
 )
+
+func TestTheGatewayKeepsOffThePortOfAServiceThatWaits(t *testing.T) {
+	home, port := t.TempDir(), testenv.Ports(t, 1)
+	stack, err := slots.Identify(home, home, "default")
+	testenv.Must(t, err)
+	_, err = stack.Claim(slots.Want{Project: "shop", Ports: []slots.Port{{Service: "web", Name: "http", Number: port}}})
+	testenv.Must(t, err)
+	testenv.Has(t, fmt.Sprint(checkUnclaimed(home, port)), "it is that of web")
+	testenv.Must(t, checkUnclaimed(home, port+1))
+}
 
 func TestOnlyTheOwnerLearnsOfStacksAndAllTheirTextStaysText(t *testing.T) {
 	home := t.TempDir()

@@ -19,7 +19,7 @@ func errUnfinishedCopy(owner Owner) error {
 }
 
 // CopyVolumes gives a stack that has no volumes a copy of all of another's,
-// which no running container may be using. Until the last is copied none counts:
+// which only paused containers may be using. Until the last is copied none counts:
 // Prepare refuses them, and CopyVolumes starts over. progress may be nil.
 func (e *Engine) CopyVolumes(ctx context.Context, from, to Owner, toStateDir string, progress func(string)) error {
 	unlock, err := statefile.Lock(ctx, lockPath(toStateDir, "copy"), nil)
@@ -49,7 +49,7 @@ func (e *Engine) CopyVolumes(ctx context.Context, from, to Owner, toStateDir str
 		if progress != nil {
 			progress(fmt.Sprintf("copying volume %s from %s", name, from.Instance))
 		}
-		if err := e.copyVolume(ctx, sources[name], to, name); err != nil {
+		if err := e.copyVolume(ctx, source{volume: sources[name]}, to, name); err != nil {
 			_ = e.discardAll(context.WithoutCancel(ctx), to) // failing that, the mark stays
 			return fmt.Errorf("cannot copy volume %s: %w", name, err)
 		}
@@ -57,7 +57,19 @@ func (e *Engine) CopyVolumes(ctx context.Context, from, to Owner, toStateDir str
 	return e.removeVolume(ctx, to.copyMark())
 }
 
-func (e *Engine) copyVolume(ctx context.Context, from string, to Owner, name string) error {
+// CopyFolder gives a stack a new volume with the files of a folder that a container has
+// written. The engine reads them, since they may be another user's. The caller
+// discards the volume if this fails.
+func (e *Engine) CopyFolder(ctx context.Context, folder string, to Owner, name string) error {
+	from, err := folderSource(folder)
+	if err != nil {
+		return err
+	}
+	from.mounted = true
+	return e.copyVolume(ctx, from, to, name)
+}
+
+func (e *Engine) copyVolume(ctx context.Context, from source, to Owner, name string) error {
 	found, err := e.lookUp(ctx, to.nameOf(name))
 	if err != nil {
 		return err
@@ -65,7 +77,7 @@ func (e *Engine) copyVolume(ctx context.Context, from string, to Owner, name str
 	if found.has(to.nameOf(name)) {
 		return e.notOurs("volume", to.nameOf(name))
 	}
-	return e.fill(ctx, to, to.nameOf(name), to.labels().with(labelVolume, name), source{volume: from})
+	return e.fill(ctx, to, to.nameOf(name), to.labels().with(labelVolume, name), from)
 }
 
 // copySources returns the engine's names for a stack's volumes, by the config's.
@@ -88,6 +100,7 @@ func (e *Engine) copySources(ctx context.Context, from Owner) (map[string]string
 		if err != nil {
 			return nil, err
 		}
+		users = slices.DeleteFunc(users, func(c listedContainer) bool { return c.State == "paused" }) // Docker lists those too
 		if len(users) > 0 {
 			return nil, fmt.Errorf("volume %s of instance %s is in use by container %.12s, so a copy would be torn; stop it first", name, from.Instance, users[0].ID)
 		}

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 
 	"devctl/containers/internal/api"
+	"devctl/containers/mounts"
 )
 
 // A volume is filled through helpers: containers that never run, and so need no
@@ -28,7 +29,10 @@ const (
 )
 
 // A source is a volume, by the engine's name for it, or a folder on the host.
-type source struct{ volume, folder string }
+type source struct {
+	volume, folder string
+	mounted        bool // the engine reads the folder, and not this process
+}
 
 func folderSource(folder string) (source, error) {
 	resolved, err := filepath.EvalSymlinks(folder)
@@ -45,7 +49,8 @@ func folderSource(folder string) (source, error) {
 
 // fill creates a volume as a copy of from, with its owners, modes and times.
 func (e *Engine) fill(ctx context.Context, owner Owner, volume string, l labels, from source) (err error) {
-	copiesUp := e.client.Podman && from.volume != ""
+	byEngine := from.volume != "" || from.mounted
+	copiesUp := e.client.Podman && byEngine
 	var options map[string]string
 	if e.client.Podman && !copiesUp {
 		// With an owner given, Podman doesn't hand the volume's root to its first user.
@@ -57,24 +62,33 @@ func (e *Engine) fill(ctx context.Context, owner Owner, volume string, l labels,
 	defer func() { err = cmp.Or(err, e.removeHelpers(context.WithoutCancel(ctx), volume)) }()
 	helperLabels := owner.labels().with(labelFills, volume)
 	if copiesUp {
-		return e.copyUp(ctx, from.volume, volume, helperLabels)
+		return e.copyUp(ctx, from, volume, helperLabels)
 	}
 
-	writer, err := e.createHelper(ctx, volume+writerSuffix, volume+":/to:nocopy", helperLabels)
+	writer, err := e.createHelper(ctx, volume+writerSuffix, writeTo(volume), helperLabels)
 	if err != nil {
 		return err
 	}
-	if from.volume == "" {
+	if !byEngine {
 		return writer.unpack(ctx, func(to archive) error { return packFolder(to, from.folder) })
 	}
 	// An engine serves one archive of a container at a time.
-	reader, err := e.createHelper(ctx, volume+readerSuffix, from.volume+":/from:ro,nocopy", helperLabels)
+	mount := mounts.Mount{Kind: mounts.Shared, Source: from.volume, Target: "/from", ReadOnly: true, Options: []string{"nocopy"}}
+	if from.mounted {
+		mount.Kind, mount.Source, mount.Options = mounts.Bind, from.folder, nil
+	}
+	reader, err := e.createHelper(ctx, volume+readerSuffix, mount, helperLabels)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	return writer.unpack(ctx, func(to archive) error { return packVolume(ctx, to, reader) })
+}
+
+// writeTo mounts a volume where unpack writes.
+func writeTo(volume string) mounts.Mount {
+	return mounts.Mount{Kind: mounts.Shared, Source: volume, Target: "/to", Options: []string{"nocopy"}}
 }
 
 // unpack writes the entries that pack adds into a helper's /to.
@@ -112,20 +126,29 @@ func (c *Container) unpack(ctx context.Context, pack func(archive) error) error 
 	}
 }
 
-// copyUp copies a volume on Podman, whose archives give every file one owner.
-// It does keep owners when it fills a new volume from what a container has at
-// the mount point. So the helper's root is an overlay of the folder that holds
-// the source, and it is set up as far as the search for its command.
-func (e *Engine) copyUp(ctx context.Context, from, to string, l labels) error {
+// placeOf returns where Podman has a source's files.
+func (e *Engine) placeOf(ctx context.Context, from source) (string, error) {
+	if from.volume == "" {
+		return from.folder, nil
+	}
 	info, err := api.Fetch[struct {
 		Driver, Mountpoint string
 		Options            struct{ Device string }
-	}](ctx, e.client, api.Get("/volumes/"+from))
+	}](ctx, e.client, api.Get("/volumes/"+from.volume))
+	if err == nil && (info.Driver != "local" || info.Options.Device != "") {
+		err = errors.New("Podman can copy only a plain local volume, and that one is mounted from elsewhere")
+	}
+	return info.Mountpoint, err
+}
+
+// copyUp copies a source on Podman, whose archives give every file one owner.
+// It does keep owners when it fills a new volume from what a container has at
+// the mount point. So the helper's root is an overlay of the folder that holds
+// the source, and it is set up as far as the search for its command.
+func (e *Engine) copyUp(ctx context.Context, from source, to string, l labels) error {
+	place, err := e.placeOf(ctx, from)
 	if err != nil {
 		return err
-	}
-	if info.Driver != "local" || info.Options.Device != "" {
-		return errors.New("Podman can copy only a plain local volume, and that one is mounted from elsewhere")
 	}
 	type namedVolume struct{ Name, Dest string }
 	type namespace struct{ NSMode string }
@@ -137,8 +160,8 @@ func (e *Engine) copyUp(ctx context.Context, from, to string, l labels) error {
 		NetNS        namespace
 		Volumes      []namedVolume
 	}{
-		to + writerSuffix, path.Dir(info.Mountpoint), true, []string{noCommand}, l,
-		namespace{"none"}, []namedVolume{{to, "/" + path.Base(info.Mountpoint)}},
+		to + writerSuffix, path.Dir(place), true, []string{noCommand}, l,
+		namespace{"none"}, []namedVolume{{to, "/" + path.Base(place)}},
 	}).Natively())
 	if err != nil {
 		return err
@@ -165,14 +188,15 @@ func (e *Engine) ensureEmptyImage(ctx context.Context) error {
 	return nil
 }
 
-func (e *Engine) createHelper(ctx context.Context, name, bind string, l labels) (*Container, error) {
+func (e *Engine) createHelper(ctx context.Context, name string, mount mounts.Mount, l labels) (*Container, error) {
 	if err := e.ensureEmptyImage(ctx); err != nil {
 		return nil, err
 	}
-	return e.create(ctx, name, createBody{
-		Image: emptyImage, Cmd: []string{noCommand}, Labels: l,
-		HostConfig: hostConfig{NetworkMode: "none", Binds: []string{bind}},
-	})
+	body := createBody{Image: emptyImage, Cmd: []string{noCommand}, Labels: l, HostConfig: hostConfig{NetworkMode: "none"}}
+	if err := e.mount(&body.HostConfig, Owner{}, mount); err != nil {
+		return nil, err
+	}
+	return e.create(ctx, name, body)
 }
 
 // removeHelpers removes the helpers of a volume, ours or a killed fill's.

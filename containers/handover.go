@@ -45,7 +45,7 @@ func (c *Container) handOver(ctx context.Context, owner Owner, m mounts.Mount) e
 	}
 	// Through a helper, since the container's own root may be read-only.
 	volume := owner.sourceOf(m)
-	writer, err := c.engine.createHelper(ctx, volume+writerSuffix+"-"+randomSuffix(), volume+":/to:nocopy", owner.labels())
+	writer, err := c.engine.createHelper(ctx, volume+writerSuffix+"-"+randomSuffix(), writeTo(volume), owner.labels())
 	if err != nil {
 		return err
 	}

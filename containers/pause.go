@@ -2,6 +2,7 @@ package containers
 
 import (
 	"context"
+	"errors"
 
 	"devctl/containers/internal/api"
 )
@@ -13,8 +14,13 @@ func (c *Container) Pause(ctx context.Context) error {
 
 // Unpause undoes Pause. A container that isn't paused, or is gone, is no error.
 func (c *Container) Unpause(ctx context.Context) error {
-	if err := c.engine.client.Do(ctx, api.Post(c.path("/unpause"))); api.Status(err) == 0 {
+	err := c.engine.client.Do(ctx, api.Post(c.path("/unpause")))
+	if api.Status(err) == 0 {
 		return err
 	}
-	return nil
+	info, lookErr := c.inspect(ctx)
+	if errors.Is(lookErr, errRemoved) || lookErr == nil && info.State.Status != "paused" {
+		return nil
+	}
+	return err
 }

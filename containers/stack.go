@@ -59,8 +59,8 @@ func (e *Engine) notOurs(kind, name string) error {
 }
 
 type listedContainer struct {
-	ID     string
-	Labels labels
+	ID, State string
+	Labels    labels
 }
 
 // listContainers takes a query of alternating names and values.

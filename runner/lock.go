@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"devctl/sys/proc"
@@ -43,7 +44,7 @@ func (u *unit) lock(ctx context.Context) (heldLock, error) {
 
 // takeOver follows the taking of the lock whose files start with path. It unlocks if it fails.
 func (u *unit) takeOver(ctx context.Context, path string, unlock func()) (heldLock, error) {
-	ended, err := proc.EndLeftovers(ctx, path+".pids")
+	ended, err := u.endLeftovers(ctx, path+".pids")
 	if err != nil {
 		unlock()
 		return heldLock{}, fmt.Errorf("cannot end what a killed run of it left: %w", err)
@@ -52,4 +53,14 @@ func (u *unit) takeOver(ctx context.Context, path string, unlock func()) (heldLo
 		u.turn.Warn("ended what a killed run of it had left running (processes: %d)", ended)
 	}
 	return heldLock{proc.NewExtraLedger(path + ".pids"), unlock}, nil
+}
+
+// endLeftovers does nothing unless the ledger is there, as only a killed run leaves it.
+func (u *unit) endLeftovers(ctx context.Context, ledger string) (processes int, err error) {
+	if _, err := os.Stat(ledger); err == nil && u.EndRemote != nil {
+		if err := u.EndRemote(ctx); err != nil {
+			return 0, err
+		}
+	}
+	return proc.EndLeftovers(ctx, ledger)
 }

@@ -28,6 +28,9 @@ type Task struct {
 	Preparation Preparation
 	// Guard, if set, keeps its outputs from changing under others who use them.
 	Guard Guard
+	// EndRemote, if set, ends what killed runs have left that is no process of theirs,
+	// such as a container.
+	EndRemote func(context.Context) error
 }
 
 // Rules are what the config alone says of how a task is run.

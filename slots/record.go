@@ -144,3 +144,13 @@ func (s Stack) Forget(keep ...string) error {
 	defer s.forgetFolder()
 	return statefile.RemoveAll(s.Dir())
 }
+
+// Folders lists the stacks that have a folder, with or without a record. Each has only
+// its Home and ID.
+func Folders(home string) (stacks []Stack) {
+	folders, _ := os.ReadDir(filepath.Join(home, "stacks")) // without it, there are none
+	for _, folder := range folders {
+		stacks = append(stacks, Stack{Home: home, ID: folder.Name()})
+	}
+	return stacks
+}

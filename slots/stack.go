@@ -111,3 +111,6 @@ func (s Stack) runDir() string { return filepath.Join(s.Home, "run", s.ID) }
 
 // IsDefault reports whether the stack is its checkout's usual one, and no named instance.
 func (s Stack) IsDefault() bool { return s.Instance == defaultInstance }
+
+// IsMain reports whether it is the default instance of a checkout that is no linked worktree.
+func (s Stack) IsMain() bool { return s.IsDefault() && !Inspect(s.Root).Linked }

@@ -23,7 +23,7 @@ const (
 // The options of a bind mount that are devctl's own.
 const (
 	CreateOption      = "create"       // a missing source is made, as a folder
-	DefaultOnlyOption = "default-only" // a named instance has a volume in its place
+	DefaultOnlyOption = "default-only" // every stack but the main checkout's default has a volume in its place
 )
 
 // Mount puts a volume or a host path at Target in the container.

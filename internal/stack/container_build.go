@@ -2,14 +2,20 @@ package stack
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"io/fs"
 	"os"
+	"slices"
+	"strings"
 
 	"devctl/containers"
 	"devctl/containers/builds"
 	"devctl/internal/plan/resolve"
 	"devctl/runner"
 	"devctl/shell"
+	"devctl/sys/glob"
 )
 
 // An imageBuilder is the runner.Resolver and runner.Executor of a container.build.
@@ -31,19 +37,49 @@ func (b *imageBuilder) Script(ctx context.Context, _ string) (*runner.Script, er
 	}
 	b.build = build
 	demand, err := b.step.Demand(ctx, func() *containers.Engine { return w.engines.quietly(ctx, b.engine) }, w.dry)
-	addSetting(script, "its image", demand)
+	addSetting(script, "its image", func() (string, error) { return demand, nil })
+	addSetting(script, "a folder, link or nested checkout of its context", func() (string, error) { return restOfContext(script.Dir, script.Sources) })
 	return script, err
 }
 
-func addSetting(script *runner.Script, name, value string) {
+func addSetting(script *runner.Script, name string, value func() (string, error)) {
 	others := script.Settings
 	script.Settings = func() (map[string]string, error) {
 		settings, err := others()
 		if err == nil {
-			settings[name] = value
+			settings[name], err = value()
 		}
 		return settings, err
 	}
+}
+
+// restOfContext digests what a builder copies, but a task's sources leave out: folders,
+// the text of links, and by their sizes and times the files of checkouts inside this one.
+func restOfContext(dir string, patterns []string) (string, error) {
+	matcher, err := glob.Compile(dir, patterns)
+	if err != nil {
+		return "", err
+	}
+	entries, _, err := matcher.Scan(glob.Options{Outputs: true, Others: true, SkipUnreadable: true})
+	var nested []string
+	for _, entry := range entries {
+		if checkout, found := strings.CutSuffix(entry.Path, "/.git"); found {
+			nested = append(nested, checkout+"/")
+		}
+	}
+	digest := sha256.New()
+	for _, entry := range entries {
+		switch {
+		case entry.Mode&fs.ModeSymlink != 0:
+			target, _ := os.Readlink(glob.Join(dir, entry.Path)) // one that has just gone differs anyway
+			fmt.Fprintf(digest, "%q %q\n", entry.Path, target)
+		case entry.Mode.IsDir():
+			fmt.Fprintf(digest, "%q %v\n", entry.Path, entry.Mode)
+		case entry.Mode.IsRegular() && slices.ContainsFunc(nested, func(checkout string) bool { return strings.HasPrefix(entry.Path, checkout) }):
+			fmt.Fprintf(digest, "%q %v\n", entry.Path, entry.Stat)
+		}
+	}
+	return hex.EncodeToString(digest.Sum(nil)), err
 }
 
 func (b *imageBuilder) Execute(ctx context.Context, job shell.Job, signals *runner.Signals) error {

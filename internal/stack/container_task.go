@@ -16,6 +16,7 @@ import (
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
 	"devctl/runner"
+	"devctl/services/host"
 	"devctl/shell"
 )
 
@@ -25,6 +26,7 @@ const pullNoteInterval = 5 * time.Second
 // placeTask has a task run in its container, or build an image, if it is one that does.
 func (v *visitors) placeTask(node string, planned *plan.Task, task *runner.Task) {
 	w, declared := v.walk, v.walk.config.Tasks[planned.Name]
+	task.EndRemote = func(ctx context.Context) error { return host.RemoveAbandoned(ctx, w.stack.Home) }
 	switch {
 	case declared.Builds != nil:
 		builder := &imageBuilder{Resolver: task.Resolver, visitors: v, target: w.taskTarget(planned), engine: declared.Builds.Engine}
@@ -66,7 +68,7 @@ func (t *containerTask) Script(ctx context.Context, file string) (*runner.Script
 	}
 	spec.Build = w.ownBuild(t.declared.Container, w.plan.TasksBehind(t.node)).Name
 	t.looked.Do(func() { t.content, t.err = t.imageContent(ctx, spec) })
-	addSetting(script, "its image", t.content)
+	addSetting(script, "its image", func() (string, error) { return t.content, nil })
 	spec.Pull = "never"
 	script.Executor = containerExecutor{w, t.declared, spec}
 	return script, t.err

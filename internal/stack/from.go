@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"devctl/internal/supervisor/client"
 	"devctl/services/host"
 	"devctl/slots"
+	"devctl/sys/fault"
 	"devctl/sys/statefile"
 	"devctl/sys/treecopy"
 )
@@ -22,6 +25,10 @@ import (
 // in either meanwhile, and a copy that is cut short is never taken for whole.
 func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name string, console Console) error {
 	source, err := s.findSource(resolver.Project(), name)
+	if err != nil {
+		return err
+	}
+	folders, err := s.foldersToCopy(ctx, resolver, source)
 	if err != nil {
 		return err
 	}
@@ -51,10 +58,11 @@ func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name s
 	if _, err := os.Stat(client.CopyMarker(source)); err == nil {
 		return fmt.Errorf("the data of %s is itself an unfinished copy", source.Instance)
 	}
+	copyData := func() error { return s.copyData(ctx, source, folders, resolver.Owner(), console) }
 	if live {
-		err = s.copyLiveData(ctx, source, resolver.Owner(), console)
+		err = s.whileFrozen(ctx, source, copyData)
 	} else {
-		err = s.copyData(ctx, source, resolver.Owner(), console)
+		err = copyData()
 	}
 	if err != nil {
 		return err
@@ -62,18 +70,46 @@ func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name s
 	return os.Remove(client.CopyMarker(s.Stack))
 }
 
+// foldersToCopy lists the source's data that lies in bound folders, for which this
+// stack has volumes.
+func (s *Stack) foldersToCopy(ctx context.Context, resolver *resolve.Resolver, source slots.Stack) (filled []resolve.DataFolder, err error) {
+	folders, err := resolver.DataFolders(ctx)
+	if len(folders) > 0 && s.IsMain() {
+		return nil, fault.New("add --instance NAME, whose stack has a volume there", "%s keeps its data in %s, which --from won't write to",
+			folders[0].Node, resolver.Config().Display(folders[0].Folder))
+	}
+	if !source.IsMain() {
+		return nil, err
+	}
+	for _, data := range folders {
+		if relative, err := filepath.Rel(s.Root, data.Folder); err == nil && filepath.IsLocal(relative) {
+			data.Folder = filepath.Join(source.Root, relative)
+		}
+		if entries, err := os.ReadDir(data.Folder); len(entries) > 0 || errors.Is(err, fs.ErrPermission) {
+			filled = append(filled, data)
+		}
+	}
+	return filled, err
+}
+
 // copyData leaves the copy marked as unfinished.
-func (s *Stack) copyData(ctx context.Context, source slots.Stack, owner containers.Owner, console Console) error {
+func (s *Stack) copyData(ctx context.Context, source slots.Stack, folders []resolve.DataFolder, owner containers.Owner, console Console) error {
 	if err := s.beginCopy(ctx, source); err != nil {
 		return err
 	}
-	if hasFiles(source.DataDir()) || hasFiles(client.OnceDir(source)) || hasEngines(source) {
+	if hasFiles(source.DataDir()) || hasFiles(client.OnceDir(source)) || hasEngines(source) || len(folders) > 0 {
 		console.note("copying the data of " + source.Instance)
 	} else {
 		console.note(fmt.Sprintf("instance %s of %s has no data to copy, so %s starts afresh", source.Instance, source.Root, s.Instance))
 	}
 	if err := s.copyVolumes(ctx, source, owner, console); err != nil {
 		return err
+	}
+	for _, data := range folders {
+		console.note(fmt.Sprintf("copying %s to volume %s", data.Folder, data.Volume))
+		if err := host.CopyFolder(ctx, s.Stack, data.Engine, s.caller, data.Folder, owner, data.Volume); err != nil {
+			return fmt.Errorf("cannot copy %s: %w", data.Folder, err)
+		}
 	}
 	for from, to := range map[string]string{source.DataDir(): s.DataDir(), client.OnceDir(source): client.OnceDir(s.Stack)} {
 		if hasFiles(from) {

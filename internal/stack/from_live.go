@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"devctl/containers"
 	"devctl/internal/config"
 	"devctl/internal/supervisor/client"
 	"devctl/services"
@@ -20,14 +19,14 @@ import (
 	"devctl/sys/fault"
 )
 
-// copyLiveData is copyData with the source's services frozen, so that the copy is
-// what a power cut would leave.
-func (s *Stack) copyLiveData(ctx context.Context, source slots.Stack, owner containers.Owner, console Console) error {
+// whileFrozen makes a copy with the source's services frozen, so that it is what a
+// power cut would leave.
+func (s *Stack) whileFrozen(ctx context.Context, source slots.Stack, copyData func() error) error {
 	frozen, err := freezeSource(ctx, source)
 	if err != nil {
 		return err
 	}
-	copying := s.copyData(ctx, source, owner, console)
+	copying := copyData()
 	if err := frozen.End(); err != nil && copying == nil {
 		return fault.New("repeat this command", "cannot copy the data of %s: %w", source.Instance, err)
 	} else if copying != nil {
@@ -48,7 +47,7 @@ func freezeSource(ctx context.Context, source slots.Stack) (*freeze.Freeze, erro
 			return nil, fault.New("wait for that, or "+stop, "cannot copy from under the services of %s while %s is %s", source.Instance, name, state)
 		}
 	}
-	frozen, err := freeze.Begin(ctx, source)
+	frozen, err := freeze.Begin(source)
 	if err != nil {
 		return nil, fault.New(stop, "cannot copy from under the running services of %s, since they can't be frozen: %w", source.Instance, err)
 	}

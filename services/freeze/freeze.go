@@ -55,7 +55,6 @@ type Freeze struct {
 	services []keeper.Record
 	freezer  *exec.Cmd
 	lifeline io.Closer
-	unlock   func()
 }
 
 // order is what a freezer reads from its stdin, and answer what it writes back.
@@ -71,12 +70,8 @@ type (
 )
 
 // Begin freezes the services that run. The caller must call End.
-func Begin(ctx context.Context, stack slots.Stack) (_ *Freeze, err error) {
-	f := &Freeze{stack: stack}
-	if f.unlock, err = statefile.Lock(ctx, markerPath(stack)+".lock", nil); err != nil {
-		return nil, err
-	}
-	f.services = running(stack)
+func Begin(stack slots.Stack) (*Freeze, error) {
+	f := &Freeze{stack: stack, services: running(stack)}
 	if err := f.start(); err != nil {
 		_ = f.End() // the first error is the cause
 		return nil, err
@@ -126,7 +121,6 @@ var ErrInterrupted = errors.New("one of its services was started or stopped mean
 
 // End thaws the services.
 func (f *Freeze) End() error {
-	defer f.unlock()
 	if f.freezer == nil {
 		return nil
 	}

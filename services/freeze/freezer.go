@@ -32,8 +32,16 @@ func Main() int {
 		_, _ = io.Copy(io.Discard, os.Stdin) // however it ends, the caller is done
 		cancel()
 	}()
+	// The last freezer may outlive its caller, and must not thaw what this one has frozen.
+	unlock, err := statefile.Lock(ctx, markerPath(o.Stack)+".lock", nil)
+	if err != nil {
+		_ = json.NewEncoder(os.Stdout).Encode(answer{Error: err.Error()})
+		return 0
+	}
+	defer unlock()
+	Interrupt(o.Stack) // one that was killed has left its marker
 	var reply answer
-	err := statefile.Save(markerPath(o.Stack), markerVersion, marker{proc.Self(), o.Services})
+	err = statefile.Save(markerPath(o.Stack), markerVersion, marker{proc.Self(), o.Services})
 	if err == nil {
 		reply.PIDs, err = freeze(o.Services)
 	}

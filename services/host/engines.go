@@ -116,6 +116,19 @@ func Connect(ctx context.Context, stack slots.Stack, asked string, env []string)
 	return nil, fmt.Errorf("this stack's containers and volumes are in %s (set container.engine to start afresh in another): %w", last.Kind, err)
 }
 
+// CopyFolder gives a stack a volume with a copy of a folder. asked is as for Connect.
+func CopyFolder(ctx context.Context, stack slots.Stack, asked string, env []string, folder string, to containers.Owner, volume string) error {
+	engine, err := Connect(ctx, stack, asked, env)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	if err := rememberEngine(stack, engine.Address(), asked == ""); err != nil {
+		return err
+	}
+	return engine.CopyFolder(ctx, folder, to, volume)
+}
+
 // FindVolumes records the engines that have volumes with the stack's labels, so that
 // ClearEngines removes them. It asks the kind of engine that a service asks for, or
 // with "" both, and fails only if none answers or is recorded.

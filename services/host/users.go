@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"devctl/containers"
 	"devctl/slots"
@@ -102,13 +103,31 @@ func (r TaskRun) Close() error {
 		return nil
 	}
 	return clearEngines(r.stack, r.name, func(engine *containers.Engine, inUse bool) error {
-		if inUse {
-			return nil
-		}
 		// Services outlive a supervisor that is killed.
-		if left, err := engine.RemoveAbandoned(context.Background(), ownerOfStack(r.stack), userIsAlive); left > 0 || err != nil {
+		if left, err := engine.RemoveAbandoned(context.Background(), ownerOfStack(r.stack), userIsAlive); inUse || left > 0 || err != nil {
 			return err
 		}
 		return clearEngine(r.stack, engine, false)
 	}, false)
+}
+
+// RemoveAbandoned removes the containers of killed runs' tasks, in all the stacks of a home.
+func RemoveAbandoned(ctx context.Context, home string) (err error) {
+	for _, stack := range slots.Folders(home) {
+		users, _ := os.ReadDir(usersDir(stack)) // without the folder, there are none
+		if !slices.ContainsFunc(users, func(user os.DirEntry) bool { return !userIsAlive(user.Name()) }) {
+			continue
+		}
+		addresses, _ := Engines(stack) // its own commands report that
+		for _, address := range addresses {
+			engine, away := containers.Dial(ctx, address)
+			if away != nil { // as after a reboot, which has ended its containers too
+				continue
+			}
+			_, failure := engine.RemoveAbandoned(ctx, ownerOfStack(stack), userIsAlive)
+			engine.Close()
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
 }

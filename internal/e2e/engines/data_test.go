@@ -86,7 +86,7 @@ func killedSeed(r *rig) {
 command = "fixture idle"
 container = { image = "box", volumes = ["data:/data"], seed.data = "./seed" }
 `)
-	r.layTrap().killDuringFill("up")
+	r.layTrap().killDuringFill("up", true)
 	testenv.Has(r.T, inventory(r.T, r.engine), "-data")
 	r.ok("up")
 	same(r.T, r.sh("db", "wc -c < /data/rows"), strconv.Itoa(size))
@@ -133,11 +133,33 @@ container = { image = "box", volumes = ["data:/data", "wal:/wal"] }
 	}
 	r.says(1, "up --instance b --from default", "won't overwrite")
 
-	trap.killDuringFill("up db --instance c --from default")
+	trap.killDuringFill("up db --instance c --from default", false)
 	r.says(1, "up db --instance c", "unfinished copy")
 	r.ok("up db --instance c --from default")
 	same(r.T, r.sh("db --instance c", survey), original)
 	same(r.T, r.sh("db", survey), original) // it was frozen for each copy, and for the one that was killed
+}
+
+// fromFolder has a server that keeps its data in the checkout, as many Compose files do.
+func fromFolder(r *rig) {
+	r.config(`
+[services.db]
+command = "fixture idle"
+container = { image = "box", network = "none", volumes = ["./rows:/data:create,default-only"] }
+`)
+	second := filepath.Join(filepath.Dir(r.Dir), "second")
+	r.Git("init")
+	r.Git("add", ".")
+	r.Git("commit", "-m", "first")
+	r.Git("worktree", "add", second)
+	r.ok("up")
+	r.sh("db", "echo one > /data/row; chown -R 70:71 /data; chmod 700 /data")
+
+	r.ok("up --from default -C "+second, "copying "+filepath.Join(r.Dir, "rows"))
+	same(r.T, r.sh("db -C "+second, "stat -c '%u:%g %a' /data /data/row; cat /data/row; echo two > /data/row"), "70:71 700\n70:71 644\none")
+	same(r.T, r.Read("rows/row"), "one\n")
+	r.says(1, "up --from "+r.Status("-C", second).Instance.ID, "db keeps its data in rows")
+	r.ok("down --volumes -C " + second)
 }
 
 // TestFromOnTheHost needs no engine.

@@ -21,7 +21,6 @@ func example(r *rig) {
 	r.ok("run test", "visit 101")
 	r.ok("up")
 	same(r.T, testenv.Get(r.Port, "/"), "visit 102 of default")
-	r.ok("stop")
 	r.ok("up --instance b --from default")
 	same(r.T, testenv.Get(r.Port+100, "/"), "visit 103 of b")
 

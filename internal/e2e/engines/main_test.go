@@ -46,6 +46,7 @@ func TestEngines(t *testing.T) {
 		{"seeds", seeds},
 		{"killed seed", killedSeed},
 		{"from", from},
+		{"from a folder", fromFolder},
 		{"crashes", crashes},
 		{"strangers", strangers},
 		{"lost sockets", lostSockets},
@@ -94,11 +95,7 @@ func fixtureAlone(t *testing.T) string {
 // inventory lists the containers, networks and volumes that stacks have in an engine.
 func inventory(t *testing.T, engine *enginetest.Engine) string {
 	t.Helper()
-	var names []string
-	for _, list := range []string{"ps --all --format {{.Names}}", "network ls --format {{.Name}}", "volume ls --format {{.Name}}"} {
-		names = append(names, strings.Fields(engine.CLI(t, append(strings.Fields(list), "--filter", "label=devctl.stack")...))...)
-	}
-	return strings.Join(names, " ")
+	return strings.Join(engine.Labelled(t, "devctl.stack"), " ")
 }
 
 // A rig is a project, and unless engine is nil, the engine that it leads devctl to.

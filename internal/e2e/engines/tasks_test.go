@@ -37,6 +37,12 @@ steps = [{ command = "echo step" }]
 cleanup = "echo cleanup"
 container = { image = "tool", network = "none" }
 
+[tasks.halted]
+steps = [{ command = "false" }]
+command = "echo command"
+cleanup = "hostname"
+container = { image = "tool", network = "none" }
+
 [tasks.slow]
 timeout_seconds = 1
 command = "sleep 1000"
@@ -45,6 +51,9 @@ container = { image = "box", network = "none" }
 	same(r.T, r.OK("run", "-q", "args", "who=you", "--", "a b", "$c"), "\"you\"\n\"a b\"\n\"$c\"\n")
 	same(r.T, r.OK("run", "-q", "bare"), "its own\n")
 	same(r.T, r.OK("run", "-q", "stepped"), "step\ncleanup\n")
+	halted := r.Project.Run("run", "-q", "halted")
+	same(r.T, halted.Code, 1)
+	same(r.T, halted.Stdout, "halted#cleanup | halted\n")
 	fail := r.Command("run", "-q", "fail")
 	fail.Stdin = strings.NewReader("\x00\xffpiped")
 	output, _ := fail.Output()
@@ -74,9 +83,14 @@ ports.http = @P0@
 
 [tasks.wait]
 params.name = "task"
+locks = ["journal"]
 env.JOURNAL = "/src/journal"
 command = "fixture idle -name $name -stubborn"
 container = { image = "box", volumes = [".:/src"] }
+
+[tasks.next]
+locks = ["journal"]
+command = "true"
 
 [tasks.other]
 dependencies = ["api"]
@@ -94,10 +108,16 @@ container.image = "box"
 	same(r.T, r.Read("journal"), "start task\nint task\n")
 	same(r.T, inventory(r.T, r.engine), "")
 
-	process, wait = r.Start("run", "wait", "name=killed", "--instance", "b")
-	r.AwaitFile("journal", "start killed")
-	testenv.Must(r.T, process.Kill())
-	wait()
+	kill := func(name string) {
+		process, wait := r.Start("run", "wait", "name="+name, "--instance", "b")
+		r.AwaitFile("journal", "start "+name)
+		testenv.Must(r.T, process.Kill())
+		wait()
+	}
+	kill("holder")
+	r.ok("run next") // which has its lock, in another stack
+	testenv.Lacks(r.T, inventory(r.T, r.engine), ".task-")
+	kill("last")
 	r.ok("down --instance b")
 	same(r.T, inventory(r.T, r.engine), "")
 }

@@ -60,8 +60,9 @@ func (t *trap) Read([]byte) (int, error) {
 	return 0, io.ErrUnexpectedEOF
 }
 
-// killDuringFill runs a command, and in the middle of filling a volume kills all of devctl.
-func (t *trap) killDuringFill(command string) {
+// killDuringFill runs a command, and kills it in the middle of filling a volume. With
+// daemons, it kills all of devctl.
+func (t *trap) killDuringFill(command string, daemons bool) {
 	t.Helper()
 	defer close(t.released)
 	t.armed.Store(true)
@@ -70,6 +71,8 @@ func (t *trap) killDuringFill(command string) {
 	testenv.Must(t.T, client.Kill())
 	wait()
 	for _, process := range t.Processes() {
-		t.Kill(process.PID)
+		if daemons {
+			t.Kill(process.PID)
+		}
 	}
 }

@@ -3,7 +3,9 @@ package servers
 import (
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"devctl/containers/enginetest"
 	"devctl/internal/testenv"
 )
 
@@ -24,8 +27,41 @@ end loop; end $$`
 
 func TestACopyOfPostgreSQLUnderWritesIsConsistent(t *testing.T) {
 	t.Parallel()
+	t.Run("host", func(t *testing.T) { copyUnderWrites(t, newPostgreSQL(t)) })
+	enginetest.Each(t, func(t *testing.T, engine *enginetest.Engine) { copyUnderWrites(t, newPostgreSQLIn(t, engine)) })
+}
+
+// newPostgreSQLIn mounts this machine's programs and libraries in a container.
+func newPostgreSQLIn(t *testing.T, engine *enginetest.Engine) *testenv.Project {
+	programs, _ := filepath.Glob("/usr/lib/postgresql/*/bin")
+	account, err := user.Lookup("postgres")
+	if err != nil || len(programs) == 0 {
+		testenv.Missing(t, "Debian's PostgreSQL")
+	}
+	volumes := `"data:/data:U"`
+	for _, path := range []string{"/usr", "/lib", "/lib64", "/etc/passwd"} {
+		if real, err := filepath.EvalSymlinks(path); err == nil {
+			volumes += `, "` + real + ":" + path + `:ro"`
+		}
+	}
+	p := testenv.NewProject(t, `
+[services.db]
+command = ["sh", "-ec", """
+	[ -e /data/pg ] || { initdb -U dev -A trust --no-locale --no-sync; echo host all all all trust >> /data/pg/pg_hba.conf; }
+	exec postgres -h 0.0.0.0 -p $PORT -k /tmp"""]
+ports = { pg = @P0@ }
+env = { PGDATA = "/data/pg", PATH = "/bin:`+programs[0]+`" }
+health.log = "ready to accept connections"
+startup.timeout_seconds = 120
+shutdown.signal = "QUIT"
+container = { image = "`+engine.Image+`", user = "`+account.Uid+`", volumes = [`+volumes+`] }
+`)
+	p.Env = append(p.Env, engine.Env...)
+	return p
+}
+
+func copyUnderWrites(t *testing.T, p *testenv.Project) {
 	psql := testenv.Program(t, "psql")
-	p := newPostgreSQL(t)
 	client := func(instance, sql string) *exec.Cmd {
 		port := p.Status("--instance", instance).Service("db").Ports["pg"]
 		return exec.Command(psql, "postgres://dev@127.0.0.1:"+strconv.Itoa(port)+"/postgres", "-Atc", sql)
@@ -83,6 +119,19 @@ hooks.pre_start = 'echo rows > "$DEVCTL_DATA_DIR/rows"'
 	copier, wait := p.Start("up", "--instance", "b", "--from", "default")
 	testenv.Eventually(t, "the source is frozen", frozen)
 	time.Sleep(1500 * time.Millisecond) // longer than a check may take
+
+	// Its freezer is slow to thaw, which must not undo the freeze of the next copy.
+	freezers := func() []testenv.Process {
+		return slices.DeleteFunc(p.Processes(), func(p testenv.Process) bool { return !slices.Contains(p.Args, "__freezer") })
+	}
+	slow := freezers()[0].PID
+	testenv.Must(t, unix.Kill(slow, unix.SIGSTOP))
+	testenv.Must(t, copier.Kill())
+	wait()
+	copier, wait = p.Start("up", "--instance", "b", "--from", "default")
+	testenv.Eventually(t, "the next freezer has started", func() bool { return len(freezers()) == 2 })
+	testenv.Must(t, unix.Kill(slow, unix.SIGCONT))
+	testenv.Eventually(t, "it has taken over", func() bool { return len(freezers()) == 1 && frozen() })
 	testenv.Must(t, copier.Kill())
 	wait()
 	rows.Close()

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -113,8 +114,8 @@ func (e *evaluation) mounts(declared *config.Container) ([]mounts.Mount, error) 
 		}
 		shared := i >= len(declared.Volumes)
 		mount, err := mounts.Parse(filled, e.scope.Dir, shared)
-		if mount.DefaultOnly && !e.in.Stack.IsDefault() {
-			mount.Kind, mount.Source, mount.Create = mounts.Volume, mounts.NameFor(e.node.Name, mount.Target), false
+		if mount.DefaultOnly && !e.in.Stack.IsMain() {
+			mount = e.volumeInPlaceOf(mount)
 		}
 		if err == nil && mount.Kind == mounts.Volume {
 			err = e.placeVolume(&mount)
@@ -125,6 +126,43 @@ func (e *evaluation) mounts(declared *config.Container) ([]mounts.Mount, error) 
 		list = append(list, mount)
 	}
 	return list, nil
+}
+
+func (e *evaluation) volumeInPlaceOf(bind mounts.Mount) mounts.Mount {
+	bind.Kind, bind.Source, bind.Create = mounts.Volume, mounts.NameFor(e.node.Name, bind.Target), false
+	return bind
+}
+
+// A DataFolder is a bind mount that is default-only.
+type DataFolder struct {
+	Node, Engine string
+	Folder       string // as this checkout has it
+	Volume       string // what stands in for it
+}
+
+// DataFolders lists those of all the containers.
+func (r *Resolver) DataFolders(ctx context.Context) (folders []DataFolder, err error) {
+	for _, node := range r.config.Containers() {
+		e := r.begin(ctx, Preview, Target{Name: node.Name})
+		for _, text := range node.Container.Volumes {
+			if !strings.Contains(text.Raw, mounts.DefaultOnlyOption) {
+				continue
+			}
+			filled, err := e.fill(text)
+			if err != nil {
+				return nil, err
+			}
+			bind, err := mounts.Parse(filled, e.scope.Dir, false)
+			volume := e.volumeInPlaceOf(bind)
+			if err := cmp.Or(err, e.placeVolume(&volume)); err != nil {
+				return nil, err
+			}
+			if bind.DefaultOnly {
+				folders = append(folders, DataFolder{node.Name, node.Container.Engine, bind.Source, volume.Source})
+			}
+		}
+	}
+	return folders, nil
 }
 
 // placeVolume gives a volume the seed that any container declares for it, since

@@ -44,13 +44,31 @@ func (in *Interpreter) step(stmt *syntax.Stmt, tested bool) int {
 	return status
 }
 
+// runSubshell runs what stands in parentheses. If that is one command after a !, bash
+// leaves -e and the ERR trap on in it, and negates every end but an exit.
+func (in *Interpreter) runSubshell(stmts []*syntax.Stmt) int {
+	if len(stmts) != 1 || !stmts[0].Negated || stmts[0].Background {
+		return in.run(stmts)
+	}
+	plain := *stmts[0]
+	plain.Negated, in.negatedDepth = false, in.depth
+	status := in.step(&plain, false)
+	in.negatedDepth = 0
+	if in.jump.kind != exiting {
+		status, in.jump = statusOf(status != 0), jump{}
+	}
+	return status
+}
+
 // failed runs the ERR trap, if it was set before the command, and then applies -e.
 func (in *Interpreter) failed(status int, trapped bool) int {
 	if trapped {
 		in.RunTrap("ERR", status)
 	}
 	if in.jump.kind == noJump && in.options[ErrExit] {
-		if in.depth > 0 {
+		if in.depth > 0 && in.depth == in.negatedDepth {
+			return in.Exit(0)
+		} else if in.depth > 0 {
 			return in.Exit(status)
 		}
 		in.jump = jump{kind: exiting, status: status}

@@ -115,6 +115,7 @@ type Interpreter struct {
 	substitution int // the status of the current command's last $(...)
 	jump         jump
 	tested       int // the conditions, && and || around the current command
+	negatedDepth int // that of the subshell whose status is to be negated, or 0
 	loops        int // those that break can leave
 	depth        int // of subshells
 	unsetUse     *UnsetError

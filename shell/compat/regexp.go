@@ -2,6 +2,7 @@ package compat
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -149,7 +150,11 @@ func regexpEscape(r rune) string {
 		return `[\pL\d_]`
 	case 'W':
 		return `[^\pL\d_]`
-	case 's', 'S', 'b', 'B':
+	case 's':
+		return "[" + posixre.Class("space") + "]"
+	case 'S':
+		return "[^" + posixre.Class("space") + "]"
+	case 'b', 'B':
 		return `\` + string(r)
 	case '<':
 		return posixre.WordStart
@@ -179,8 +184,15 @@ func (t *regexpTranslator) bracket(from int) (class string, length int) {
 			if !closed {
 				return "", 0
 			}
-			beyondASCII := map[string]string{"alpha": `\pL`, "alnum": `\pL`, "lower": `\p{Ll}`, "upper": `\p{Lu}`, "print": `\pL`, "graph": `\pL`}
-			class, i = class+"[:"+name+":]"+beyondASCII[name], i+len(name)+3
+			class, i = class+posixre.Class(name), i+len(name)+3
+			continue
+		}
+		// [.a.] and [=a=] are the character itself.
+		if rest := t.chars[i:]; len(rest) > 1 && r == '[' && (rest[1] == '.' || rest[1] == '=') {
+			if len(rest) < 5 || rest[3] != rest[1] || rest[4] != ']' {
+				return "", 0
+			}
+			class, i = class+fmt.Sprintf(`\x{%x}`, rest[2]), i+4
 			continue
 		}
 		if strings.ContainsRune(`\[]^`, r) {

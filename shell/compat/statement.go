@@ -124,7 +124,7 @@ func (in *Interpreter) redirected(stmt *syntax.Stmt, run func() int) int {
 func (in *Interpreter) compound(stmt *syntax.Stmt) (status int, own bool) {
 	switch cmd := stmt.Cmd.(type) {
 	case *syntax.Subshell:
-		status = in.host.Subshell(func(sub *Interpreter) int { return sub.run(cmd.Stmts) })
+		status = in.host.Subshell(func(sub *Interpreter) int { return sub.runSubshell(cmd.Stmts) })
 		if status != 0 && in.tested == 0 && in.actions["ERR"] != "" {
 			in.starting(stmt)
 		}
@@ -171,11 +171,8 @@ func isPipe(cmd syntax.Command) bool {
 // stageOf returns a subshell for a statement whose failure is for its parent to judge.
 func stageOf(stmt *syntax.Stmt) Stage {
 	return Stage{stmt, func(sub *Interpreter) int {
-		if stmt.Negated {
-			return sub.step(stmt, false)
-		}
 		if subshell, ok := stmt.Cmd.(*syntax.Subshell); ok { // needs no second one, and its traps are the job's
-			return sub.redirected(stmt, func() int { return sub.run(subshell.Stmts) })
+			return sub.redirected(stmt, func() int { return sub.runSubshell(subshell.Stmts) })
 		}
 		status, _ := sub.perform(stmt)
 		return status
@@ -210,8 +207,9 @@ func (in *Interpreter) pipeline(pipe *syntax.BinaryCmd) (status int) {
 	return status
 }
 
+// background starts a job. A ! in front of one turns -e off in it, and leaves its status alone.
 func (in *Interpreter) background(stmt *syntax.Stmt) int {
 	job := *stmt
-	job.Background = false
+	job.Background, job.Negated = false, false
 	return in.host.Background(stageOf(&job))
 }

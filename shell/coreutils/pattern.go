@@ -206,26 +206,11 @@ func (t *translator) bracket() error {
 				return errors.New("only classes such as [:alpha:] may stand within brackets")
 			}
 			t.rest = rest
-			class.WriteString(namedClass(name))
+			class.WriteString(posixre.Class(name))
 		default:
 			class.WriteString(regexp.QuoteMeta(char))
 		}
 	}
-}
-
-// namedClass widens Go's classes of letters beyond ASCII.
-func namedClass(name string) string {
-	switch name {
-	case "alpha":
-		return `\pL`
-	case "alnum":
-		return `\pL\p{Nd}`
-	case "upper":
-		return `\p{Lu}`
-	case "lower":
-		return `\p{Ll}`
-	}
-	return "[:" + name + ":]"
 }
 
 // bracketLength measures the bracket expression that text starts with. It is 0 if there is none.

@@ -173,3 +173,17 @@ func assertionsAt(text []byte, at int) (holds syntax.EmptyOp) {
 
 // IsWordChar reports whether words are made of r.
 func IsWordChar(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// Class returns what stands within brackets for a class such as "alpha". Go's own end with ASCII.
+func Class(name string) string {
+	const (
+		marks  = `\pP\pS\p{No}\x{a0}\x{2007}\x{202f}\p{Cf}`
+		graph  = `\pL\pM\pN` + marks
+		blanks = `\x{1680}\x{2000}-\x{2006}\x{2008}-\x{200a}\x{205f}\x{3000}`
+	)
+	beyondASCII := map[string]string{
+		"alpha": `\pL`, "alnum": `\pL\p{Nd}`, "upper": `\p{Lu}`, "lower": `\p{Ll}`, "punct": marks, "graph": graph,
+		"print": graph + blanks, "blank": blanks, "space": blanks + `\x{2028}\x{2029}`, "cntrl": `\p{Cc}\x{2028}\x{2029}`,
+	}
+	return beyondASCII[name] + "[:" + name + ":]"
+}

@@ -26,6 +26,7 @@ type Spec struct {
 	Ports      []Port         `json:"ports,omitempty"`
 	Mounts     []mounts.Mount `json:"mounts,omitempty"`
 	HostPorts  []relay.Port   `json:"host_ports,omitempty"` // those that it reaches at HostName
+	HostAlias  string         `json:"host_alias,omitempty"` // one more name for those
 	Options
 
 	// Prepare sets these.

@@ -1,6 +1,7 @@
 package containers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -34,6 +35,9 @@ func (e *Engine) launch(ctx context.Context, spec Spec, name string, body create
 	}
 	if link.address != "" {
 		body.HostConfig.ExtraHosts = append(body.HostConfig.ExtraHosts, HostName()+":"+link.address)
+	}
+	if spec.HostAlias != "" {
+		body.HostConfig.ExtraHosts = append(body.HostConfig.ExtraHosts, spec.HostAlias+":"+cmp.Or(link.address, HostGateway))
 	}
 	c, err := e.createAdapting(ctx, name, body)
 	if err != nil {

@@ -9,6 +9,7 @@
 //	checkouts/<id>/         what the instances of a checkout share
 //	folders/, moves.json    where checkouts were last seen, and which have been renamed
 //	gateway.json            the gateway's port and process
+//	secret.json             what each stack's Key is made from
 //	run/<id>/               its control endpoints
 package slots
 

@@ -222,6 +222,9 @@ func (l *loader) linkRef(ref *Ref) {
 	var problem, fix string
 	switch ref.Kind {
 	case InstanceRef:
+		if ref.Field == "proxy_url" && l.Proxy == nil {
+			problem, fix = " needs a proxy", "add [proxy] with a port"
+		}
 	case VarRef:
 		problem = l.linkVarRef(ref)
 	case EachRef:

@@ -262,7 +262,7 @@ func (r *Ref) split(words []string) string {
 	var fields []string
 	switch r.Kind {
 	case InstanceRef:
-		fields, r.Field = []string{"name", "label", "id", "slot", "data_dir"}, strings.Join(words[1:], ".")
+		fields, r.Field = []string{"name", "label", "id", "slot", "data_dir", "proxy_url"}, strings.Join(words[1:], ".")
 	case EachRef:
 		fields, r.Field = []string{"path", "dir", "stem"}, strings.Join(words[1:], ".")
 	case VarRef:

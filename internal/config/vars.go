@@ -64,10 +64,10 @@ func (l *loader) checkVars() {
 		uses.Add(name)
 		for _, text := range append(v.Command.Texts(), v.Value.Text) {
 			for ref := range text.Refs() {
-				switch ref.Kind {
-				case VarRef:
+				switch {
+				case ref.Kind == VarRef:
 					uses.Add(name, graph.Edge{To: ref.Name})
-				case InstanceRef:
+				case ref.Kind == InstanceRef && ref.Field != "proxy_url": // which differs inside a container
 				default:
 					l.add(ref.Problem(ref.Text + " can't be used in a var, which is known before anything starts; put it in env"))
 				}

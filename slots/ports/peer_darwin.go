@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func ownsSocket(from, to netip.AddrPort) bool { return ownsSocketInTable(from, to) }
+func peerAt(from, to netip.AddrPort) Peer { return peerInTable(from, to) }
 
 func runsAsThisUser(pid int) bool {
 	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -21,33 +22,39 @@ const (
 	answerOwnerID = 64
 )
 
-// ownsSocket asks the kernel for the one socket from one address to another.
-func ownsSocket(from, to netip.AddrPort) bool {
+// peerAt asks the kernel for the one socket from one address to another.
+func peerAt(from, to netip.AddrPort) Peer {
 	if !CheapToList() {
-		return ownsSocketInTable(from, to)
+		return peerInTable(from, to)
 	}
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
 	if err != nil {
-		return false
+		return Stranger
 	}
 	defer unix.Close(fd)
 	if _, err := unix.Write(fd, socketRequest(from, to)); err != nil {
-		return false
+		return Stranger
 	}
 	var buffer [1 << 10]byte
 	n, err := unix.Read(fd, buffer[:]) // the answer is there once the write returns
 	if err != nil {
-		return false
+		return Stranger
 	}
 	messages, err := syscall.ParseNetlinkMessage(buffer[:n])
 	if err != nil || len(messages) == 0 || messages[0].Header.Type != unix.SOCK_DIAG_BY_FAMILY || len(messages[0].Data) < answerSize {
-		return false
+		return Stranger
 	}
 	// With no such connection the kernel gives a listener on that port. A socket
 	// that has been closed has no inode, and shows as root's whoever had it.
 	answer := messages[0].Data
-	open := answer[answerState] != listenState && binary.NativeEndian.Uint32(answer[answerInode:]) != 0
-	return open && binary.NativeEndian.Uint32(answer[answerOwnerID:]) == uint32(os.Geteuid())
+	inode, owner := binary.NativeEndian.Uint32(answer[answerInode:]), binary.NativeEndian.Uint32(answer[answerOwnerID:])
+	switch {
+	case answer[answerState] == listenState || inode == 0 || owner != uint32(os.Geteuid()):
+		return Stranger
+	case slices.ContainsFunc(allPIDs(), func(pid int) bool { return callsForContainers(pid) && socketsOf(pid)[inode] }):
+		return OwnEngine
+	}
+	return OwnProgram
 }
 
 func socketRequest(from, to netip.AddrPort) []byte {

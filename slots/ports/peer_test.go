@@ -27,7 +27,7 @@ func connectTo(t *testing.T, address string) (client, accepted net.Conn) {
 
 func TestAPeerIsOwnOnlyWhileItsSocketIsOpen(t *testing.T) {
 	inTable := func(conn net.Conn) bool {
-		return ownsSocketInTable(plain(conn.RemoteAddr().(*net.TCPAddr).AddrPort()), plain(conn.LocalAddr().(*net.TCPAddr).AddrPort()))
+		return OwnProgram == peerInTable(plain(conn.RemoteAddr().(*net.TCPAddr).AddrPort()), plain(conn.LocalAddr().(*net.TCPAddr).AddrPort()))
 	}
 	for _, address := range []string{"127.0.0.1:0", "[::1]:0"} {
 		t.Run(address, func(t *testing.T) {

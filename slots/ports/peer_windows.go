@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func ownsSocket(from, to netip.AddrPort) bool { return ownsSocketInTable(from, to) }
+func peerAt(from, to netip.AddrPort) Peer { return peerInTable(from, to) }
 
 func runsAsThisUser(pid int) bool {
 	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))

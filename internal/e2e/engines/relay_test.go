@@ -23,15 +23,22 @@ ports.in = { port = @P1@, protocol = "udp" }
 command = "fixture serve"
 ports.http = @P2@
 
+[proxy]
+port = @P3@
+routes = [{ path = "/paid", service = "private", strip_prefix = true, headers.Authorization = "token" }]
+
 [services.front]
 command = "fixture idle"
-env = { API = "${services.api.url}", STATS = "${services.stats.host}:${services.stats.port}" }
+env = { API = "${services.api.url}", STATS = "${services.stats.host}:${services.stats.port}", PROXY = "${instance.proxy_url}" }
 container.image = "box"
 `)
 	r.ok("up")
 	r.ok("up --instance b")
 	same(r.T, r.sh("front", "fixture get $API; fixture ask $STATS"), "api of default\necho from default")
 	same(r.T, r.sh("front --instance b", "fixture get $API; fixture ask $STATS"), "api of b\necho from b")
+
+	same(r.T, r.sh("front", "fixture get $PROXY/paid"), "private of default")
+	same(r.T, r.sh("front --instance b", "fixture get $PROXY/paid"), "private of b")
 
 	address := r.sh("front", "awk '/host.devctl.internal/ { print $1 }' /etc/hosts")
 	refused := func(from, port string) {
@@ -40,6 +47,7 @@ container.image = "box"
 	}
 	refused("front", "@P2@")
 	refused("front --instance b", "@P0@")
+	refused("front --instance b", "@P3@")
 	if conn, err := net.Dial("tcp", r.Expand(address+":@P0@")); err == nil { // the host's own programs
 		defer conn.Close()
 		_, _ = conn.Write([]byte("GET / HTTP/1.0\r\n\r\n"))

@@ -45,7 +45,7 @@ func (e *evaluation) fillContainer(spec *services.Spec) (err error) {
 		return err
 	}
 	spec.Check.Command.Argv, err = e.argv(e.service.Health.Command, environment)
-	container.HostPorts = e.hostPorts
+	container.HostPorts, container.HostAlias = e.hostPorts, e.proxyHost
 	return err
 }
 
@@ -88,10 +88,16 @@ func (e *evaluation) reachHost(service *config.Service, name string) error {
 		return nil
 	}
 	number, err := e.port(service, name)
-	if port := (relay.Port{Number: number, UDP: service.Ports[name].IsUDP()}); err == nil && !slices.Contains(e.hostPorts, port) {
-		e.hostPorts = append(e.hostPorts, port)
+	if err == nil {
+		e.relay(relay.Port{Number: number, UDP: service.Ports[name].IsUDP()})
 	}
 	return err
+}
+
+func (e *evaluation) relay(port relay.Port) {
+	if !slices.Contains(e.hostPorts, port) {
+		e.hostPorts = append(e.hostPorts, port)
+	}
 }
 
 func (e *evaluation) argv(declared config.Command, environment *Environment) ([]string, error) {

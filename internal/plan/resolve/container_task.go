@@ -35,7 +35,7 @@ func (r *Resolver) ContainerTask(ctx context.Context, mode Mode, target Target) 
 	if declared.Command.Script.Raw != "" {
 		script.Command = shell.Command{Argv: command}
 	}
-	spec.HostPorts = e.hostPorts
+	spec.HostPorts, spec.HostAlias = e.hostPorts, e.proxyHost
 	return script, spec, e.mask(err)
 }
 

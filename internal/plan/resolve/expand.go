@@ -185,6 +185,8 @@ func (e *evaluation) reference(ref *config.Ref) (string, error) {
 		return name.Label, err
 	case ref.Field == "id":
 		return e.in.Stack.ID, nil
+	case ref.Field == "proxy_url":
+		return e.proxyURL(ref)
 	case e.mode == symbolic:
 		return ref.Text, nil
 	case ref.Field == "data_dir" && e.inside && !e.describing:
@@ -218,7 +220,7 @@ func (e *evaluation) serviceField(ref *config.Ref) (string, error) {
 	case ref.Field == "browser_url":
 		return e.browserURL(service, ref.Port)
 	case e.inside && service != e.service && e.node.Container.Network == "none":
-		return "", unavailable{cause: fmt.Sprintf(`%s has no address that works from a container with network = "none"`, ref.Text), fix: "remove that"}
+		return "", cutOff(ref)
 	case e.inside && service.Container != nil && !e.sharesEngine(service):
 		return "", unavailable{cause: fmt.Sprintf("%s has no address that works from here, since %s runs on another engine", ref.Text, ref.Name), fix: "give both the same container.engine"}
 	}
@@ -239,6 +241,10 @@ func (e *evaluation) serviceField(ref *config.Ref) (string, error) {
 		return fmt.Sprintf("http://%s:%d", host, port), err
 	}
 	return strconv.Itoa(port), err
+}
+
+func cutOff(ref *config.Ref) unavailable {
+	return unavailable{cause: fmt.Sprintf(`%s has no address that works from a container with network = "none"`, ref.Text), fix: "remove that"}
 }
 
 func (e *evaluation) innerPort(service *config.Service, name string) int {

@@ -70,6 +70,7 @@ type evaluation struct {
 	recipes     map[string]bool // those referred to so far
 	vars        map[string]bool // likewise, in a symbolic evaluation
 	hostPorts   []relay.Port    // likewise, from inside a container
+	proxyHost   string          // the proxy's name, if a container has referred to it
 	secrets     []string
 	tainted     bool   // the value being expanded has taken in a secret
 	moves       []Move // those in the value being expanded

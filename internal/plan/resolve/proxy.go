@@ -3,8 +3,10 @@ package resolve
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 
+	"devctl/containers/relay"
 	"devctl/internal/config"
 	"devctl/internal/credentials/recipes"
 	"devctl/slots"
@@ -17,6 +19,8 @@ type ProxyTable struct {
 	Name     slots.Name
 	Routes   []Route
 	Book     recipes.Book // the recipes that the routes refer to
+	// ContainerHost is the secret name by which the stack's containers call the proxy.
+	ContainerHost string
 }
 
 // A Route sends requests for a host and path to a Service or else a URL. An
@@ -45,6 +49,11 @@ func (r *Resolver) Proxy() (ProxyTable, error) {
 		return table, err
 	}
 	table.Port = claim.Ports[config.ProxyName]["http"]
+	if len(r.config.Containers()) > 0 {
+		if table.ContainerHost, err = r.containerHost(); err != nil {
+			return table, err
+		}
+	}
 	// A shared variable that can't be resolved matters only to a route that uses it.
 	e, _, _ := r.begin(context.Background(), Preview, Target{}).beginHelper(r.config.Top)
 	var failures []error
@@ -72,4 +81,27 @@ func (r *Resolver) Proxy() (ProxyTable, error) {
 		table.Routes = append(table.Routes, route)
 	}
 	return table, errors.Join(failures...)
+}
+
+func (r *Resolver) containerHost() (string, error) {
+	key, err := r.in.Stack.Key()
+	return "proxy-" + key + ".devctl.internal", err
+}
+
+// proxyURL is ${instance.proxy_url}.
+func (e *evaluation) proxyURL(ref *config.Ref) (string, error) {
+	if e.mode == symbolic {
+		return fmt.Sprint(ref.Text, e.config.Proxy.Port), nil
+	}
+	claim, err := e.Claim()
+	port := claim.Ports[config.ProxyName]["http"]
+	switch {
+	case err != nil || !e.inside:
+		return fmt.Sprintf("http://localhost:%d", port), err
+	case e.node.Container.Network == "none":
+		return "", cutOff(ref)
+	}
+	e.relay(relay.Port{Number: port})
+	e.proxyHost, err = e.containerHost()
+	return fmt.Sprintf("http://%s:%d", e.proxyHost, port), err
 }

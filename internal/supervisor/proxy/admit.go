@@ -18,6 +18,10 @@ const (
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	t := p.routing.Load()
 	asked := &url.URL{Host: r.Host}
+	if p.fromOwnContainer(t, r, asked.Hostname()) { // whose secret goes no further
+		r.Host = "localhost:" + strconv.Itoa(t.port)
+		asked.Host = r.Host
+	}
 	host, path := t.canonical(asked.Hostname()), r.URL.EscapedPath()
 	service, ok := t.serves(host, p.services)
 	if !ok || fromGateway(r) && !t.owns(asked.Hostname()) {
@@ -37,7 +41,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	case route.credentials && !p.fromOwnPage(t, r, asked.Port()):
 		Refuse(w, http.StatusForbidden, "this route adds credentials, so it refuses requests from other sites; open the page through the proxy, at %s", t.pattern(r))
 	case route.credentials && !p.fromOwnUser(r):
-		Refuse(w, http.StatusForbidden, "this route adds credentials, so it serves only programs of the user who started the stack")
+		Refuse(w, http.StatusForbidden, "this route adds credentials, so it serves only programs of the user who started the stack, and its containers at ${instance.proxy_url}")
 	case route.Broken != nil:
 		Refuse(w, http.StatusBadGateway, "%v", route.Broken)
 	default:

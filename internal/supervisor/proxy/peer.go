@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"crypto/subtle"
 	"net"
 	"net/http"
 	"net/netip"
@@ -27,7 +28,16 @@ func fromGateway(r *http.Request) bool {
 	return client != nil && client.gateway
 }
 
-func (p *Proxy) fromOwnUser(r *http.Request) bool { return ProvenBy(p.peerIsOwn, r) }
+func (p *Proxy) fromOwnUser(r *http.Request) bool {
+	return ProvenBy(func(conn net.Conn) bool { return p.peerOf(conn) == ports.OwnProgram }, r)
+}
+
+// fromOwnContainer reports whether a request has the name that only the stack's containers
+// know. It must also come through a process of this user's, since a command line may show the name.
+func (p *Proxy) fromOwnContainer(t *routing, r *http.Request, host string) bool {
+	named := t.containerHost != "" && subtle.ConstantTimeCompare([]byte(host), []byte(t.containerHost)) == 1
+	return named && ProvenBy(func(conn net.Conn) bool { return p.peerOf(conn) != ports.Stranger }, r)
+}
 
 // ProvenBy reports whether a request to a NewServer provably comes from this user. A
 // connection needs its proof only once.

@@ -40,7 +40,7 @@ type Proxy struct {
 	services   Services
 	broker     *recipes.Broker
 	transports *transports
-	peerIsOwn  func(net.Conn) bool
+	peerOf     func(net.Conn) ports.Peer
 	buffers    bufferPool
 	routing    atomic.Pointer[routing]
 
@@ -73,7 +73,7 @@ func (e ListenError) Error() string {
 
 // New returns a Proxy that doesn't listen yet.
 func New(services Services, broker *recipes.Broker) *Proxy {
-	p := &Proxy{services: services, broker: broker, transports: newTransports(recipes.NewTransport()), peerIsOwn: ports.PeerIsOwn}
+	p := &Proxy{services: services, broker: broker, transports: newTransports(recipes.NewTransport()), peerOf: ports.PeerOf}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
 }

@@ -21,6 +21,8 @@ type routing struct {
 	aliases []string // what may stand between NAME and .localhost
 	routes  []route  // longest path first
 	book    recipes.Book
+
+	containerHost string
 }
 
 type route struct {
@@ -31,7 +33,7 @@ type route struct {
 }
 
 func compile(table resolve.ProxyTable) (*routing, error) {
-	t := &routing{port: table.Port, name: table.Name.String(), book: table.Book}
+	t := &routing{port: table.Port, name: table.Name.String(), book: table.Book, containerHost: table.ContainerHost}
 	t.aliases = []string{table.Name.Label, config.HostLabel(table.Instance)}
 	for i, declared := range table.Routes {
 		r := route{Route: declared}

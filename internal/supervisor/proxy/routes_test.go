@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
 	"devctl/internal/credentials/recipes"
 	"devctl/internal/plan/resolve"
 	"devctl/slots"
+	"devctl/slots/ports"
 )
 
 func TestRouting(t *testing.T) {
@@ -121,7 +123,12 @@ func TestCredentialsAreForTheStacksOwnUserOnly(t *testing.T) {
 	api := backend(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header["Authorization"]) })
 	p := start(t, stack{"api": at(api)}, resolve.ProxyTable{})
 	var strangers atomic.Int32
-	p.peerIsOwn = func(net.Conn) bool { return strangers.Add(-1) < 0 } // so many looks find another user
+	p.peerOf = func(net.Conn) ports.Peer { // so many looks find another user
+		if strangers.Add(-1) >= 0 {
+			return ports.Stranger
+		}
+		return ports.OwnProgram
+	}
 	p.move(t)
 	p.table.Routes = []resolve.Route{
 		{Path: "/paid", Service: "api", Headers: map[string]recipes.Text{"Authorization": literal("token")}},
@@ -138,4 +145,19 @@ func TestCredentialsAreForTheStacksOwnUserOnly(t *testing.T) {
 	p.want(t, "api.localhost/", "200 []")
 	strangers.Store(0)
 	p.want(t, "localhost/again/paid", "200 [token]")
+}
+
+func TestAnEngineIsServedOnlyForTheStacksContainers(t *testing.T) {
+	api := backend(t, func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, r.Header["Authorization"], strings.Contains(fmt.Sprint(r.Host, r.Header), "secret"))
+	})
+	routes := []resolve.Route{{Service: "api", Headers: map[string]recipes.Text{"Authorization": literal("token")}}}
+	for peer, want := range map[ports.Peer]string{ports.OwnEngine: "200 [token] false", ports.Stranger: "403"} {
+		p := start(t, stack{"api": at(api)}, resolve.ProxyTable{Routes: routes, ContainerHost: "secret.internal"})
+		p.peerOf = func(net.Conn) ports.Peer { return peer }
+		p.move(t)
+		p.want(t, "localhost/", "403 devctl: this route adds credentials")
+		p.want(t, "guess.internal/", "403 devctl: this stack has no host")
+		p.want(t, "secret.internal/", want)
+	}
 }

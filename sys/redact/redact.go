@@ -53,25 +53,82 @@ func splitWords(name string) []string {
 	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
-// MaskURLs masks the password of every URL in text.
+// MaskURLs masks the passwords of the URLs and connection strings in text.
 func MaskURLs(text string) string {
-	pieces := strings.Split(text, "://")
-	for i := 1; i < len(pieces); i++ {
-		pieces[i] = maskPassword(pieces[i])
+	var masked strings.Builder
+	done := 0
+	for _, found := range findPasswords(text) {
+		if found.start >= done {
+			masked.WriteString(text[done:found.start] + Mask)
+		}
+		done = max(done, found.end)
 	}
-	return strings.Join(pieces, "://")
-}
-
-// maskPassword takes the text that follows a URL's "://".
-func maskPassword(text string) string {
-	start, end := findPassword(text)
-	if start >= end {
+	if done == 0 {
 		return text
 	}
-	return text[:start] + Mask + text[end:]
+	return masked.String() + text[done:]
 }
 
-// findPassword takes the same, and gives an empty range if there is none.
+// A span is the offsets of a piece of text.
+type span struct{ start, end int }
+
+// findPasswords gives them in order. They may overlap.
+func findPasswords(text string) (found []span) {
+	add := func(start, end int) {
+		if start < end {
+			found = append(found, span{start, end})
+		}
+	}
+	at := 0
+	for i, piece := range strings.Split(text, "://") {
+		if start, end := findPassword(piece); i > 0 {
+			add(at+start, at+end)
+		}
+		at += len(piece) + len("://")
+	}
+	for i, wordStart := 0, 0; i < len(text); i++ {
+		switch rest := text[i:]; {
+		case rest[0] == '=' && namesPassword(text[:i]):
+			start := i + 1
+			i += len(settingAt(rest[1:]))
+			add(start, i+1)
+		case strings.HasPrefix(rest, "@tcp("), strings.HasPrefix(rest, "@unix("): // Go's MySQL driver: user:password@tcp(host)
+			if user, _, found := strings.Cut(text[wordStart:i], ":"); found && !strings.Contains(text[wordStart:i], "://") {
+				add(wordStart+len(user)+1, i)
+			}
+			wordStart = i
+		case strings.IndexByte(" \t\r\n\"'", rest[0]) >= 0:
+			wordStart = i + 1
+		}
+	}
+	slices.SortFunc(found, func(a, b span) int { return a.start - b.start })
+	return found
+}
+
+// namesPassword reports whether text ends with a query's secret parameter, or with
+// the key for a password in "host=db password=" or "Server=db;Pwd=".
+func namesPassword(text string) bool {
+	lead := strings.TrimRightFunc(text, func(r rune) bool { return r == '_' || r == '-' || unicode.IsLetter(r) })
+	switch name := strings.ToLower(text[len(lead):]); lead[max(0, len(lead)-1):] {
+	case "?", "&":
+		return LooksSecret(text[len(lead):]) || name == "pwd"
+	case ";":
+		return name == "password" || name == "pwd"
+	case " ", "":
+		return name == "password"
+	}
+	return false
+}
+
+// settingAt returns the value that text starts with.
+func settingAt(text string) string {
+	if quoted, ok := strings.CutPrefix(text, "'"); ok && strings.Contains(quoted, "'") {
+		return text[:len(before(quoted, "'"))+2]
+	}
+	return before(text, " \t\r\n\"'&;")
+}
+
+// findPassword takes the text that follows a URL's "://", and gives an empty range if there is none.
 func findPassword(text string) (start, end int) {
 	address := before(text, " \t\r\n\"")
 	user, rest, ok := strings.Cut(address, ":")

@@ -28,6 +28,11 @@ func TestMaskURLs(t *testing.T) {
 		"see amqp://me@corp:p@ss@mq/ and x@y.z": "see amqp://me@corp:#@mq/ and x@y.z",
 		"postgres://app:ab/c+d@db/x":            "postgres://app:#@db/x",
 		"postgres://app:12345@db":               "postgres://app:#@db",
+		"jdbc:postgresql://db/x?password=p&a=b": "jdbc:postgresql://db/x?password=#&a=b",
+		"https://u:p@h/?page=2&access_token=t":  "https://u:#@h/?page=2&access_token=#",
+		"host=db password='a b' user=u":         "host=db password=# user=u",
+		"Server=db;Password=p=;Pwd=q":           "Server=db;Password=#;Pwd=#",
+		"dial root:p:w@tcp(db:3306)/x":          "dial root:#@tcp(db:3306)/x",
 	} {
 		if got, want := MaskURLs(text), strings.ReplaceAll(want, "#", Mask); got != want {
 			t.Errorf("MaskURLs(%q) = %q, want %q", text, got, want)

@@ -19,14 +19,13 @@ func SecretsIn(env []string) (values []string) {
 	return values
 }
 
-// URLPasswords returns the password of every URL in text, as it is written and as it is meant.
+// URLPasswords returns those that MaskURLs masks, as they are written and as they are meant.
 func URLPasswords(text string) (passwords []string) {
-	for _, piece := range strings.Split(text, "://")[1:] {
-		if start, end := findPassword(piece); start < end {
-			passwords = append(passwords, piece[start:end])
-			if meant, err := url.PathUnescape(piece[start:end]); err == nil {
-				passwords = append(passwords, meant)
-			}
+	for _, found := range findPasswords(text) {
+		written := text[found.start:found.end]
+		passwords = append(passwords, written)
+		if meant, err := url.PathUnescape(strings.Trim(written, "'")); err == nil {
+			passwords = append(passwords, meant)
 		}
 	}
 	return slices.Compact(passwords)

@@ -60,12 +60,11 @@ func sortedMoves(moves []Move) []Move {
 }
 
 // shifts reports whether a number is a port that moves, as seen from the
-// evaluation. A container's loopback is its own, and a service that the profile
-// leaves remote is reached where it is.
+// evaluation. A service that the profile leaves remote is reached where it is.
 func (e *evaluation) shifts(number int) bool {
 	port, declared := e.shifting()[number]
 	switch {
-	case !declared || e.inside:
+	case !declared:
 		return false
 	case port.Service == config.ProxyName || port.Service == e.target.Name || e.InProfile(port.Service):
 		return true
@@ -113,6 +112,10 @@ func (e *evaluation) replacePorts(text string, ports []literal.Port, command str
 // isLocal reports whether a port is known to be this machine's.
 func (e *evaluation) isLocal(port literal.Port, command string) bool {
 	switch {
+	case port.Kind == literal.EngineHost:
+		return true
+	case e.inside: // a container's loopback is its own
+		return false
 	case port.Kind == literal.Assigned:
 		return e.hostIsLocal(port.Variable, command)
 	case port.Kind == literal.Unknown && port.Variable != "":
@@ -130,8 +133,19 @@ func (e *evaluation) move(before, piece string) (string, error) {
 	}
 	text := before + piece
 	ports := slices.DeleteFunc(literal.InValue(text, e.shifts), func(port literal.Port) bool { return port.Start < len(before) })
+	for i, port := range ports {
+		// Nothing in the container listens there, so the address is one that it hands to a browser.
+		if e.inside && port.Kind == literal.Local && literal.IsWebAddress(text, port) && !e.listensInside(port.Number) {
+			ports[i].Kind = literal.EngineHost
+		}
+	}
 	text, err := e.replacePorts(text, ports, text)
 	return strings.TrimPrefix(text, before), err
+}
+
+// listensInside reports whether a number is one of the evaluated container's own ports.
+func (e *evaluation) listensInside(number int) bool {
+	return e.service != nil && slices.ContainsFunc(config.Keys(e.service.Ports), func(name string) bool { return e.service.InnerPort(name) == number })
 }
 
 // moveVariable moves the value of a variable such as DB_PORT=5432.
@@ -140,7 +154,7 @@ func (e *evaluation) moveVariable(name, value string) (string, error) {
 		return value, nil
 	}
 	number, err := strconv.Atoi(value)
-	if err != nil || !e.shifts(number) || !e.hostIsLocal(name, "") {
+	if err != nil || !e.shifts(number) || !e.hostIsLocal(name, "") || e.inside && !e.hostIsEngineHost(name) {
 		return value, nil //nolint:nilerr // what is no number is no port
 	}
 	return e.shift(number)
@@ -190,6 +204,11 @@ func (e *evaluation) hostIsLocal(portVariable, command string) bool {
 		}
 	}
 	return true
+}
+
+// hostIsEngineHost reports whether the host that goes with a port variable is a container's name for this machine.
+func (e *evaluation) hostIsEngineHost(portVariable string) bool {
+	return slices.ContainsFunc(literal.HostVariables(portVariable), func(name string) bool { return literal.IsEngineHost(e.hostFor(name, "")) })
 }
 
 // hostFor gives the value of a variable that holds a host, or "". An assignment in

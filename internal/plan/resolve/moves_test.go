@@ -60,6 +60,25 @@ BOTH_HOST = "localhost:$BOTH_PORT"
 	c.expect(c.resolver(2, Inputs{}), Target{Name: "db"}, map[string]string{"DB_PORT": "5432", "SELF": "localhost:5432"})
 }
 
+func TestAContainersAddressesOfTheHostMove(t *testing.T) {
+	c := newCheckout(t, map[string]string{config.FileName: movingServices + `
+[services.web]
+container.image = "web"
+ports.http = 4000
+[services.web.env]
+UPSTREAM = "http://host.docker.internal:8000"
+PG_HOST = "host.containers.internal"
+PG_PORT = 5432
+FOR_BROWSER = "http://localhost:8000/a ws://localhost:8080"
+STAYS = "http://localhost:4000 localhost:8000 redis://localhost:8000"
+DB_PORT = 5432
+`})
+	c.expect(c.resolver(2, Inputs{}), Target{Name: "web"}, map[string]string{
+		"UPSTREAM": "http://host.docker.internal:8200", "PG_PORT": "5632", "FOR_BROWSER": "http://localhost:8200/a ws://localhost:8280",
+		"STAYS": "http://localhost:4000 localhost:8000 redis://localhost:8000", "DB_PORT": "5432",
+	})
+}
+
 func TestLiteralPortsMoveInCommandsAndRequests(t *testing.T) {
 	c := newCheckout(t, map[string]string{".env": "FAR_HOST=far", config.FileName: movingServices + `
 worker = { command = "worker", health.http = "http://localhost:8000/up" }

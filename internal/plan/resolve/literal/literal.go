@@ -20,9 +20,10 @@ type Kind uint8
 
 // The kinds. A number that is no port, or is another machine's, has none.
 const (
-	Local    Kind = iota + 1 // localhost:8000, or -h localhost -p 8000
-	Assigned                 // DB_PORT=8000: the environment's DB_HOST decides
-	Unknown                  // $HOST:8000, or -p 8000 with no host
+	Local      Kind = iota + 1 // localhost:8000, or -h localhost -p 8000
+	Assigned                   // DB_PORT=8000: the environment's DB_HOST decides
+	Unknown                    // $HOST:8000, or -p 8000 with no host
+	EngineHost                 // host.docker.internal:8000, which is this machine's from inside a container too
 )
 
 // A Port is a port number in a text.
@@ -159,6 +160,9 @@ var patterns = sync.OnceValue(func() patternSet {
 func classify(before, after string) (kind Kind, variable string) {
 	p := patterns()
 	if address := p.address.FindStringSubmatch(before); address != nil {
+		if IsEngineHost(address[1]) && !slices.Contains(strings.Fields(before), "ssh") {
+			return EngineHost, ""
+		}
 		// In a forward, as in `docker run -p 127.0.0.1:8000:80`, the first port is this machine's.
 		if runsElsewhere(before) && !p.forward.MatchString(after) {
 			return 0, ""
@@ -189,12 +193,27 @@ func classify(before, after string) (kind Kind, variable string) {
 func kindOf(host string) (kind Kind, variable string) {
 	name, fallback, _ := strings.Cut(host, ":-")
 	switch {
+	case IsEngineHost(host):
+		return EngineHost, ""
 	case IsLocal(host), strings.HasPrefix(host, "${services.") && strings.HasSuffix(host, ".host}"):
 		return Local, ""
 	case strings.HasPrefix(host, "$") && IsLocal(strings.TrimSuffix(fallback, "}")):
 		return Unknown, strings.Trim(name, "${}")
 	}
 	return 0, ""
+}
+
+// IsEngineHost reports whether a host is an engine's name for this machine.
+func IsEngineHost(host string) bool {
+	return slices.Contains([]string{"host.docker.internal", "host.containers.internal"}, strings.ToLower(host))
+}
+
+// IsWebAddress reports whether a port ends the host of a URL that a browser could open.
+func IsWebAddress(text string, port Port) bool {
+	before := strings.ToLower(text[:port.Start])
+	at := strings.LastIndex(before, "://")
+	isScheme := func(scheme string) bool { return strings.HasSuffix(before[:at], scheme) }
+	return at >= 0 && !strings.ContainsAny(before[at+len("://"):], "/ ,") && slices.ContainsFunc([]string{"http", "https", "ws", "wss"}, isScheme)
 }
 
 // runsElsewhere reports whether the start of a command hands the rest to another
@@ -224,7 +243,7 @@ func IsLocal(host string) bool {
 	}
 	host = strings.ToLower(strings.Trim(host, "[]"))
 	ip := net.ParseIP(host)
-	return host == "" || host[0] == '/' || host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified()
+	return host == "" || host[0] == '/' || host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified() || IsEngineHost(host)
 }
 
 // HostVariables names the variables that may hold the host for a port variable:

@@ -7,8 +7,8 @@ import (
 
 // In each text, a letter in ‹› before a number gives its kind. The rest have none.
 func TestKinds(t *testing.T) {
-	marks := map[Kind]string{Local: "‹L›", Assigned: "‹A›", Unknown: "‹U›"}
-	unmark := strings.NewReplacer("‹L›", "", "‹A›", "", "‹U›", "")
+	marks := map[Kind]string{Local: "‹L›", Assigned: "‹A›", Unknown: "‹U›", EngineHost: "‹E›"}
+	unmark := strings.NewReplacer("‹L›", "", "‹A›", "", "‹U›", "", "‹E›", "")
 	wanted := func(number int) bool { return number == 8000 || number == 5432 }
 	expect := func(find func(string, Wanted) []Port, texts ...string) {
 		for _, want := range texts {
@@ -50,6 +50,7 @@ func TestKinds(t *testing.T) {
 		"ssh -L 9000:localhost:8000 prod; ssh -L localhost:‹L›8000:db:8000 prod",
 		"docker run -p 127.0.0.1:‹L›8000:8000 -e PORT=8000 api --bind 0.0.0.0:8000",
 		"sudo docker compose exec api curl localhost:8000 | curl -d@- localhost:‹L›8000",
+		"docker run -e A=host.docker.internal:‹E›8000 api; ssh far docker run -e A=host.docker.internal:8000 api",
 		"docker run --network=host curl localhost:‹L›8000",
 	)
 }

@@ -88,6 +88,9 @@ func (u *unit) attempt(ctx context.Context, reason string, ledger *proc.Ledger) 
 	err := u.executor().Execute(ctx, job, run.Signals)
 	streams.flush()
 	err = cmp.Or(err, streams.failed())
+	if err == nil && u.Services != nil {
+		err = u.Services.Confirm(ctx)
+	}
 	if u.Cleanup.IsZero() {
 		return err
 	}

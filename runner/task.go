@@ -98,6 +98,8 @@ type Holder interface {
 	// Hold returns once they are there. It calls lost if one fails or is stopped
 	// before release.
 	Hold(ctx context.Context, lost func(error)) (release func(), err error)
+	// Confirm follows a command that succeeded, and fails if what answered it may not have been the services.
+	Confirm(ctx context.Context) error
 }
 
 // A Guard stands between a task and those outside its run who use its outputs. It

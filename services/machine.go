@@ -116,7 +116,7 @@ func (s *state) hook(next phase, name HookName) []effect {
 
 func (s *state) spawn() []effect {
 	s.phase, s.Health, s.ReadyAt, s.Replacing = spawning, Unknown, time.Time{}, false
-	s.streak, s.lastProbe, s.portTaken, s.unproven, s.Killed = 0, "", false, false, ""
+	s.streak, s.lastProbe, s.portTaken, s.unproven, s.Killed, s.Stranger = 0, "", false, false, "", ""
 	s.generation++
 	return []effect{{kind: cancelWatch}, {kind: spawn}}
 }
@@ -211,7 +211,7 @@ func (s *state) probed(e event) []effect {
 	case s.phase == running && e.err != nil:
 		return s.probeFailed(e.err)
 	case s.phase == running:
-		s.unproven = false
+		s.unproven, s.Stranger = false, ""
 		s.streak = max(s.streak, 0) + 1
 		if s.streak >= s.spec.Check.ResetAfter {
 			s.Retries = 0
@@ -237,7 +237,10 @@ func (s *state) probeFailed(err error) []effect {
 	if s.spec.Check.IsZero() && !taken {
 		return nil // the process is ending, and its exit says how
 	}
-	s.streak = min(s.streak, 0) - 1
+	s.streak, s.Stranger = min(s.streak, 0)-1, ""
+	if taken {
+		s.Stranger = s.mask(err)
+	}
 	reason := "unhealthy: " + s.mask(err)
 	switch {
 	case taken && reason != s.LastError: // no passing fault, so it needs no streak

@@ -123,7 +123,7 @@ func (s *Service) Adopt(process Process, earlier Status) {
 // already counts as ready only if no stranger listens on its ports now.
 func (s *Service) Await(ctx context.Context, stage Stage, activity func(string)) error {
 	if stage == Ready || stage == Complete {
-		s.checkPorts()
+		_, _ = s.CheckPorts() // a stranger shows in the answer
 	}
 	w := &waiter{stage, make(chan error, 1), make(chan string, 1)}
 	s.do(func() {
@@ -151,21 +151,25 @@ func (s *Service) Await(ctx context.Context, stage Stage, activity func(string))
 	}
 }
 
-func (s *Service) checkPorts() {
+// CheckPorts looks for a stranger on the service's ports now, if it has a live process.
+// For one that is running, that counts as a failed check.
+func (s *Service) CheckPorts() (alive bool, err error) {
 	var process Process
+	var counts bool
 	result := event{kind: probed}
 	s.do(func() {
-		if s.state.phase == running {
-			process, result.generation = s.process, s.state.generation
+		if s.state.alive {
+			process, result.generation, counts = s.process, s.state.generation, s.state.phase == running
 		}
 	})
 	if process == nil {
-		return
+		return false, nil
 	}
 	result.err = process.CheckPorts()
-	if result.err != nil {
+	if result.err != nil && counts {
 		s.post(result)
 	}
+	return true, result.err
 }
 
 func (w *waiter) tell(activity string) {

@@ -49,6 +49,7 @@ type Status struct {
 
 	DataServer string `json:"data_server,omitempty"` // its name, if it is one; known once it is ready
 	Killed     string `json:"killed,omitempty"`      // the Exit.Killed of its last process
+	Stranger   string `json:"-"`                     // who has taken a port of it since it was ready
 }
 
 // A Stage is a point in a service's life that can be waited for.

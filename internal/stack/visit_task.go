@@ -49,6 +49,14 @@ func (h holder) Hold(ctx context.Context, lost func(error)) (release func(), err
 	return nil, err
 }
 
+func (h holder) Confirm(ctx context.Context) error {
+	needed := h.walk.plan.ServicesBehind(h.task)
+	if len(needed) == 0 {
+		return nil
+	}
+	return h.walk.session.client.CheckPorts(ctx, needed)
+}
+
 // onServices is a task's runner.Resolver, with the services that it needs in its
 // fingerprint, so that a test is never up to date over a changed server.
 type onServices struct {

@@ -156,6 +156,8 @@ func (s *supervisor) dispatch(ctx context.Context, r client.Request, progress fu
 		result.Arrival, err = s.ensure(ctx, r.Session, *r.Ensure, progress)
 	case r.Use != nil:
 		err = s.use(ctx, r.Session, *r.Use, progress)
+	case r.CheckPorts != nil:
+		err = s.checkPorts(r.CheckPorts)
 	case r.Prepared != nil:
 		s.post(machine.Mark{Session: r.Session, Task: r.Prepared.Task})
 	case r.Close:

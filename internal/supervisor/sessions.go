@@ -119,6 +119,23 @@ func (s *supervisor) use(ctx context.Context, session string, using client.Using
 	}
 }
 
+func (s *supervisor) checkPorts(names []string) error {
+	for _, name := range names {
+		m := s.findMember(name)
+		if m == nil {
+			continue
+		}
+		alive, err := m.CheckPorts()
+		if now := m.Snapshot(); !alive && now.State == services.Restarting {
+			err = m.host.FindStranger(now.Spec)
+		}
+		if err != nil {
+			return client.LostPort(name, err.Error())
+		}
+	}
+	return nil
+}
+
 func (s *supervisor) awaitForTask(ctx context.Context, session, name string, stage services.Stage, progress func(client.Progress)) (launch int, err error) {
 	if stage == 0 {
 		return 0, nil

@@ -55,6 +55,22 @@ func FindConflict(stack slots.Stack, numbers map[string]int, singleton string, u
 	return nil
 }
 
+// FindStranger gives the *Conflict for a process that is known not to be the stack's, on a port of
+// a service that waits to be relaunched.
+func (h *Host) FindStranger(spec *services.Spec) error {
+	for name, port := range spec.Ports {
+		if spec.IsUDP(name) {
+			continue
+		}
+		holder := ports.HolderOf(port)
+		id, err := proc.Identify(holder.PID)
+		if holder.PID != 0 && err == nil && !forwardsForEngine(holder) && serviceOf(h.site.Stack, id) != spec.Name && id.Alive() {
+			return portConflict(h.site.Stack, holder, port)
+		}
+	}
+	return nil
+}
+
 func busy(port int, udp bool) bool {
 	if udp {
 		return ports.BusyUDP(port)

@@ -81,6 +81,12 @@ func (c Client) Use(ctx context.Context, using Using, progress func(Progress)) e
 	return err
 }
 
+// CheckPorts gives a LostError if a stranger listens on a port of one of the services now.
+func (c Client) CheckPorts(ctx context.Context, names []string) error {
+	_, err := c.call(ctx, Request{CheckPorts: names}, nil)
+	return err
+}
+
 // Prepared leaves a Mark for a task.
 func (c Client) Prepared(ctx context.Context, task string) error {
 	_, err := c.call(ctx, Request{Prepared: &Mark{Task: task}}, nil)

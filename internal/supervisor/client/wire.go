@@ -32,17 +32,18 @@ type Envelope struct {
 type Request struct {
 	Session string `json:",omitempty"`
 
-	View     *ViewRequest   `json:",omitempty"`
-	Open     *Opening       `json:",omitempty"`
-	Ensure   *Ensure        `json:",omitempty"`
-	Use      *Using         `json:",omitempty"`
-	Prepared *Mark          `json:",omitempty"`
-	Close    bool           `json:",omitempty"`
-	Stop     *Stopping      `json:",omitempty"`
-	Down     *DownRequest   `json:",omitempty"`
-	Schedule *Deferral      `json:",omitempty"`
-	Reload   *ReloadRequest `json:",omitempty"`
-	Fetch    *FetchRequest  `json:",omitempty"`
+	View       *ViewRequest   `json:",omitempty"`
+	Open       *Opening       `json:",omitempty"`
+	Ensure     *Ensure        `json:",omitempty"`
+	Use        *Using         `json:",omitempty"`
+	CheckPorts []string       `json:",omitempty"` // the services
+	Prepared   *Mark          `json:",omitempty"`
+	Close      bool           `json:",omitempty"`
+	Stop       *Stopping      `json:",omitempty"`
+	Down       *DownRequest   `json:",omitempty"`
+	Schedule   *Deferral      `json:",omitempty"`
+	Reload     *ReloadRequest `json:",omitempty"`
+	Fetch      *FetchRequest  `json:",omitempty"`
 }
 
 // ViewRequest is the argument of Client.View.
@@ -121,6 +122,11 @@ type LostError struct {
 	Service   string
 	Cause     string // it follows the name, as in "was stopped"
 	LastLines string // of the service's output, each after a newline
+}
+
+// LostPort is the error for a service on whose port a stranger listens.
+func LostPort(service, stranger string) LostError {
+	return LostError{Service: service, Cause: "has lost its port: " + stranger}
 }
 
 func (e LostError) Error() string { return "its service " + e.Service + " " + e.Cause + e.LastLines }

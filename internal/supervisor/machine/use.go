@@ -66,6 +66,9 @@ func (s *State) loss(name string, user *session) (cause string, ended bool) {
 		return "was restarted by " + other.Command, false
 	}
 	svc := s.service(name)
+	if svc.Stranger != "" {
+		return client.LostPort(name, svc.Stranger).Cause, false
+	}
 	if svc.State.Active() || s.restarter(name) != nil {
 		return "", false
 	}

@@ -3,6 +3,7 @@ package runner
 import (
 	"io"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 
@@ -74,7 +75,13 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 func sameFile(a, b *os.File) bool {
 	first, firstErr := a.Stat()
 	second, err := b.Stat()
-	return firstErr == nil && err == nil && os.SameFile(first, second)
+	if firstErr != nil || err != nil {
+		return false
+	}
+	if runtime.GOOS == "windows" && !first.Mode().IsRegular() { // where SameFile takes any two pipes for one
+		return a.Fd() == b.Fd()
+	}
+	return os.SameFile(first, second)
 }
 
 // ownOutput ends a task whose output has nowhere to go, as writing to it directly would.

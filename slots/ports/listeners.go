@@ -33,7 +33,7 @@ func Listeners() ([]Listener, error) {
 	if CheapToList() {
 		return askKernel()
 	}
-	return readConnections()
+	return listSlowly()
 }
 
 func listenersOn(port int) ([]Listener, error) {
@@ -92,19 +92,4 @@ func connectionTable() ([]net.ConnectionStat, error) {
 	case <-time.After(lookupTimeout):
 		return nil, os.ErrDeadlineExceeded
 	}
-}
-
-func readConnections() (listeners []Listener, err error) {
-	connections, err := connectionTable()
-	for _, c := range connections {
-		if c.Status != "LISTEN" {
-			continue
-		}
-		address, err := netip.ParseAddr(c.Laddr.IP)
-		if err != nil { // macOS writes "*"
-			address = netip.IPv4Unspecified()
-		}
-		listeners = append(listeners, Listener{Address: netip.AddrPortFrom(address, uint16(c.Laddr.Port)), pid: int(c.Pid)})
-	}
-	return listeners, err
 }

@@ -22,7 +22,7 @@ func TestListenersAreFoundWithTheirHolder(t *testing.T) {
 		}
 	}
 	slices.Sort(want)
-	for name, list := range map[string]func() ([]Listener, error){"Listeners": Listeners, "readConnections": readConnections} {
+	for name, list := range map[string]func() ([]Listener, error){"Listeners": Listeners, "listSlowly": listSlowly} {
 		all, err := list()
 		var got []string
 		for l := range HeldBy([]int{os.Getpid()}, all) {
@@ -40,6 +40,20 @@ func TestListenersAreFoundWithTheirHolder(t *testing.T) {
 		slices.Sort(got)
 		if err != nil || len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%s found %d of %d, and %v", name, len(got), len(want), err)
+		}
+	}
+}
+
+func TestListenersHaveTheirAddresses(t *testing.T) {
+	for _, address := range []string{"127.0.0.1:0", "[::1]:0"} {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			continue // there may be no IPv6
+		}
+		defer listener.Close()
+		all, err := Listeners()
+		if !slices.ContainsFunc(all, func(l Listener) bool { return l.Address.String() == listener.Addr().String() }) {
+			t.Errorf("%v is not among %v: %v", listener.Addr(), all, err)
 		}
 	}
 }

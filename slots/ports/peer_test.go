@@ -3,10 +3,8 @@ package ports
 import (
 	"net"
 	"os"
-	"slices"
+	"runtime"
 	"testing"
-
-	psnet "github.com/shirou/gopsutil/v4/net"
 
 	"devctl/internal/testenv"
 )
@@ -26,15 +24,15 @@ func connectTo(t *testing.T, address string) (client, accepted net.Conn) {
 }
 
 func TestAPeerIsOwnOnlyWhileItsSocketIsOpen(t *testing.T) {
+	if os.Getenv("WINEPREFIX") != "" && runtime.GOOS == "windows" {
+		t.Skip("Wine gives no connection's pid")
+	}
 	inTable := func(conn net.Conn) bool {
 		return OwnProgram == peerInTable(plain(conn.RemoteAddr().(*net.TCPAddr).AddrPort()), plain(conn.LocalAddr().(*net.TCPAddr).AddrPort()))
 	}
 	for _, address := range []string{"127.0.0.1:0", "[::1]:0"} {
 		t.Run(address, func(t *testing.T) {
 			client, accepted := connectTo(t, address)
-			if table, _ := connectionTable(); !slices.ContainsFunc(table, func(c psnet.ConnectionStat) bool { return c.Pid > 0 }) {
-				t.Skip("this system's table names no process, as Wine's doesn't")
-			}
 			if !PeerIsOwn(accepted) || !inTable(accepted) {
 				t.Errorf("this very process: %t, and by the table %t", PeerIsOwn(accepted), inTable(accepted))
 			}

@@ -17,10 +17,12 @@ const errHeld = windows.ERROR_LOCK_VIOLATION
 const busyTimeout = 3 * time.Second
 
 // OpenShared opens a private file that others may remove while it is open. The
-// flag is os.O_RDONLY or os.O_RDWR, with or without os.O_CREATE.
+// flag is os.O_RDONLY, os.O_RDWR or os.O_WRONLY|os.O_APPEND, with or without os.O_CREATE.
 func OpenShared(path string, flag int) (*os.File, error) {
 	var access, disposition uint32 = windows.GENERIC_READ, windows.OPEN_EXISTING
-	if flag&os.O_RDWR != 0 {
+	if flag&os.O_APPEND != 0 { // with no right to write elsewhere, each write goes to the end
+		access |= windows.FILE_GENERIC_WRITE &^ windows.FILE_WRITE_DATA
+	} else if flag&os.O_RDWR != 0 {
 		access |= windows.GENERIC_WRITE
 	}
 	if flag&os.O_CREATE != 0 {

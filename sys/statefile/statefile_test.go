@@ -199,3 +199,24 @@ func TestRemoveAll(t *testing.T) {
 	_, err := os.Stat(outside)
 	check(t, err)
 }
+
+func TestSharedAppendsGoToTheEnd(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal")
+	var files [2]*os.File
+	for i := range files {
+		file, err := OpenShared(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer file.Close()
+		files[i] = file
+	}
+	for i, text := range []string{"a", "b", "c"} {
+		if _, err := files[i%2].WriteString(text); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := Read(path); string(got) != "abc" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}

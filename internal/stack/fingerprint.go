@@ -107,12 +107,10 @@ func (s *serviceVisitor) compare(ctx context.Context, commands int64, launch cli
 	}
 	var edited fresh.Changes
 	if c.sources != nil && look && (!holdsData || !c.sources.Inferred) {
-		files, err := v.surveys.take(*c.sources, commands)
-		if err != nil {
+		var sum fresh.Part
+		if sum, edited, err = s.sumUp(launch, *c.sources, commands); err != nil {
 			return c, fmt.Errorf("cannot read its sources: %w", err)
 		}
-		var sum fresh.Part
-		sum, edited = s.sumUp(launch, c.sources.Root, files)
 		add(sum)
 	}
 	if !c.running {
@@ -148,17 +146,25 @@ func (s *serviceVisitor) stillUnset(ctx context.Context, launch client.Service, 
 // sumUp gives the part that stands for the service's files, and names those that
 // differ from the launch's. If only the service itself has changed any, the part
 // is the launch's own.
-func (s *serviceVisitor) sumUp(launch client.Service, root string, files *survey) (fresh.Part, fresh.Changes) {
+func (s *serviceVisitor) sumUp(launch client.Service, sources fresh.Selection, commands int64) (fresh.Part, fresh.Changes, error) {
+	w := s.visitors.walk
+	site := keeper.Site{Stack: w.stack.Stack, Service: s.Name}
+	if s.policy == client.IfStale && w.restart != nil && launch.State.Active() {
+		// One edit settles it, and the spawn looks at all the files anyway.
+		if edited := host.SourceChangesAmong(site, launch.Process, sources.Root, w.restart.Changed); len(edited) > 0 {
+			return fresh.NewPart(services.SourcesPart, "edited"), edited, nil
+		}
+	}
+	files, err := s.visitors.surveys.take(sources, commands)
 	launched, _ := fresh.Find(launch.Fingerprint.Sources, services.SourcesPart)
-	if launched == files.sum || !launch.State.Active() {
-		return files.sum, nil
+	if err != nil || launched == files.sum || !launch.State.Active() {
+		return files.sum, nil, err
 	}
-	site := keeper.Site{Stack: s.visitors.walk.stack.Stack, Service: s.Name}
-	edited, known := host.SourceChanges(site, launch.Fingerprint, launch.Process, root, files.files)
+	edited, known := host.SourceChanges(site, launch.Fingerprint, launch.Process, sources.Root, files.files)
 	if known && len(edited) == 0 {
-		return launched, nil
+		return launched, nil, nil
 	}
-	return files.sum, edited
+	return files.sum, edited, nil
 }
 
 // identity sums up what a launch runs, for the fingerprints of the tasks that use it.

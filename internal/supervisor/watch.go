@@ -71,7 +71,7 @@ func (s *supervisor) restartOnChange(ctx, jobs context.Context, m *member, spec 
 
 // restartFor runs the job that replaces a member if it is stale, and reports how that went.
 func (s *supervisor) restartFor(ctx context.Context, m *member, changed []string) error {
-	job := client.Job{Reason: client.Trigger(s.stack.Root, changed), Replace: client.IfStale}
+	job := client.Job{Reason: client.Trigger(s.stack.Root, changed), Replace: client.IfStale, Changed: changed}
 	s.post(machine.RestartEnded{Service: m.name}) // what went wrong before was about older files
 	m.note(job.Reason)
 	m.orders.flush() // it may have yet to be given its first spec

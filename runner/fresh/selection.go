@@ -46,6 +46,26 @@ func (s Store) Survey(selection Selection) ([]Part, error) {
 	return files, err
 }
 
+// Recheck looks again at some of a survey's files, named by absolute paths. It returns
+// them as they were and as they are, and passes over paths that the survey lacks.
+func Recheck(root string, surveyed []Part, paths []string) (before, now []Part, err error) {
+	var names []string
+	for _, path := range paths {
+		name, _ := filepath.Rel(root, path)
+		if part, ok := Find(surveyed, filepath.ToSlash(name)); ok {
+			before = With(before, part)
+		}
+	}
+	for _, part := range before {
+		names = append(names, part.Path)
+	}
+	entries, err := glob.StatAll(root, names, nil)
+	if err == nil {
+		now, _, err = digestFiles(root, entries, before, time.Now())
+	}
+	return before, now, err
+}
+
 // SaveFiles stores the result of a survey.
 func SaveFiles(path string, files []Part) error {
 	return statefile.Write(path, stamp{Fingerprint: Fingerprint{Sources: files}}.encode())

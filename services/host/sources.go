@@ -100,17 +100,31 @@ func SourceChanges(site keeper.Site, launch fresh.Fingerprint, process keeper.Re
 	if sum, _ := fresh.Find(launch.Sources, services.SourcesPart); sum != fresh.Fold(services.SourcesPart, spawned) {
 		return nil, false
 	}
+	return othersChanges(site, process, root, spawned, files), true
+}
+
+// SourceChangesAmong is SourceChanges for a few files, given by absolute paths. It
+// is quick however many there are in all, and can show only that the service is stale.
+func SourceChangesAmong(site keeper.Site, process keeper.Record, root string, paths []string) fresh.Changes {
+	spawned, files, err := fresh.Recheck(root, fresh.LoadFiles(sourcesPath(site)), paths)
+	if err != nil {
+		return nil
+	}
+	return othersChanges(site, process, root, spawned, files)
+}
+
+func othersChanges(site keeper.Site, process keeper.Record, root string, spawned, files []fresh.Part) fresh.Changes {
 	open := writes.Open(process.Keeper)
 	if process.Container != nil {
 		open = nil // its paths are the container's
 	}
 	written, _ := statefile.Load[ownWrites](writesPath(site), ownWritesVersion) // without it, none is known
-	changes = fresh.Compare(fresh.Fingerprint{Sources: spawned}, fresh.Fingerprint{Sources: files})
+	changes := fresh.Compare(fresh.Fingerprint{Sources: spawned}, fresh.Fingerprint{Sources: files})
 	return slices.DeleteFunc(changes, func(change fresh.Change) bool {
 		path := glob.Join(root, change.Name)
 		file, exists := fresh.Find(files, change.Name)
 		return exists && (open[path] || written.Files[path] == file.Stat)
-	}), true
+	})
 }
 
 const ownWritesVersion = 1

@@ -45,14 +45,18 @@ func (s *sieve) sift(changed []string) []string {
 		return changed
 	}
 	before := s.listed
+	known := func(path string) bool {
+		return before[path] || slices.ContainsFunc(s.named, func(m *glob.Matcher) bool { return m.Match(path) })
+	}
+	if len(changed) < maxChanged && !slices.ContainsFunc(changed, func(path string) bool { return !known(path) }) {
+		return changed // the usual save needs no new list
+	}
 	now, err := s.list()
 	if err != nil {
 		return changed
 	}
 	s.listed = now
-	kept := slices.DeleteFunc(slices.Clone(changed), func(path string) bool {
-		return !before[path] && !now[path] && !slices.ContainsFunc(s.named, func(m *glob.Matcher) bool { return m.Match(path) })
-	})
+	kept := slices.DeleteFunc(slices.Clone(changed), func(path string) bool { return !known(path) && !now[path] })
 	// A burst names only its first files, and a folder that moves stands for all in it.
 	if len(kept) == 0 && (len(changed) >= maxChanged || !maps.Equal(before, now)) {
 		return changed

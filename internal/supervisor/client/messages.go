@@ -160,6 +160,7 @@ type Job struct {
 	Reason   string
 	// Replace is Always for a restart, and Keep for a wake. A watch only prompts the question.
 	Replace   Replace
+	Changed   []string          // the paths that prompted it
 	Overrides map[string]string // for a wake; a restart keeps those of the launch
 }
 

@@ -124,7 +124,6 @@ type Arrival struct {
 	Restart     string            // why it was stale
 	Fingerprint fresh.Fingerprint // of the launch, once it had reached the stage
 	Status      services.Status   // at that same moment
-	Unset       map[string]string // that of the launch that was reused
 }
 
 // A Using holds services for as long as a task runs.

@@ -69,7 +69,7 @@ func (w *ensuring) advance(s *State, request Request) (Answer, bool) {
 	case svc.gone():
 		s.launch(svc, w.Spec, cmp.Or(w.arrival.Restart, w.Reason, "started by "+c.Command))
 	case svc.State == services.Running:
-		w.arrival.Reused, w.arrival.Unset = true, svc.spec.Unset
+		w.arrival.Reused = true
 	case svc.State == services.Restarting && w.Replace != client.Keep:
 		s.orderStart(svc, w.Spec) // this cuts a backoff short
 	}

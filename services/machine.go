@@ -318,6 +318,9 @@ func (s *state) ended(exit Exit) []effect {
 		return s.shutDown()
 	case s.spec.Restart.relaunches(exit.Failure()):
 		return s.retry(reason)
+	case s.spec.MayFinish && !exit.Failure():
+		s.wanted, s.Finished, s.LastError = false, true, ""
+		return append([]effect{noting("finished")}, s.shutDown()...)
 	}
 	s.cleanExit = !exit.Failure()
 	if s.cleanExit && !s.Complete {

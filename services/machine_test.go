@@ -289,3 +289,15 @@ func TestRandomEventsKeepTheInvariants(t *testing.T) {
 		t.Errorf("only the phases %v were reached", reached)
 	}
 }
+
+func TestAServiceThatMayFinishMeetsItsWaitsOnlyByEndingWell(t *testing.T) {
+	spec := defaultSpec(OnFailure)
+	spec.MayFinish, spec.Restart.MaxRetries = true, 0
+	for events, met := range map[string]bool{"exit0": true, "probeOK exit0": true, "exit1": false, "stop exit0": false} {
+		var s state
+		feed(&s, spec, "start spawnOK "+events+" hookOK", 0)
+		if over, err := s.answer(Complete); !over || (err == nil) != met || s.Finished != met {
+			t.Errorf("after %s the answer is %v, %v", events, over, err)
+		}
+	}
+}

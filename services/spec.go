@@ -33,6 +33,7 @@ type Spec struct {
 	Singleton      string
 	Check          Check
 	StartupTimeout time.Duration
+	MayFinish      bool // a clean exit meets every wait for its start
 	Shutdown       Shutdown
 	Restart        Restart
 	Hooks          map[HookName]Hook

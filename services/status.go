@@ -44,6 +44,7 @@ type Status struct {
 	LastError  string    `json:"last_error"`
 	Complete   bool      `json:"complete"`            // this launch's start hooks have all run
 	Replacing  bool      `json:"replacing,omitempty"` // the process has been given up on, and a relaunch is due
+	Finished   bool      `json:"finished,omitempty"`  // it has ended by itself, as Spec.MayFinish lets it
 	LaunchedAt time.Time `json:"launched_at,omitzero"`
 	ReadyAt    time.Time `json:"ready_at,omitzero"`
 
@@ -129,6 +130,8 @@ func (s *state) answer(stage Stage) (over bool, err error) {
 		return s.phase == idle, nil
 	case !s.wanted && s.phase != idle:
 		return false, nil
+	case s.Finished:
+		return true, nil
 	case !s.wanted && s.failedAt == 0:
 		return true, ErrStopped
 	case !s.wanted && stage < s.failedAt:

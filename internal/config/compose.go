@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -49,31 +50,69 @@ func (s *Scope) ImportedSecrets() []string {
 	return s.Imported.result.Secrets
 }
 
+// report adds a problem with the value at a place. If that is from a Compose file, it
+// blocks its service and leaves the rest of the config usable.
+func (l *loader) report(at Place, problem Problem) {
+	name := composeServiceAt(at)
+	if name == "" {
+		l.add(problem)
+		return
+	}
+	blocks := at.Scope.Imported.result.Blocks
+	file, _ := filepath.Rel(at.Scope.Dir, filepath.Join(l.Root, problem.File))
+	position := imports.Position{File: filepath.ToSlash(file), Line: problem.Line, Column: problem.Column}
+	blocks[name] = append(blocks[name], imports.Block{Position: position, Cause: problem.Cause, Fix: problem.Fix})
+}
+
+// composeServiceAt names the Compose service that gave the value at a place, or gives "".
+// A clash of ports or a cycle is never one service's own.
+func composeServiceAt(at Place) string {
+	if at.Scope.Imported == nil {
+		return ""
+	}
+	path := at.path()
+	if len(path) < 3 || path[0] != "services" && path[0] != "tasks" || path[2] == "ports" || path[2] == "dependencies" {
+		return ""
+	}
+	_, isCompose := at.Scope.Imported.result.Blocks[path[1]]
+	if f, _ := at.locate(); !isCompose || f.origins == nil {
+		return ""
+	}
+	return path[1]
+}
+
 // blockNodes gives each imported node the reasons that it can't start, less those that it waives.
-func (l *loader) blockNodes(scope *Scope, blocks map[string][]imports.Block) {
-	for name, all := range blocks {
-		node := l.Node(scope.Prefix + name)
-		if node == nil {
+func (l *loader) blockNodes() {
+	for _, scope := range l.Scopes {
+		if scope.Imported == nil {
 			continue
 		}
-		table := "services"
-		if l.Tasks[node.Name] != nil {
-			table = "tasks"
+		for name, blocks := range scope.Imported.result.Blocks {
+			if node := l.Node(scope.Prefix + name); node != nil {
+				l.blockNode(node, name, blocks)
+			}
 		}
-		for _, block := range all {
-			if block.Key != "" && slices.Contains(node.Waive, block.Key) {
-				continue
-			}
-			problem := l.problemAt(scope, block.Position)
-			problem.Cause, problem.Fix = block.Cause, block.Fix
-			if block.Key != "" && block.Fix == "" {
-				problem.Fix = fmt.Sprintf("to go without that, set %s.%q.waive = [%q] in %s", table, name, block.Key, localName)
-			}
-			node.Blocks = append(node.Blocks, problem)
-			if node.Enabled {
-				problem.Cause = node.Name + " can't start: " + problem.Cause
-				l.Notes = append(l.Notes, problem)
-			}
+	}
+}
+
+func (l *loader) blockNode(node *Node, name string, blocks []imports.Block) {
+	table := "services"
+	if l.Tasks[node.Name] != nil {
+		table = "tasks"
+	}
+	for _, block := range blocks {
+		if block.Key != "" && slices.Contains(node.Waive, block.Key) {
+			continue
+		}
+		problem := l.problemAt(node.Place.Scope, block.Position)
+		problem.Cause, problem.Fix = block.Cause, block.Fix
+		if block.Key != "" && block.Fix == "" {
+			problem.Fix = fmt.Sprintf("to go without that, set %s.%q.waive = [%q] in %s", table, name, block.Key, localName)
+		}
+		node.Blocks = append(node.Blocks, problem)
+		if node.Enabled {
+			problem.Cause = node.Name + " can't start: " + problem.Cause
+			l.Notes = append(l.Notes, problem)
 		}
 	}
 }

@@ -2,8 +2,11 @@ package config
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"devctl/sys/glob"
 )
 
 // A Delegate says that a task's command calls another task runner, which gets the
@@ -12,10 +15,17 @@ type Delegate struct {
 	Tool       string   `key:"tool" enum:"make,just,task" doc:"Whose way to pass params. The task then takes any name=value, and sees none as a variable."`
 	Positional []string `key:"positional" doc:"The params that just takes by position, in order."`
 	Computed   []string `key:"computed" doc:"Those of them whose defaults only just can work out."`
+	FromCwd    bool     `key:"from_cwd" doc:"Calls just or Task where devctl was called, if that is inside dir and the task has no sources or outputs."`
 }
 
 // Delegates reports whether a task has a delegate.
 func (t *Task) Delegates() bool { return t.Delegate.Tool != "" }
+
+// ParamNames lists a task's params: those that go by position in their order, then the rest by name.
+func (t *Task) ParamNames() []string {
+	named := slices.DeleteFunc(Keys(t.Params), func(name string) bool { return slices.Contains(t.Delegate.Positional, name) })
+	return slices.Concat(t.Delegate.Positional, named)
+}
 
 // Takes reports whether a task can be given a param.
 func (t *Task) Takes(param string) bool {
@@ -45,6 +55,16 @@ func (t *Task) Delegated(argv []string, params map[string]string, hasArgs bool) 
 		assignments = append(assignments, "--")
 	}
 	return slices.Concat(argv, assignments), nil
+}
+
+// CalledFrom gives the folder and the argv for a delegating task whose own are dir and argv, when devctl was called in cwd.
+func (t *Task) CalledFrom(cwd, dir string, argv []string) (string, []string) {
+	flag := slices.IndexFunc(argv, func(word string) bool { return word == "--justfile" || word == "--taskfile" })
+	relative, _ := filepath.Rel(dir, cwd)
+	if !t.Delegate.FromCwd || flag < 0 || flag == len(argv)-1 || !filepath.IsLocal(relative) || len(t.Sources)+len(t.Outputs) > 0 {
+		return dir, argv
+	}
+	return cwd, slices.Concat(argv[:flag+1], []string{glob.Join(dir, argv[flag+1])}, argv[flag+2:])
 }
 
 // escape keeps the tool from expanding a value.

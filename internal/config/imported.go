@@ -100,6 +100,9 @@ func (l *loader) withImports(scope *Scope, own map[string]any, names []string) m
 	for _, kind := range []string{"tasks", "services"} {
 		for name := range subtable(own, kind) {
 			reconcile(subtable(table, kind, name), subtable(own, kind, name))
+			if subtable(own, kind, name)["command"] != nil {
+				delete(result.ToolCalls, name)
+			}
 		}
 	}
 	l.merge(Place{Scope: scope}, table, own, reflect.TypeFor[document]())
@@ -167,7 +170,7 @@ func (l *loader) importRequest(scope *Scope, own map[string]any, names []string)
 				if shifted := subtable(own, table, name, "ports", port); shifted != nil {
 					raw = shifted["port"]
 				}
-				if number, fixed := raw.(int64); fixed {
+				if number, fixed := raw.(int64); fixed && subtable(own, table, name)["enabled"] != false {
 					request.Ports[int(number)] = true
 				}
 			}
@@ -202,7 +205,11 @@ func (l *loader) finishImports(scope *Scope, discovered bool) {
 			node.Imported = digests
 		}
 	}
-	l.blockNodes(scope, result.Blocks)
+	for name := range result.ToolCalls {
+		if node := l.Node(scope.Prefix + name); node != nil {
+			node.CallsTool = true
+		}
+	}
 	if result.Workspace != nil {
 		l.includeWorkspace(scope, result.Workspace)
 	}

@@ -72,7 +72,6 @@ func TestAComposeProfileKeepsTheOtherServices(t *testing.T) {
 
 func TestMistakesAroundImportsAreLocated(t *testing.T) {
 	for want, fs := range map[string]files{
-		"compose.yaml:4:5: services.db.container.memory":  {"compose.yaml": "services:\n  db:\n    image: a\n    mem_limit: lots\n"},
 		"Procfile:2:1: shell syntax error":                {"Procfile": "a: b\nc: if true; then\n"},
 		"web/package.json:2:17: this is not JSON":         {"package.json": `{"workspaces": ["web"]}`, "web/package.json": "{\n\"scripts\": {\"é\" x"},
 		`devctl.toml:2:28: tasks.test depends on "bd"`:    {"Makefile": "test:", FileName: "imports = ['Makefile']\ntasks.test.dependencies = ['bd']"},

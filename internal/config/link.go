@@ -306,6 +306,12 @@ func (l *loader) linkProfiles() {
 		for i := range profile.Services {
 			l.resolveService(at.Key("services").Index(i), &profile.Services[i])
 		}
+		for i := range profile.Tasks {
+			at, task := at.Key("tasks").Index(i), &profile.Tasks[i]
+			if l.resolve(at, func() string { return at.String() + " names" }, task) && l.Tasks[*task] == nil {
+				l.fail(at, fmt.Sprintf("%s names %q, which is not a task", at, *task), "")
+			}
+		}
 		byFullName := make(map[string]Env, len(profile.ServiceEnv))
 		for service, env := range profile.ServiceEnv {
 			l.resolveService(at.Key("service_env", service), &service)

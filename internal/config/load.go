@@ -93,6 +93,7 @@ func (l *loader) finish() (*Config, error) {
 		l.link()
 		l.check()
 		l.dropSharedAliases()
+		l.blockNodes()
 	}
 	if len(l.problems) == 0 {
 		return l.Config, nil
@@ -115,14 +116,14 @@ func (l *loader) add(p Problem) {
 // fail reports the value at a place, unless it has been rejected already. fix may be "".
 func (l *loader) fail(at Place, cause, fix string) {
 	if !l.full() && !l.isRejected(at) {
-		l.add(at.Problem(cause).WithFix(fix))
+		l.report(at, at.Problem(cause).WithFix(fix))
 	}
 }
 
 // failKey is fail for the key of the value.
 func (l *loader) failKey(at Place, cause, fix string) {
 	if !l.full() && !l.isRejected(at) {
-		l.add(at.keyProblem(cause).WithFix(fix))
+		l.report(at, at.keyProblem(cause).WithFix(fix))
 	}
 }
 

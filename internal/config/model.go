@@ -80,6 +80,8 @@ type Node struct {
 	Place Place
 	// Imported has digests of what it runs in imported files, by their names.
 	Imported map[string]string
+	// CallsTool is set if an import made its command, a call of a tool that reads .env itself, or chooses not to.
+	CallsTool bool
 	// Blocks are the reasons, in imported files, that it can't start.
 	Blocks Problems
 
@@ -220,6 +222,7 @@ type Health struct {
 type Startup struct {
 	Timeout        time.Duration `key:"timeout_seconds" default:"30" doc:"From the spawn until it must be ready."`
 	WaitForHealthy bool          `key:"wait_for_healthy" counts:"no" default:"true" doc:"False lets up return before it is ready, unless something in the plan needs it."`
+	MayFinish      bool          `key:"may_finish" doc:"Ending with status 0 counts as ready, and is no loss. Imports set it for a Compose container that may be a one-off job."`
 }
 
 // Shutdown says how to stop a service.
@@ -318,6 +321,7 @@ type Ulimit struct {
 // A Profile is a named part of the stack.
 type Profile struct {
 	Services   []string       `key:"services" doc:"Its members. Other services stay remote unless named. Unset: all."`
+	Tasks      []string       `key:"tasks" doc:"Tasks that a bare up runs too."`
 	Env        Env            `key:"env" doc:"Variables over every node's own."`
 	ServiceEnv map[string]Env `key:"service_env" doc:"A service's name to variables over those."`
 }

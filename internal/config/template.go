@@ -127,7 +127,7 @@ func (t *Text) scan(l *loader, at Place, s *scanner) bool {
 	*t = Text{Place: at, Raw: s.text, Parts: s.parts(0)}
 	for _, bad := range s.flaws {
 		if !l.full() {
-			l.add(at.ProblemAt(bad.offset, bad.cause).WithFix(bad.fix))
+			l.report(at, at.ProblemAt(bad.offset, bad.cause).WithFix(bad.fix))
 		}
 	}
 	for ref := range t.Refs() {

@@ -162,7 +162,7 @@ func (c *Command) decode(l *loader, at Place, raw any) {
 			return
 		}
 		if bad, ok := errors.AsType[*shell.SyntaxError](c.Shape().Check()); ok && !l.full() {
-			l.add(at.ProblemAt(bad.Offset, fmt.Sprintf("shell syntax error in %s: %s", at, bad.Message)))
+			l.report(at, at.ProblemAt(bad.Offset, fmt.Sprintf("shell syntax error in %s: %s", at, bad.Message)))
 		}
 	case []any:
 		c.Argv = make([]Text, len(raw))

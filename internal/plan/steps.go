@@ -122,6 +122,7 @@ func (b *builder) orderSteps() (shared []succession) {
 		placed := maps.Clone(needed)
 		claims := map[string]int{} // how many of a node's dependents are the sequence's own
 		b.countNeeds(seq.owner, claims)
+		begun := false // an earlier step has something to do after the dependencies
 		for i, step := range seq.steps {
 			last := b.lastNodes(step)
 			if len(last) == 0 {
@@ -140,6 +141,8 @@ func (b *builder) orderSteps() (shared []succession) {
 					b.countNeeds(node, claims)
 				}
 				switch {
+				case needed[node] && named[node] && begun: // a contradiction, which the cycle will show
+					firm = append(firm, succession{node, previous})
 				case needed[node] || len(previous) == 0:
 				case named[node] || own:
 					firm = append(firm, succession{node, previous})
@@ -149,7 +152,7 @@ func (b *builder) orderSteps() (shared []succession) {
 				placed[node] = true
 			}
 			if slices.ContainsFunc(last, func(node string) bool { return !needed[node] }) {
-				previous = last
+				previous, begun = last, true
 			}
 		}
 	}

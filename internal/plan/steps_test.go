@@ -49,6 +49,7 @@ tidy = { steps = ["lint"], cleanup = "x" }
 tag = { steps = ["clean"], command = "tag ${vars.version}" }
 show = "echo ${vars.version}"
 pair.dependencies = ["tag", "show"]
+undone = { dependencies = ["test"], steps = ["clean", "gen"] }
 `
 
 func TestStepsOrderWhatTheyBringIn(t *testing.T) {
@@ -69,6 +70,13 @@ func TestStepsOrderWhatTheyBringIn(t *testing.T) {
 func TestContradictingStepsShowTheCycle(t *testing.T) {
 	_, err := plan.New(t.Context(), load(t, stepped, ""), plan.Request{Groups: [][]plan.Goal{{{Name: "twice"}}}})
 	if problems := config.ProblemsIn(err); len(problems) != 1 || problems[0].Line != 15 || !strings.Contains(problems[0].Cause, "clean -> gen -> clean") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAStepThatADependencyHasRunAlreadyIsAContradiction(t *testing.T) {
+	_, err := plan.New(t.Context(), load(t, stepped, ""), plan.Request{Groups: [][]plan.Goal{{{Name: "undone"}}}})
+	if err == nil || !strings.Contains(err.Error(), "orders contradict") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -150,6 +158,13 @@ func (m *model) demands() (pairs [][2]string) {
 			for _, node := range closure(step...) {
 				if !slices.Contains(needed, node) && (slices.Contains(step, node) || !without.Has(node)) {
 					for _, before := range earlier {
+						pairs = append(pairs, [2]string{node, before})
+					}
+				}
+			}
+			for _, node := range step {
+				for _, before := range earlier {
+					if slices.Contains(needed, node) && !slices.Contains(needed, before) {
 						pairs = append(pairs, [2]string{node, before})
 					}
 				}

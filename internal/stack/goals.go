@@ -160,7 +160,7 @@ func serviceNamed(cfg *config.Config, word, verb string) (string, error) {
 	return name, err
 }
 
-// serviceGoals gives the services named, else the profile's, else every enabled one.
+// serviceGoals gives the services named, else the profile's with its tasks, else every enabled one.
 func serviceGoals(resolver *resolve.Resolver, words []string) ([]plan.Goal, error) {
 	var goals []plan.Goal
 	for _, word := range words {
@@ -177,6 +177,9 @@ func serviceGoals(resolver *resolve.Resolver, words []string) ([]plan.Goal, erro
 		if resolver.Config().Services[name].Enabled && resolver.InProfile(name) {
 			goals = append(goals, plan.Goal{Name: name})
 		}
+	}
+	for _, name := range resolver.ProfileTasks() {
+		goals = append(goals, plan.Goal{Name: name})
 	}
 	return goals, nil
 }

@@ -114,7 +114,7 @@ func listedTask(cfg *config.Config, task *config.Task) Listed {
 	entry := listed(cfg, &task.Node)
 	entry.Interactive, entry.Confirm, entry.Params = task.Interactive, task.Confirm, task.Defaults()
 	entry.Platforms, entry.Elsewhere = task.OnlyFor(), task.Elsewhere() != ""
-	for _, name := range config.Keys(task.Params) {
+	for _, name := range task.ParamNames() {
 		param := task.Params[name]
 		entry.Params[name] = redact.Value(name, string(param.Default))
 		detail := ListedParam{

@@ -50,7 +50,7 @@ func (s *Stack) Plan(ctx context.Context, words []string) (*Preview, error) {
 	if len(words) == 0 {
 		goals, _ = serviceGoals(resolver, nil)
 	}
-	if !slices.ContainsFunc(goals, func(goal plan.Goal) bool { return resolver.Config().Tasks[goal.Name] != nil }) {
+	if len(words) == 0 || !slices.ContainsFunc(goals, func(goal plan.Goal) bool { return resolver.Config().Tasks[goal.Name] != nil }) {
 		groups = [][]plan.Goal{goals} // as `up` does, all at once
 	}
 	return s.previewWith(ctx, resolver, groups, walkOptions{dry: true, lazy: len(words) == 0})

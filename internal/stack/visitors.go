@@ -150,7 +150,7 @@ func (v *visitors) addLosses(walked error, view client.View) error {
 	}
 	for _, name := range v.walk.plan.ServiceNames() {
 		service := view.Services[name]
-		if v.services[name].arrived && !service.State.Active() && !told[name] {
+		if v.services[name].arrived && !service.State.Active() && !service.Finished && !told[name] {
 			ending := fmt.Errorf("it started, but then %s; see `devctl logs %s`", cmp.Or(service.LastError, "was stopped"), name)
 			report.Failures = append(report.Failures, runner.Failure{Node: name, Kind: runner.TaskNode, Err: ending})
 		}

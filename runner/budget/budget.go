@@ -75,8 +75,10 @@ func (s *Share) Take(ctx context.Context, task string, waiting func(holders []st
 			return release, nil
 		}
 		if waiting != nil && time.Since(began) > patience {
-			waiting(s.holders())
-			waiting = nil
+			if holders, named := s.holders(); named {
+				waiting(holders)
+				waiting = nil
+			}
 		}
 		select {
 		case <-s.own:
@@ -108,6 +110,7 @@ func (s *Share) trySlots(task string) (release func()) {
 		note := fmt.Appendf(nil, "%.80s (pid %d)\n", task, os.Getpid())
 		_, _ = slot.holder.WriteAt(note, 0) // it is only for messages, which read its first line
 		return func() {
+			_, _ = slot.holder.WriteAt([]byte("\n"), 0)
 			statefile.Unhold(slot.lock)
 			slot.taken.Store(false)
 		}
@@ -131,12 +134,19 @@ func (s *Share) open(i int) *slot {
 	return &slot{lock: lock, holder: holder}
 }
 
-func (s *Share) holders() (tasks []string) {
+// holders lists the other runs' tasks. named is false while one has taken a slot and
+// has yet to say who it is, or has just given it back.
+func (s *Share) holders() (tasks []string, named bool) {
 	for i, slot := range s.slots {
-		if text, err := statefile.Read(s.path(i, ".holder")); err == nil && !slot.taken.Load() {
-			task, _, _ := strings.Cut(string(text), "\n")
-			tasks = append(tasks, task)
+		if slot.taken.Load() {
+			continue
 		}
+		text, _ := statefile.Read(s.path(i, ".holder"))
+		task, _, _ := strings.Cut(string(text), "\n")
+		if task == "" {
+			return nil, false
+		}
+		tasks = append(tasks, task)
 	}
-	return tasks
+	return tasks, true
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"devctl/sys/statefile"
 )
 
 func TestRunsShareTheSlotsAndEachHasOneOfItsOwn(t *testing.T) {
@@ -42,5 +44,19 @@ func TestRunsShareTheSlotsAndEachHasOneOfItsOwn(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	if _, err := second.Take(ctx, "cancelled", func([]string) { cancel() }); !errors.Is(err, context.Canceled) {
 		t.Errorf("with no slot free, the error is %v", err)
+	}
+}
+
+func TestASlotIsNeverPutDownToItsLastHolder(t *testing.T) {
+	dir := t.TempDir()
+	first, second := Join(dir, 1), Join(dir, 1)
+	defer first.Close()
+	defer second.Close()
+	first.trySlots("earlier")()
+	if !statefile.TryHold(first.slots[0].lock) || second.trySlots("late") != nil {
+		t.Fatal("the slot is not first's")
+	}
+	if holders, named := second.holders(); named {
+		t.Errorf("before its holder has written a name, it is put down to %q", holders)
 	}
 }

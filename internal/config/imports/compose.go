@@ -72,7 +72,7 @@ func (c *compose) declare() {
 		}
 	}
 	for _, settings := range all {
-		if settings.get("image") == nil && settings.get("build") == nil {
+		if settings.get("image") == nil && settings.get("build") == nil && settings.get("extends") == nil {
 			c.note(settings.origin, "%s is left out: it has no image and no build", settings.key)
 			continue
 		}
@@ -81,6 +81,7 @@ func (c *compose) declare() {
 			kind = Task
 		}
 		s := &composed{compose: c, node: c.add(kind, settings.key, settings.origin), settings: settings, used: map[*value]bool{}}
+		s.isContainer = true
 		c.services, c.byName[settings.key] = append(c.services, s), s
 		s.readProfiles()
 	}

@@ -1,6 +1,7 @@
 package imports
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ func (s *composed) block(block Block) {
 // blockFlaws reports the variables that v can't do without, and lacks.
 func (s *composed) blockFlaws(v *value) {
 	if flaw, found := s.flaws[v.origin]; found {
-		flaw.Position = v.position()
+		flaw.Position = cmp.Or(flaw.Position, v.position())
 		s.block(flaw)
 	}
 	for _, item := range v.items {

@@ -110,12 +110,19 @@ func (s *composed) dependOn(dependency *value) {
 		return
 	case optional && len(target.profiles) > 0 && !slices.Contains(target.profiles, "default"):
 		return
+	case target.reaches(s.node):
+		s.refuse(dependency.origin, "depends_on", "it depends on %s, which depends on it", dependency.key)
+		return
+	}
+	condition := cmp.Or(s.text(dependency.get("condition")), "service_started")
+	if !slices.Contains([]string{"service_started", "service_healthy", "service_completed_successfully"}, condition) {
+		s.refuse(dependency.get("condition").origin, "", "%q is no condition", condition)
 	}
 	need := need{node: target.node}
 	if target.kind == Service {
 		need.noRestart = s.kind == Service && !s.isTrue(dependency.get("restart"))
 		// Any other is devctl's own: until it is ready, by whatever check it has.
-		if cmp.Or(s.text(dependency.get("condition")), "service_started") == "service_started" {
+		if condition == "service_started" {
 			need.condition = "service_started"
 		}
 	}

@@ -2,6 +2,7 @@ package imports
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"os"
 	"path"
@@ -121,7 +122,10 @@ func (c *compose) loadAll(names []string, folder string, vars variables) (whole 
 		services := file.get("services").each()
 		extended := make([]*value, len(services))
 		for i, settings := range services {
-			if extended[i], err = c.extended(file, settings, vars, 0); err != nil {
+			extended[i], err = c.extended(file, settings, vars, 0)
+			if flaw, located := errors.AsType[Error](err); located {
+				extended[i], c.flaws[settings.get("extends").origin] = settings, Block{Position: flaw.Position, Cause: flaw.Cause}
+			} else if err != nil {
 				return nil, err
 			}
 		}

@@ -30,7 +30,9 @@ func (s *composed) publish() {
 			if port.udp { // TCP and UDP may share a number
 				claim = -claim
 			}
-			if port.host != 0 && !s.claimPort(claim) {
+			// If the TOML adds to this service, a port that it has may be this very one.
+			elsewhere := s.request.Ports[claim] && s.request.Own[s.name] == ""
+			if port.host != 0 && (elsewhere || !s.claimPort(claim)) {
 				s.note(item.origin, "%s gets any free port, since another service has %d", s.name, port.host)
 				port.host = 0
 			}

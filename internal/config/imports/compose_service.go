@@ -31,6 +31,7 @@ func (s *composed) convert() {
 		s.setSeconds("shutdown.grace_seconds", s.take("stop_grace_period"))
 		s.setFlag("tty", s.take("tty"))
 		s.develop()
+		s.allowFinishing()
 	} else {
 		s.comment = "Others wait for this container to complete, so it is a task."
 	}
@@ -39,6 +40,18 @@ func (s *composed) convert() {
 	}
 	s.take("deploy", "restart_policy")
 	s.setList("requires.env", slices.Compact(slices.Sorted(slices.Values(s.required))))
+}
+
+// allowFinishing is for a container that may be a job, such as one that fills a bucket:
+// nothing about it says that it stays up, and Compose doesn't mind if it ends.
+func (s *composed) allowFinishing() {
+	policy := s.entry("restart.policy")
+	serves := s.entry("ports") != nil || s.entry("health.command") != nil || s.settings.get("expose") != nil
+	// A database's image is also used for its client.
+	serves = serves || s.isDataServer() && s.entry("command") == nil && s.entry("container.entrypoint") == nil
+	if !serves && (policy == nil || policy.value != quote("always")) {
+		s.set("startup.may_finish", "true")
+	}
 }
 
 func (s *composed) setFlag(key string, v *value) {

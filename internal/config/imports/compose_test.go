@@ -44,6 +44,46 @@ func TestWhatCannotBeCarriedBlocksItsServiceAlone(t *testing.T) {
 	}
 }
 
+func TestABadValueBlocksItsServiceAlone(t *testing.T) {
+	for _, setting := range []string{
+		"mem_limit: lots", "stop_signal: SIGNONE", "shm_size: big", "platform: any", "hostname: a b", "ulimits: {none: 4}",
+		"tmpfs: [here]", "labels: {devctl.x: 1}", "extends: ghost", "extends: {file: ghost.yaml, service: a}", "depends_on: [a]",
+		"depends_on: {b: {condition: fine}}", "healthcheck: {test: x, retries: 1.5}",
+	} {
+		resolver := resolverFor(t, folder(t, "compose.yaml", "services:\n  b: {image: b}\n  a:\n    image: a\n    "+setting), nil)
+		if err := resolver.Check(resolve.Target{Name: "a"}); err == nil || !strings.HasPrefix(err.Error(), "compose.yaml:5:") {
+			t.Errorf("with %s: got %v", setting, err)
+		}
+		testenv.Must(t, resolver.Check(resolve.Target{Name: "b"}))
+	}
+	dir := folder(t, "compose.yaml", "services: {a: {image: a}}", "devctl.local.toml", "services.a.container.memory = 'lots'")
+	if _, err := config.LoadFor(t.Context(), dir, nil); err == nil {
+		t.Error("the same mistake in the TOML is no error")
+	}
+}
+
+func TestAJobRunsWithItsProfileThoughWhatAwaitsItDoesNot(t *testing.T) {
+	cfg := resolverFor(t, folder(t, "compose.yaml", `
+services:
+  queue: {image: q, ports: [9092]}
+  topics: {image: q, depends_on: [queue]}
+  app: {image: a, profiles: [app], depends_on: {topics: {condition: service_completed_successfully}}}`), nil).Config()
+	if bare, app := cfg.Profiles["default"].Tasks, cfg.Profiles["app"].Tasks; !slices.Equal(bare, []string{"topics"}) || len(app) > 0 {
+		t.Errorf("the profiles add %q and %q", bare, app)
+	}
+	if cfg.Services["queue"].Startup.MayFinish || !cfg.Services["app"].Startup.MayFinish {
+		t.Error("only a container with no port may be a job")
+	}
+}
+
+func TestTwoFoldersMayPublishOnePort(t *testing.T) {
+	const file = "services: {db: {image: x, ports: ['5432:5432']}}"
+	cfg := resolverFor(t, folder(t, config.FileName, "include = {a = 'a', b = 'b'}", "a/compose.yaml", file, "b/compose.yaml", file), nil).Config()
+	if a, b := cfg.Services["a:db"].Ports["pg"].Number, cfg.Services["b:db"].Ports["pg"].Number; a != 5432 || b != config.Auto {
+		t.Errorf("the ports are %d and %d", a, b)
+	}
+}
+
 func TestKeysCarryOverWithoutANote(t *testing.T) {
 	cfg := resolverFor(t, folder(t, "compose.yaml", `
 version: "3.9"

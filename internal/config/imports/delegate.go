@@ -1,6 +1,7 @@
 package imports
 
 import (
+	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -37,6 +38,7 @@ type taskFile struct {
 	*importer
 	recipes []*recipe
 	digests map[string]string
+	usesCwd bool // a recipe may ask where its tool was called
 }
 
 func (im *importer) newTaskFile() *taskFile {
@@ -47,6 +49,9 @@ func (im *importer) newTaskFile() *taskFile {
 func (f *taskFile) load(name string) (string, error) {
 	text, err := f.readBytes(name)
 	f.digests[name] = digest(text)
+	for _, word := range []string{"invocation_dir", "no-cd", "USER_WORKING_DIR"} {
+		f.usesCwd = f.usesCwd || bytes.Contains(text, []byte(word))
+	}
 	return strings.ToValidUTF8(string(text), "\ufffd"), err
 }
 
@@ -63,8 +68,11 @@ func (f *taskFile) delegate(argv ...string) (nodes []*node) {
 		} else {
 			n = f.add(Task, r.name, r.at)
 		}
-		n.otherNames, n.hidden = r.aliases, f.digests
+		n.otherNames, n.hidden, n.callsTool = r.aliases, f.digests, true
 		r.describe(n, argv)
+		if f.usesCwd && argv[0] != "make" {
+			n.set("delegate.from_cwd", "true")
+		}
 		nodes = append(nodes, n)
 	}
 	return nodes

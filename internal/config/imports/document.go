@@ -40,6 +40,8 @@ type node struct {
 	profiles   []string          // it is in these alone; with none, in all
 	hidden     map[string]string // as in Result
 	blocks     []Block
+
+	isContainer, callsTool bool // as in Result
 }
 
 // A need is a dependency.
@@ -180,15 +182,33 @@ func (d *document) profileLines() (lines []string) {
 				n.reach(reached)
 			}
 		}
-		var members []string
+		// A Compose job runs with its profile, though what waits for it is in another.
+		var members, jobs []string
+		for _, n := range d.nodes {
+			if n.isJob() && !reached[n] && (slices.Contains(n.profiles, name) || len(n.profiles) == 0) {
+				jobs = append(jobs, n.name)
+				n.reach(reached)
+			}
+		}
 		for _, n := range d.nodes {
 			if reached[n] && n.kind == Service {
 				members = append(members, n.name)
 			}
 		}
 		lines = append(lines, "", "[profiles."+key(name)+"]", "services = "+array(members))
+		if len(jobs) > 0 {
+			lines = append(lines, "tasks = "+array(jobs))
+		}
 	}
 	return lines
+}
+
+func (n *node) isJob() bool { return n.kind == Task && n.isContainer }
+
+func (n *node) reaches(goal *node) bool {
+	reached := map[*node]bool{}
+	n.reach(reached)
+	return reached[goal]
 }
 
 func (n *node) reach(reached map[*node]bool) {

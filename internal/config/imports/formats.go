@@ -38,7 +38,7 @@ func formats() []format {
 }
 
 func composeNames() []string {
-	return []string{"compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"}
+	return []string{"compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"}
 }
 
 func taskfileNames() []string {

@@ -55,7 +55,9 @@ type Result struct {
 	// Hidden holds, for each task or service, digests of what decides its result and
 	// is not in Text, such as a recipe, by the name of the file.
 	Hidden map[string]map[string]string
-	// Blocks holds, for each task or service, what keeps it from starting.
+	// ToolCalls names the tasks and services that call make, just, Task or a package manager.
+	ToolCalls map[string]bool
+	// Blocks has an entry for each Compose service, with what keeps it from starting.
 	Blocks map[string][]Block
 	// Secrets are the secret values of variables that Text may hold.
 	Secrets []string
@@ -133,7 +135,7 @@ func Read(request Request) (*Result, error) {
 	}
 	result := &Result{
 		Notes: im.sortedNotes(), Hidden: map[string]map[string]string{},
-		Blocks: map[string][]Block{}, Secrets: slices.Compact(slices.Sorted(slices.Values(im.secrets))),
+		ToolCalls: map[string]bool{}, Blocks: map[string][]Block{}, Secrets: slices.Compact(slices.Sorted(slices.Values(im.secrets))),
 		Watch: im.watched(), Translated: im.translated, Workspace: im.workspace,
 	}
 	var owners []owner
@@ -142,8 +144,11 @@ func Read(request Request) (*Result, error) {
 		result.Lines = append(result.Lines, cmp.Or(owner.at, origin{file: request.Files[0]}).position())
 	}
 	for _, n := range im.nodes {
-		if n.blocks != nil {
+		if n.isContainer {
 			result.Blocks[n.name] = n.blocks
+		}
+		if n.callsTool {
+			result.ToolCalls[n.name] = true
 		}
 		if n.hidden != nil {
 			result.Hidden[n.name] = n.hidden

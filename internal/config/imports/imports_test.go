@@ -156,7 +156,6 @@ func TestAFileThatCannotBeReadNamesItsCause(t *testing.T) {
 		{"compose.yaml", "services:\n  a: *b\n", "compose.yaml:2:6: the alias *b has no anchor"},
 		{"compose.yaml", "services: [a]\n", "compose.yaml:1:1: services must be a mapping"},
 		{"compose.yaml", "- a\n", "compose.yaml:1:1: a Compose file must be a mapping"},
-		{"compose.yaml", "services:\n  a: {extends: a}\n", `compose.yaml:2:7: "a" extends itself`},
 		{"compose.yaml", doubling, "more than 100000 values"},
 		{"compose.yaml", "a: " + strings.Repeat("[", 5000), "nested more than 100 deep"},
 		{"package.json", "{\n\"scripts\": {\"a\": \"b\",}\n}", "package.json:2:22: this is not JSON"},

@@ -147,7 +147,7 @@ func (p *npmPackage) addScript(kind Kind, script *value) *node {
 	} else {
 		n = p.add(kind, script.key, script.origin)
 	}
-	n.needs = slices.Clone(p.install)
+	n.needs, n.callsTool = slices.Clone(p.install), true
 	n.hidden = map[string]string{path.Join(p.folder, ManifestName): digest([]byte(p.reach(script.key)))}
 	n.set("description", quote(summary(script.text)))
 	n.set("requires.commands", array([]string{p.manager}))

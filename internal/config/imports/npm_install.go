@@ -57,7 +57,7 @@ func (p *npmPackage) addInstall(workspace *Workspace) *node {
 		sources = append(sources, pnpmWorkspace)
 	}
 	n := p.define(Task, p.manager+":install", p.origin)
-	n.otherNames = []string{"install"}
+	n.otherNames, n.callsTool = []string{"install"}, true
 	n.set("description", quote("Install the packages"))
 	if p.manager == "bun" { // which keeps no record of its own
 		n.set("command", quote("bun install && cp "+state+" "+p.installMark()))

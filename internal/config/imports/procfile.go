@@ -15,6 +15,7 @@ const procfilePort = 5001
 // A process is a line of a Procfile that stays up.
 type process struct {
 	*node
+	command string
 	port    int  // the one that its command spells out, or 0
 	listens bool // it is known to, so it is ready once it does
 }
@@ -66,6 +67,7 @@ func newProcess(n *node, command string) process {
 	case n.name == "web" || isServer: // another's port may be one that it connects to
 		command, p.port = liftPort(command)
 	}
+	p.command = command
 	p.listens = usesPort(command) || n.name == "web" && !slices.Contains(words, "build")
 	n.set("command", quote(command))
 	if p.listens && !usesPort(command) {
@@ -79,7 +81,12 @@ func newProcess(n *node, command string) process {
 func (im *importer) assignPorts(processes []process, first int) {
 	rank := func(p process) int { return slices.Index([]bool{p.port != 0, p.name == "web", p.listens, true}, true) }
 	slices.SortStableFunc(processes, func(a, b process) int { return rank(a) - rank(b) })
-	for _, p := range processes {
+	web := slices.IndexFunc(processes, func(p process) bool { return p.name == "web" })
+	for i, p := range processes {
+		// A worker is given web's port to write its address, and not to listen.
+		if web >= 0 && i != web && p.port != 0 && p.port == processes[web].port && fallbackPort(p.command) == 0 {
+			p.borrowPort(processes[web])
+		}
 		if p.port == 0 {
 			p.port = im.freePort(first)
 			first = p.port
@@ -89,6 +96,11 @@ func (im *importer) assignPorts(processes []process, first int) {
 			p.set("health", "false")
 		}
 	}
+}
+
+func (p *process) borrowPort(owner process) {
+	p.port, p.listens = 0, false
+	p.set("command", quote(strings.ReplaceAll(p.command, "$PORT", "${services."+owner.name+".port}")))
 }
 
 func isProcfile(name string) bool {

@@ -2,10 +2,15 @@ package imports_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"devctl/internal/config"
+	"devctl/internal/plan/resolve"
+	"devctl/internal/testenv"
+	"devctl/slots"
+	"devctl/sys/env"
 )
 
 // services sums up each service of a folder, as "name port command".
@@ -68,5 +73,47 @@ func TestEveryProcessHasAPortOfItsOwn(t *testing.T) {
 		if got := services(t, "Procfile", procfile); got != want {
 			t.Errorf("%s\n gives %s\n want  %s", procfile, got, want)
 		}
+	}
+}
+
+func TestAToolGetsFromDotenvOnlyWhatItCannotKnow(t *testing.T) {
+	dir := folder(t, "package.json", `{"scripts": {"test": "jest", "lint": "x"}}`, "compose.yaml", "services: {db: {image: x, ports: ['25432:5432']}}",
+		".env", "MODE=dev\nDB_URL=postgres://localhost:25432/dev", "devctl.local.toml", "tasks.lint.command = 'y'")
+	first := resolverFor(t, dir, nil)
+	inputs := first.Inputs()
+	inputs.Claim = func() (slots.Claim, error) {
+		return slots.Claim{Slot: 1, Ports: map[string]map[string]int{"db": {"pg": 25532}}}, nil
+	}
+	for _, c := range []struct {
+		resolver   *resolve.Resolver
+		task, want string
+	}{
+		{first, "test", " "},
+		{resolve.New(first.Config(), inputs), "test", " postgres://localhost:25532/dev"},
+		{first, "lint", "dev postgres://localhost:25432/dev"},
+	} {
+		environment, err := c.resolver.Environment(t.Context(), resolve.Preview, resolve.Target{Name: c.task})
+		testenv.Must(t, err)
+		if got := environment.Pairs.Get("MODE") + " " + environment.Pairs.Get("DB_URL"); got != c.want {
+			t.Errorf("%s gets %q, want %q", c.task, got, c.want)
+		}
+	}
+}
+
+func TestABrokenDotenvIsNamedUnlessItIsTheToolsOwn(t *testing.T) {
+	program := testenv.Program(t, "make")
+	resolver := resolverFor(t, folder(t, "Makefile", "include .env\ntest:", ".env", "A ?= 1",
+		"devctl.local.toml", "tasks.own = {command = 'make', requires.commands = ['make']}"), env.List{"PATH=" + filepath.Dir(program)})
+	testenv.Must(t, resolver.Check(resolve.Target{Name: "test"}))
+	if err := resolver.Check(resolve.Target{Name: "own"}); len(config.ProblemsIn(err)) != 1 {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAProcessThatRepeatsWebsPortDoesNotListenOnIt(t *testing.T) {
+	cfg := resolverFor(t, folder(t, "Procfile", "jobs: PORT=3000 work\nweb: PORT=3000 puma\nfeed: PORT=4000 node ."), nil).Config()
+	jobs, web, feed := cfg.Services["jobs"], cfg.Services["web"], cfg.Services["feed"]
+	if !jobs.Health.Off || jobs.Command.Script.Raw != "PORT=${services.web.port} work" || web.Ports["http"].Number != 3000 || feed.Health.Off || feed.Ports["http"].Number != 4000 {
+		t.Errorf("jobs is %q, with %+v", jobs.Command.Script.Raw, jobs.Health)
 	}
 }

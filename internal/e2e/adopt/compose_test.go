@@ -34,6 +34,10 @@ services:
     <<: *box
     command: sleep 600
     ports: ["@P1@:9229"]
+  fill:
+    <<: *box
+    command: sh -c 'echo filled > /made/filled'
+    volumes: ["./made:/made"]
 volumes:
   data: { name: fixed }
 `
@@ -44,7 +48,7 @@ func TestASecondComposeStackComesUp(t *testing.T) {
 		p.Env = append(p.Env, engine.Env...)
 		p.Write("compose.yaml", twoCopies)
 		p.Write(".env", "BOX="+engine.Image+"\nWORD=one\nAPI_TOKEN=hunter2\n")
-		p.Write("devctl.local.toml", "services.deaf.health.port_wait_seconds = 0.2\nservices.web.sources = []")
+		p.Write("devctl.local.toml", "services.deaf.health.port_wait_seconds = 0.2\nservices.web.sources = []\ntasks.check = { command = 'fixture await made/filled', dependencies = ['fill'] }")
 
 		p.OK("up")
 		testenv.Has(t, p.Read("made/dev"), "WORD=one")
@@ -52,6 +56,8 @@ func TestASecondComposeStackComesUp(t *testing.T) {
 		p.Write(".env", "BOX="+engine.Image+"\nWORD=two\n")
 		p.OK("up")
 		testenv.Has(t, p.Read("made/dev"), "WORD=two")
+
+		p.OK("run", "check")
 
 		p.Env = append(p.Env, "MODE=second")
 		p.OK("up", "--instance", "b")

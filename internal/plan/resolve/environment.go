@@ -76,7 +76,7 @@ func (r *Resolver) HostEnvironment(ctx context.Context, node string) (*Environme
 // other such task in its scope.
 func (e *evaluation) addsNothing() bool {
 	task := e.config.Tasks[e.target.Name]
-	return task != nil && task.Container == nil && len(task.Env)+len(task.EnvFiles)+len(task.EnvFrom)+len(task.Path)+len(task.Params)+len(task.UnsetEnv) == 0 && !e.config.ComputesVars() &&
+	return task != nil && task.Container == nil && !task.CallsTool && len(task.Env)+len(task.EnvFiles)+len(task.EnvFrom)+len(task.Path)+len(task.Params)+len(task.UnsetEnv) == 0 && !e.config.ComputesVars() &&
 		len(e.target.Overrides)+len(e.target.Params)+len(e.config.Recipes) == 0 && task.Each == "" && len(task.Sources)+len(task.Outputs) == 0
 }
 
@@ -115,6 +115,9 @@ func (e *evaluation) resolveAll(hook config.Env) (*Environment, error) {
 		if d.err != nil {
 			failure = cmp.Or(failure, d.err)
 			continue
+		}
+		if d.toolsOwn && len(d.moves) == 0 && !e.describing {
+			continue // only a port that has moved is more than the tool can know
 		}
 		v := Variable{Name: d.name, Value: d.value, Origin: d.origin, Moves: sortedMoves(d.moves), tainted: d.secret}
 		v.Inherited = d.source == fromCaller && d.below == nil
@@ -193,7 +196,10 @@ func (r *Resolver) Check(target Target) error {
 	}
 	if needs := e.node.Requires; len(needs.Env)+len(needs.Commands)+len(needs.Files) > 0 || needs.Identity != "" {
 		// First, since a variable that is required is likely to be used as well.
-		environment, _ := e.environment(nil)
+		environment, err := e.environment(nil)
+		if err != nil && len(environment.Pairs) == 0 {
+			return err // nothing could be resolved, PATH included
+		}
 		if len(e.node.EnvFrom) > 0 {
 			needs.Env = nil // its plugins may set them
 		}

@@ -43,6 +43,7 @@ type definition struct {
 	err       error
 	expanding bool
 	listed    bool // it is a param, or in one of the node's own env_files
+	toolsOwn  bool // it is in a dotenv file that is left to the node's tool
 	unmoved   bool // value is as the config has it, and evaluate has yet to move its ports
 	spelled   bool // value is a number that the config spells out, and has not been moved
 	moves     []Move
@@ -203,20 +204,34 @@ func (e *evaluation) addDotenvFiles() error {
 	}
 	for i, path := range paths {
 		file, err := e.config.Dotenv(path)
-		if err != nil {
-			return err
+		var values map[string]string
+		if err == nil {
+			use := dotenvUse{strings.Join(paths[:i+1], "\x00"), e.mode == symbolic}
+			values, err = e.parsed.get(use, func() (map[string]string, error) { return e.parseDotenv(file) })
 		}
-		use := dotenvUse{strings.Join(paths[:i+1], "\x00"), e.mode == symbolic}
-		values, err := e.parsed.get(use, func() (map[string]string, error) { return e.parseDotenv(file) })
-		if err != nil {
+		toolsOwn := i < shared && e.leavesToTool(path)
+		// It may be in the tool's own syntax, and with no port to move there is no need to read it.
+		if err != nil && (!toolsOwn || len(e.shifting()) > 0) {
 			return err
 		}
 		e.addValues(values, fromDotenv, file.Name)
 		for name := range values {
-			e.definitions[env.Fold(name)].listed = i >= shared
+			d := e.definitions[env.Fold(name)]
+			d.listed, d.toolsOwn = i >= shared, toolsOwn && !slices.Contains(e.node.Requires.Env, name)
 		}
 	}
 	return nil
+}
+
+// leavesToTool reports whether a shared dotenv file is for the node's tool to read or not. Tools
+// let a variable that is set win over all their files, so .env would hide .env.test or .env.production.
+func (e *evaluation) leavesToTool(path string) bool {
+	if e.node == nil || !e.node.CallsTool || e.config.DotenvSource(path) != path {
+		return false
+	}
+	return slices.ContainsFunc(e.scopes(), func(scope *config.Scope) bool {
+		return scope.EnvFiles == nil && slices.Contains(scope.DotenvFiles(""), path)
+	})
 }
 
 func (e *evaluation) parseDotenv(file config.Dotenv) (map[string]string, error) {

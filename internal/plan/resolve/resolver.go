@@ -86,6 +86,11 @@ func (r *Resolver) InProfile(service string) bool {
 	return members == nil || slices.Contains(members, service) && r.config.Services[service].Enabled
 }
 
+// ProfileTasks lists the enabled tasks that the profile adds to a bare up.
+func (r *Resolver) ProfileTasks() []string {
+	return slices.DeleteFunc(slices.Clone(r.profile().Tasks), func(name string) bool { return !r.config.Tasks[name].Enabled })
+}
+
 // A Mode says how far resolving may go.
 type Mode uint8
 

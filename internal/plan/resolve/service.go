@@ -35,6 +35,7 @@ func (r *Resolver) Service(ctx context.Context, mode Mode, target Target) (*serv
 	spec := &services.Spec{
 		Name: declared.Name, Dir: declared.WorkDir(), TTY: declared.TTY, Singleton: declared.Singleton,
 		StartupTimeout: declared.Startup.Timeout,
+		MayFinish:      declared.Startup.MayFinish,
 		UDP:            declared.UDPPorts(),
 		Shutdown:       shutdownOf(declared.Shutdown),
 		Restart:        services.Restart{Policy: services.Policy(declared.Restart.Effective()), MaxRetries: int(declared.Restart.MaxRetries), Backoff: declared.Restart.Backoff},
@@ -156,7 +157,7 @@ func (e *evaluation) fillDefaultCheck(check *services.Check) {
 		health, usual := e.service.Health, config.DefaultService()
 		check.FromImage = &services.OpenTimings{
 			Interval: health.Interval == usual.Health.Interval, Timeout: health.Timeout == usual.Health.Timeout,
-			UnhealthyAfter: health.UnhealthyThreshold == usual.Health.UnhealthyThreshold, Startup: e.service.Startup == usual.Startup,
+			UnhealthyAfter: health.UnhealthyThreshold == usual.Health.UnhealthyThreshold, Startup: e.service.Startup.Timeout == usual.Startup.Timeout,
 		}
 	}
 }

@@ -47,6 +47,7 @@ func (e *evaluation) script(environment *Environment) (_ *runner.Script, err err
 		if task.Command.Argv, err = declared.Delegated(task.Command.Argv, target.Params, target.HasArgs); err != nil {
 			return nil, err
 		}
+		task.Dir, task.Command.Argv = declared.CalledFrom(e.in.Cwd, task.Dir, task.Command.Argv)
 	}
 	task.Locks = locksOf(declared)
 	if task.Cleanup, err = e.command(declared.Cleanup); err != nil {

@@ -69,7 +69,7 @@ func (s *State) loss(name string, user *session) (cause string, ended bool) {
 	if svc.Stranger != "" {
 		return client.LostPort(name, svc.Stranger).Cause, false
 	}
-	if svc.State.Active() || s.restarter(name) != nil {
+	if svc.State.Active() || svc.Finished || s.restarter(name) != nil {
 		return "", false
 	}
 	return cmp.Or(svc.LastError, stopped), svc.LastError != ""

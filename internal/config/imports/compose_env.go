@@ -104,8 +104,12 @@ func (s *composed) envFiles() map[string]bool {
 				values[name], spelled[name] = value, true
 			}
 		default:
-			kept = append(kept, name)
-			s.readEnvFile(name, values, spelled)
+			err := s.readEnvFile(name, values, spelled)
+			if err != nil && !s.request.saved {
+				s.block(Block{Position: item.position(), Key: "env_file", Cause: "its env_file has a mistake: " + err.Error(), Fix: "mend that line"})
+			} else {
+				kept = append(kept, name)
+			}
 		}
 	}
 	s.setList("env_files", kept)
@@ -120,9 +124,12 @@ func (s *composed) envFiles() map[string]bool {
 
 // readEnvFile adds a dotenv file to values. It marks those that use other variables
 // as spelled, since Compose looks for those in another order than devctl does.
-func (s *composed) readEnvFile(name string, values map[string]string, spelled map[string]bool) {
-	file, _ := s.dotenvFile(name) // its launch reports a bad one, and so does `validate`
-	read, _ := file.Values(func(name string) (string, bool) {
+func (s *composed) readEnvFile(name string, values map[string]string, spelled map[string]bool) error {
+	file, err := s.dotenvFile(name)
+	if err != nil {
+		return err
+	}
+	read, err := file.Values(func(name string) (string, bool) {
 		if value, set := s.lookupIn(s.vars)(name); set {
 			return value, true
 		} else if own := s.variable(name); own.is(scalar) {
@@ -135,6 +142,7 @@ func (s *composed) readEnvFile(name string, values map[string]string, spelled ma
 	for name, value := range read {
 		values[name], spelled[name] = value, own[name] != value
 	}
+	return err
 }
 
 // rawValues reads an env_file whose format is raw: each line is NAME=value, as it stands.

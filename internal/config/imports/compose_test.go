@@ -48,9 +48,9 @@ func TestABadValueBlocksItsServiceAlone(t *testing.T) {
 	for _, setting := range []string{
 		"mem_limit: lots", "stop_signal: SIGNONE", "shm_size: big", "platform: any", "hostname: a b", "ulimits: {none: 4}",
 		"tmpfs: [here]", "labels: {devctl.x: 1}", "extends: ghost", "extends: {file: ghost.yaml, service: a}", "depends_on: [a]",
-		"depends_on: {b: {condition: fine}}", "healthcheck: {test: x, retries: 1.5}",
+		"depends_on: {b: {condition: fine}}", "healthcheck: {test: x, retries: 1.5}", "env_file: bad.env",
 	} {
-		resolver := resolverFor(t, folder(t, "compose.yaml", "services:\n  b: {image: b}\n  a:\n    image: a\n    "+setting), nil)
+		resolver := resolverFor(t, folder(t, "bad.env", "A='", "compose.yaml", "services:\n  b: {image: b}\n  a:\n    image: a\n    "+setting), nil)
 		if err := resolver.Check(resolve.Target{Name: "a"}); err == nil || !strings.HasPrefix(err.Error(), "compose.yaml:5:") {
 			t.Errorf("with %s: got %v", setting, err)
 		}

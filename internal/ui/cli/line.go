@@ -82,7 +82,7 @@ func commandIndex(all []*command, args []string) int {
 		name := strings.TrimLeft(args[i], "-")
 		// Whether -n has a value depends on the command, which is yet to come.
 		hasValue := func(c *command) bool { return takesValue(flagNamed(c.flags, name)) }
-		if flagNamed(common, name) != nil || i+1 < len(args) && commandNamed(all, args[i+1]) == nil && slices.ContainsFunc(all, hasValue) {
+		if takesValue(flagNamed(common, name)) || i+1 < len(args) && commandNamed(all, args[i+1]) == nil && slices.ContainsFunc(all, hasValue) {
 			i++
 		}
 	}

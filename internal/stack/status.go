@@ -59,6 +59,7 @@ type ServiceStatus struct {
 	Ports           map[string]int  `json:"ports"`
 	URL             string          `json:"url,omitempty"`
 	BrowserURL      string          `json:"browser_url,omitempty"` // at the gateway, else at the proxy, else URL
+	DataServer      bool            `json:"data_server,omitempty"` // a database or the like, whose URL may be no web page
 	Lazy            bool            `json:"lazy,omitempty"`
 	Restarts        int             `json:"restarts"`
 	RestartRequired bool            `json:"restart_required"`
@@ -197,6 +198,7 @@ func (s *Stack) describeWithClaim(resolver *resolve.Resolver, view client.View, 
 			}
 			service.Orphan, service.Changed = true, nil
 		}
+		service.DataServer = view.Services[name].DataServer != "" || declared[name] != nil && resolve.IsDataServer(declared[name])
 		service.BrowserURL = service.URL
 		if resolver != nil && view.Services[name].DataServer == "" {
 			service.BrowserURL = cmp.Or(entrances.URL(resolver.Config(), name), service.URL)

@@ -43,6 +43,7 @@ func stored(t *testing.T, p *testenv.Project) string {
 func TestRedisGetsTimeToSave(t *testing.T) {
 	p, ask := newRedis(t, "", "--rdb-key-save-delay 300000", "true")
 	p.OK("up")
+	testenv.Has(t, p.OK("status"), p.Expand(" localhost:@P0@\n")) // not a link
 	ask("set", "key", "value")
 	p.OK("stop")
 	testenv.Has(t, p.OK("logs"), "waiting up to 60s for Redis to save its data", "DB saved on disk")

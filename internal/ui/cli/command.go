@@ -65,7 +65,7 @@ func commonFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "directory", Aliases: []string{"C"}, Usage: "work in `DIR`"},
 		&cli.StringFlag{Name: "instance", Usage: "use the stack called `NAME`, with its own ports and data"},
-		&cli.StringFlag{Name: "profile", Usage: "clip the services to those of `PROFILE`"},
+		&cli.StringFlag{Name: "profile", Usage: "start only the services of `PROFILE`"},
 		&cli.BoolFlag{Name: "standalone", Usage: "use the nearest devctl.toml alone, though an outer one includes it"},
 	}
 }

@@ -104,7 +104,7 @@ func showAddresses(file *os.File, status *stack.Status) error {
 	var rows []display.Row
 	for _, service := range status.Services {
 		if service.State.Active() || service.State == stack.Waiting {
-			rows = append(rows, display.Row{display.Bold.Of(service.Name), stateCell(service), display.Cyan.Of(service.BrowserURL), display.Dim.Of(otherAddresses(service))})
+			rows = append(rows, display.Row{display.Bold.Of(service.Name), stateCell(service), display.Cyan.Of(mainAddress(service)), display.Dim.Of(otherAddresses(service))})
 		}
 	}
 	if status.Proxy != "" && len(rows) > 0 {

@@ -66,7 +66,7 @@ func showStatus(c *call, s *stack.Stack, status *stack.Status) error {
 		}
 		rows = append(rows, display.Row{
 			display.Text(service.Name), stateCell(service), healthCell(service), display.Text(pid), display.Text(uptime),
-			display.Text(strconv.Itoa(service.Restarts)), display.Text(strings.TrimSpace(service.BrowserURL + " " + otherAddresses(service))),
+			display.Text(strconv.Itoa(service.Restarts)), display.Text(strings.TrimSpace(mainAddress(service) + " " + otherAddresses(service))),
 		})
 	}
 	if len(status.Services) > 0 {
@@ -138,9 +138,17 @@ func healthCell(service stack.ServiceStatus) display.Cell {
 	return display.Dim.Of("-")
 }
 
-// otherAddresses lists what a service's BrowserURL doesn't show.
+// mainAddress is a service's BrowserURL, but offers no link to a database.
+func mainAddress(service stack.ServiceStatus) string {
+	if _, web := service.Ports["http"]; service.DataServer && !web {
+		return strings.TrimPrefix(service.URL, "http://")
+	}
+	return service.BrowserURL
+}
+
+// otherAddresses lists what a service's mainAddress doesn't show.
 func otherAddresses(service stack.ServiceStatus) string {
-	if service.BrowserURL == service.URL {
+	if strings.HasSuffix(service.URL, mainAddress(service)) {
 		return otherPorts(service)
 	}
 	return strings.TrimSpace(service.URL + " " + otherPorts(service))

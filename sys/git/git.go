@@ -2,10 +2,12 @@
 package git
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"devctl/sys/env"
 )
@@ -70,6 +72,19 @@ func InCheckout(dir string) bool {
 // Ignores reports whether git ignores a file, which it then doesn't track.
 func Ignores(dir, file string) bool {
 	return Command(dir, "check-ignore", "-q", "--", file).Run() == nil
+}
+
+// HeadAt gives the commit, abbreviated, that was checked out in dir at some time,
+// or "" if git's log of that doesn't go back so far.
+func HeadAt(dir string, when time.Time) string {
+	var warning strings.Builder
+	cmd := Command(dir, "rev-parse", "--short=12", fmt.Sprintf("HEAD@{%d}", when.Unix()))
+	cmd.Stderr = &warning
+	commit, err := cmd.Output()
+	if err != nil || warning.Len() > 0 { // git warns, and gives the oldest that it has
+		return ""
+	}
+	return strings.TrimSpace(string(commit))
 }
 
 // MainCheckout gives the top of the linked worktree that dir is in, and that of the

@@ -1,0 +1,1 @@
+document.body.append("first edition: ", await (await fetch("/api/port")).text());

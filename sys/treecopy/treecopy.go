@@ -12,8 +12,23 @@ import (
 )
 
 // Copy copies what is in the folder from into to, which may exist. It follows no
-// symlink, and leaves out sockets, pipes and devices.
+// symlink, and leaves out sockets, pipes and devices. A link with an absolute path
+// into from leads into to, or the copy's server would write to the original.
 func Copy(ctx context.Context, from, to string) error {
+	resolved, err := filepath.EvalSymlinks(from)
+	if err != nil {
+		return err
+	}
+	return tree{[]string{from, resolved}, to}.copy(ctx, from, to)
+}
+
+// A tree is one copy.
+type tree struct {
+	sources []string // the ways to spell its top folder
+	target  string
+}
+
+func (t tree) copy(ctx context.Context, from, to string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -23,11 +38,11 @@ func Copy(ctx context.Context, from, to string) error {
 	}
 	switch {
 	case info.IsDir():
-		err = copyFolder(ctx, from, to)
+		err = t.copyFolder(ctx, from, to)
 	case info.Mode().IsRegular():
 		err = copyFile(from, to)
 	case info.Mode()&fs.ModeSymlink != 0:
-		return copyLink(from, to, info)
+		return t.copyLink(from, to, info)
 	default:
 		return nil
 	}
@@ -38,13 +53,13 @@ func Copy(ctx context.Context, from, to string) error {
 	return errors.Join(keepOwner(to, info), os.Chtimes(to, info.ModTime(), info.ModTime()), os.Chmod(to, info.Mode()))
 }
 
-func copyFolder(ctx context.Context, from, to string) error {
+func (t tree) copyFolder(ctx context.Context, from, to string) error {
 	entries, err := os.ReadDir(from)
 	if err == nil {
 		err = os.MkdirAll(to, 0o700)
 	}
 	for i := 0; i < len(entries) && err == nil; i++ {
-		err = Copy(ctx, filepath.Join(from, entries[i].Name()), filepath.Join(to, entries[i].Name()))
+		err = t.copy(ctx, filepath.Join(from, entries[i].Name()), filepath.Join(to, entries[i].Name()))
 	}
 	return err
 }
@@ -66,13 +81,22 @@ func copyFile(from, to string) error {
 	return errors.Join(err, copied.Close())
 }
 
-func copyLink(from, to string, info fs.FileInfo) error {
+func (t tree) copyLink(from, to string, info fs.FileInfo) error {
 	target, err := os.Readlink(from)
 	if err == nil {
-		err = os.Symlink(target, to)
+		err = os.Symlink(t.retarget(target), to)
 	}
 	if err != nil {
 		return err
 	}
 	return keepOwner(to, info)
+}
+
+func (t tree) retarget(link string) string {
+	for _, source := range t.sources {
+		if inside, err := filepath.Rel(source, link); err == nil && filepath.IsAbs(link) && filepath.IsLocal(inside) {
+			return filepath.Join(t.target, inside)
+		}
+	}
+	return link
 }

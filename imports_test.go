@@ -32,7 +32,7 @@ var allowedImports = map[string]string{
 	"internal/stack":              "sys graph shell slots containers runner services internal/config internal/credentials internal/plan internal/supervisor/client internal/gateway internal/stack",
 	"internal/check":              "sys graph shell slots containers/mounts services internal/config internal/credentials internal/plan internal/stack",
 	"internal/ui":                 "sys graph shell slots containers runner services internal/config internal/plan/resolve internal/supervisor internal/gateway internal/stack internal/check internal/ui",
-	".":                           "sys containers/relay services/keeper services/freeze internal/supervisor internal/gateway internal/stack internal/ui/cli",
+	".":                           "sys containers/relay runner/audit services/keeper services/freeze internal/supervisor internal/gateway internal/stack internal/ui/cli",
 
 	// What only tests, benchmarks and releases use.
 	"internal/testenv":      "sys internal/testenv",

@@ -10,6 +10,7 @@ import (
 	"devctl/internal/supervisor"
 	"devctl/internal/supervisor/client"
 	"devctl/internal/ui/cli"
+	"devctl/runner/audit"
 	"devctl/services/freeze"
 	"devctl/services/keeper"
 )
@@ -21,6 +22,8 @@ func main() { os.Exit(runRole(os.Args[1:])) }
 func runRole(args []string) int {
 	if len(args) > 0 {
 		switch args[0] {
+		case "__" + audit.Role:
+			return audit.Main(args[1:])
 		case "__" + client.Role:
 			return supervisor.Main(args[1:])
 		case "__" + client.JobRole:

@@ -30,7 +30,7 @@ func (u *unit) decide(ctx context.Context) (d decision, err error) {
 		}
 	}
 	switch {
-	case u.Once && (!run.Force || !u.Goal) && slices.ContainsFunc(u.oncePaths(), exists):
+	case u.Once && (!run.Force || run.Audit || !u.Goal) && slices.ContainsFunc(u.oncePaths(), exists):
 		d.skip, d.reason = true, "already ran once in this stack"
 	case u.Group:
 		d.skip = true
@@ -40,6 +40,8 @@ func (u *unit) decide(ctx context.Context) (d decision, err error) {
 		if !d.skip && run.Dry {
 			d.reason = "it has no sources, so it is never up to date"
 		}
+	case run.Audit:
+		d.reason = "--audit"
 	case run.Force:
 		d.reason = "--force"
 	case d.verdict.Stale != "":

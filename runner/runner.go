@@ -29,6 +29,8 @@ type Options struct {
 	KeepGoing bool
 	// Force runs tasks although they are up to date.
 	Force bool
+	// Audit says that Force is only for the sake of an audit, which repeats no `once` task.
+	Audit bool
 	// Dry previews each node in place of visiting it.
 	Dry bool
 	// Terminal lets a task that no other can overlap have this process's own

@@ -153,6 +153,7 @@ func (l *loader) linkNode(node *Node) {
 // a pattern, one for each task that it matches. verb is as in " depends on".
 func (l *loader) linkDependency(node *Node, dependency *Dependency, verb string) (linked []*Dependency) {
 	at := dependency.Place
+	dependency.Written = dependency.Name
 	if strings.HasPrefix(dependency.Name, "^") {
 		return l.linkUpstream(node, dependency, verb)
 	}
@@ -163,6 +164,7 @@ func (l *loader) linkDependency(node *Node, dependency *Dependency, verb string)
 		l.checkDependency(at, dependency)
 		return []*Dependency{dependency}
 	}
+	node.Gathers = true
 	for _, name := range l.MatchTasks(at.Scope, dependency.Name) {
 		if match := *dependency; name != node.Name {
 			match.Name, linked = name, append(linked, &match)

@@ -49,6 +49,27 @@ func (s *Scope) Abs(path string) string {
 	return filepath.Join(s.Dir, path)
 }
 
+// Lineage lists the scope, and those that include it in turn.
+func (s *Scope) Lineage() (scopes []*Scope) {
+	for ; s != nil; s = s.parent {
+		scopes = append(scopes, s)
+	}
+	return scopes
+}
+
+// Uses lists the packages of its workspace that it depends on, directly or not.
+func (s *Scope) Uses() []*Scope {
+	used := slices.Clone(s.uses)
+	for i := 0; i < len(used); i++ {
+		for _, next := range used[i].uses {
+			if !slices.Contains(used, next) {
+				used = append(used, next)
+			}
+		}
+	}
+	return used
+}
+
 // WorkDir is the node's absolute working folder.
 func (n *Node) WorkDir() string { return n.Place.Scope.Abs(n.Dir) }
 

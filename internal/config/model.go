@@ -84,6 +84,8 @@ type Node struct {
 	CallsTool bool
 	// Blocks are the reasons, in imported files, that it can't start.
 	Blocks Problems
+	// Gathers is set if a pattern names some of its dependencies or steps.
+	Gathers bool
 
 	Command      Command       `key:"command" alone:"" doc:"A string is a script for the embedded shell, run with -e and pipefail. An array is argv, with no shell. A table gives one for each of linux, darwin, windows and default."`
 	Description  string        `key:"description" counts:"no" doc:"One line for devctl list."`
@@ -116,7 +118,8 @@ type Dependency struct {
 	Restart   bool              `key:"restart" default:"true" doc:"False keeps devctl restart from passing along this edge."`
 	Params    map[string]Scalar `key:"params" doc:"Values for the task's params. $name is the caller's own param."`
 
-	Place Place
+	Place   Place
+	Written string // its Name, as the file has it
 }
 
 // Requires lists what a node needs of the machine.

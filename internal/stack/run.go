@@ -13,6 +13,7 @@ import (
 	"devctl/internal/plan/resolve"
 	"devctl/slots"
 	"devctl/sys/proc"
+	"devctl/sys/trace"
 )
 
 // A RunRequest asks for tasks to run.
@@ -28,7 +29,11 @@ type RunRequest struct {
 	Keep      bool // leave the services up
 	Isolated  bool
 	NoDeps    bool // only the goals and their steps
+	Audit     bool // trace the tasks, and report the files that they use and don't declare
 	Yes       bool // to every task's question
+
+	// Affected, if set, is a git ref: only the goals that changes since the merge base with it can reach are run.
+	Affected string
 
 	// Watch, if set, makes it run again after each change until ctx ends, and is
 	// told how each round went.
@@ -43,6 +48,12 @@ func (s *Stack) Run(ctx context.Context, request RunRequest, console Console) (O
 		return Outcome{}, Usagef("--isolated removes the stack that --keep would leave up; use --instance NAME with --keep")
 	case request.Dry && request.Watch != nil:
 		return Outcome{}, Usagef("--watch has nothing to wait for with -n")
+	case request.Affected != "" && request.Watch != nil:
+		return Outcome{}, Usagef("--affected would drop goals that a later change reaches; --watch alone reruns only what is stale")
+	case request.Audit && request.Dry:
+		return Outcome{}, Usagef("--audit has nothing to trace with -n")
+	case request.Audit && trace.Supported() != nil:
+		return Outcome{}, Usagef("cannot audit: %w", trace.Supported())
 	case request.Isolated:
 		return s.runIsolated(ctx, request, console)
 	}
@@ -74,7 +85,8 @@ func (s *Stack) planRun(ctx context.Context, request RunRequest, console Console
 	}
 	overrides := resolve.InheritOverrides(s.environ, request.Overrides)
 	resolver = resolver.WithOverrides(overrides)
-	p, err := plan.New(ctx, resolver, plan.Request{Groups: groups, NoDependencies: request.NoDeps, HasArgs: len(request.Args) > 0})
+	wanted := plan.Request{Groups: groups, NoDependencies: request.NoDeps, HasArgs: len(request.Args) > 0}
+	p, err := plan.New(ctx, resolver, wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -82,10 +94,16 @@ func (s *Stack) planRun(ctx context.Context, request RunRequest, console Console
 	if err != nil {
 		return nil, err
 	}
+	var reaches []Reach
+	if request.Affected != "" {
+		if p, reaches, err = s.planAffected(ctx, resolver, wanted, p, request.Affected); err != nil {
+			return nil, err
+		}
+	}
 	return s.newWalk(resolver, p, walkOptions{
 		command: "devctl run " + strings.Join(names[:min(len(names), 3)], " "), jobs: max(request.Jobs, 0),
-		dry: request.Dry, force: request.Force, keepGoing: request.KeepGoing, pin: request.Keep,
-		args: args, taskOverrides: overrides, yes: request.Yes,
+		dry: request.Dry, force: request.Force || request.Audit, audit: request.Audit, keepGoing: request.KeepGoing, pin: request.Keep,
+		args: args, taskOverrides: overrides, yes: request.Yes, reaches: reaches,
 	}, console), nil
 }
 

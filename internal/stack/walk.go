@@ -25,6 +25,10 @@ import (
 type Outcome struct {
 	Nodes       []Timing     `json:"nodes"`
 	ServiceLogs []ServiceLog `json:"service_logs,omitempty"`
+	// Affected has each goal of a run with --affected.
+	Affected []Reach `json:"affected,omitempty"`
+	// Audit has each task of a run with --audit.
+	Audit []Audit `json:"audit,omitempty"`
 	// Status is the stack as the walk ended, if the plan had services.
 	Status *Status `json:"status,omitempty"`
 }
@@ -36,6 +40,7 @@ type walkOptions struct {
 	jobs    int    // 0: what the machine's budget allows
 
 	dry, force, keepGoing bool
+	audit                 bool
 	yes                   bool // to every task's question
 	pin                   bool // its services stay up afterwards
 	glance                bool // it is for `status`, which waits for no engine
@@ -46,6 +51,7 @@ type walkOptions struct {
 	taskOverrides    map[string]string            // -e
 	serviceOverrides map[string]map[string]string // -e, by service
 	restart          *client.Job                  // nil unless it is one
+	reaches          []Reach                      // --affected
 }
 
 // policy says what becomes of a service of the plan that is running already.
@@ -161,12 +167,14 @@ func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, 
 
 	visitors := w.newVisitors(resolver)
 	defer visitors.ledger.Close()
+	auditor := visitors.newAuditor()
 	if !hopeless && !w.dry {
 		if err := w.stack.enterRun(ctx, visitors.ledger, w.console); err != nil {
 			return Outcome{}, err
 		}
 	}
 	timer := &stopwatch{Observer: w.console.Observer, recorder: recorder, index: map[string]int{}}
+	w.announceReach(timer)
 	observer, leave, err := visitors.guardOutputs(ctx, visited, timer)
 	if err != nil {
 		return Outcome{}, err
@@ -175,9 +183,11 @@ func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, 
 	err = runner.Run(ctx, visited, visitors.nodes, runner.Options{
 		Observer: observer, History: recorder, Signals: w.console.Signals, Terminal: w.console.Terminal, OneStream: w.console.OneStream,
 		Doomed: doomed, Jobs: jobs, Budget: share, KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry,
+		Audit: w.audit,
 	})
 	err = visitors.cleanups.run(ctx, timer, w.console, err)
-	outcome := Outcome{Nodes: timer.result(visited)}
+	outcome := Outcome{Nodes: timer.result(visited), Affected: w.reaches}
+	err = auditor.conclude(&outcome, err)
 	if !w.session.opened || ctx.Err() != nil {
 		return outcome, err
 	}

@@ -42,12 +42,7 @@ func lsFiles(dir string, flags ...string) ([]string, error) {
 	if !InCheckout(dir) {
 		return nil, nil
 	}
-	cmd := Command(dir, append([]string{"ls-files", "-z", "--exclude-standard"}, flags...)...)
-	output, err := cmd.Output()
-	if err != nil || len(output) == 0 {
-		return nil, err
-	}
-	return strings.Split(strings.TrimSuffix(string(output), "\x00"), "\x00"), nil
+	return records(dir, append([]string{"ls-files", "-z", "--exclude-standard"}, flags...)...)
 }
 
 // Command returns a git command for the checkout around dir. That holds in a git

@@ -142,6 +142,9 @@ func (m *Matcher) Match(file string) bool {
 // Covers reports whether all files under a folder would be selected.
 func (m *Matcher) Covers(folder string) bool { return m.at(Join(m.dir, folder)).All() }
 
+// Enters reports whether any file under a folder can be selected.
+func (m *Matcher) Enters(folder string) bool { return m.at(Join(m.dir, folder)).Some() }
+
 func (m *Matcher) at(folder string) Cursor {
 	c := m.Top()
 	for _, name := range split(folder) {

@@ -3,6 +3,7 @@ package engines
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"devctl/internal/testenv"
@@ -71,6 +72,9 @@ container = { image = "box", network = "none" }
 	same(r.T, r.Read("out.txt"), "one")
 	r.engine.Import(r, "tool", r.engine.Root(), "ENV PATH=/bin:/app")
 	r.ok("why copy", "its image")
+	if runtime.GOOS == "linux" {
+		r.says(1, "run --audit copy", "the audit of copy is incomplete: it runs in a container")
+	}
 }
 
 // endedTask ends a task in each way, beside another run that comes and goes.

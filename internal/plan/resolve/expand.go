@@ -167,6 +167,7 @@ func (e *evaluation) valueOf(d *definition, before string) (string, error) {
 }
 
 func (e *evaluation) reference(ref *config.Ref) (string, error) {
+	e.noteReferred(ref)
 	switch ref.Kind {
 	case config.ServiceRef:
 		return e.serviceField(ref)

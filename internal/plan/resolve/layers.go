@@ -66,6 +66,8 @@ type evaluation struct {
 	forHelper  bool            // for a recipe or plugin, which must not need a recipe's value
 	forVar     bool            // for a var's command, which must not need a var's value
 
+	referred map[*config.Scope]bool // nil unless a Footprint is being taken
+
 	definitions map[string]*definition
 	layers      int
 	recipes     map[string]bool // those referred to so far

@@ -109,6 +109,13 @@ func (e *evaluation) programFiles(script *runner.Script) map[string]string {
 	return files
 }
 
+// CalledFiles lists the files that a task's fingerprint covers though they need not be
+// sources: the programs and scripts that it calls, and the imported files that hold its commands.
+func (r *Resolver) CalledFiles(target Target, script *runner.Script) []string {
+	e := r.begin(context.Background(), Preview, target)
+	return append(slices.Collect(maps.Values(e.programFiles(script))), e.scope.AbsAll(config.Keys(e.node.Imported))...)
+}
+
 // addPrograms adds the content of the programs that a task calls.
 func (e *evaluation) addPrograms(settings map[string]string, script *runner.Script) {
 	store := fresh.Store{Dir: filepath.Join(e.in.Stack.Home, "programs")}

@@ -12,6 +12,7 @@ import (
 	"devctl/internal/stack"
 	"devctl/internal/ui/display"
 	"devctl/slots"
+	"devctl/sys/git"
 )
 
 // completeCommand is the hidden command that the completion scripts call. Its
@@ -45,7 +46,7 @@ func completionCommand() *command {
 }
 
 // A completer lists the candidates for a name or a flag's value in a checkout.
-// It runs no commands, and returns nothing if it fails.
+// It runs none of the config's commands, and returns nothing if it fails.
 type completer func(where stack.Options) []string
 
 func oneOf(words ...string) completer { return func(stack.Options) []string { return words } }
@@ -73,6 +74,8 @@ func services(where stack.Options) []string { return namesOf(listingIn(where).Se
 func nodes(where stack.Options) []string { return append(tasks(where), services(where)...) }
 
 func profiles(where stack.Options) []string { return listingIn(where).Profiles }
+
+func gitRefs(where stack.Options) []string { return git.Refs(where.Dir) }
 
 func instances(where stack.Options) []string {
 	s, err := stack.Open(context.Background(), where)

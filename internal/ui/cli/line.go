@@ -195,8 +195,8 @@ func checkValue(flag cli.Flag, value string) error {
 			return stack.Usagef("--%s takes no value, but was given %q", name, value)
 		}
 	}
-	// An unset variable in a script must not mean the default stack.
-	if value == "" && (name == "instance" || name == "directory") {
+	// An unset variable in a script must not pass for a flag that was left out.
+	if value == "" && (name == "instance" || name == "directory" || name == "affected") {
 		return stack.Usagef("--%s needs a value", name)
 	}
 	return nil

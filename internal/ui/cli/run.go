@@ -26,6 +26,7 @@ func runCommand() *command {
 			"devctl run test -- -run Checkout  # pass arguments",
 			"devctl run deploy target=prod  # set a param",
 			"devctl run '*:test'  # in every included folder",
+			"devctl run '*:test' --affected origin/main  # only what this branch can reach",
 		},
 		flags: []cli.Flag{
 			&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Usage: "run at most `N` tasks at once (default: one per CPU)"},
@@ -38,12 +39,14 @@ func runCommand() *command {
 			&cli.BoolFlag{Name: "isolated", Usage: "use a throwaway instance, with fresh ports and data"},
 			&cli.BoolFlag{Name: "force", Usage: "run tasks even if they are up to date"},
 			&cli.BoolFlag{Name: "no-deps", Usage: "leave out what the tasks depend on"},
+			&cli.StringFlag{Name: "affected", Usage: "drop the tasks that no change since the merge base with `REF` can reach"},
+			&cli.BoolFlag{Name: "audit", Usage: "run the tasks, and fail if they use files that they don't declare (Linux)"},
 			yesFlag(),
 			&cli.BoolFlag{Name: "watch", Usage: "run again whenever a source changes"},
 			&cli.BoolFlag{Name: "timings", Usage: "draw a waterfall, with the critical path"},
 		},
 		json: true, maxNames: unlimited, takesRest: true, completes: tasks,
-		flagValues: map[string]completer{"output": oneOf("prefixed", "grouped")},
+		flagValues: map[string]completer{"affected": gitRefs, "output": oneOf("prefixed", "grouped")},
 		action:     onStack(run),
 	}
 }
@@ -63,6 +66,7 @@ func run(c *call, s *stack.Stack) error {
 		Goals: c.names, Args: c.rest, Overrides: overrides, Jobs: c.flags.Int("jobs"),
 		KeepGoing: c.flags.Bool("keep-going"), Force: c.flags.Bool("force"), Dry: c.flags.Bool("dry-run"),
 		Keep: c.flags.Bool("keep"), Isolated: c.flags.Bool("isolated"), NoDeps: c.flags.Bool("no-deps"), Yes: c.flags.Bool("yes"),
+		Affected: c.flags.String("affected"), Audit: c.flags.Bool("audit"),
 	}
 	op := c.newOperation()
 	defer op.progress.Clear()
@@ -85,6 +89,9 @@ func (op *operation) reportRun(outcome stack.Outcome, err error) error {
 		return cmp.Or(err, printJSON(resultOf(outcome, err))) // printed either way
 	}
 	showServiceLogs(outcome.ServiceLogs)
+	if len(outcome.Audit) > 0 {
+		showAudit(outcome.Audit, err == nil, op.flags.Bool("quiet"))
+	}
 	if op.flags.Bool("timings") {
 		showTimings(outcome.Nodes)
 	}

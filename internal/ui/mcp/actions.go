@@ -41,6 +41,8 @@ type runInput struct {
 	Keep           bool              `json:"keep,omitempty" jsonschema:"Leave the services that it started running."`
 	Isolated       bool              `json:"isolated,omitempty" jsonschema:"Use a throwaway stack, with its own ports and data."`
 	NoDeps         bool              `json:"no_deps,omitempty" jsonschema:"Leave out what the task depends on."`
+	Audit          bool              `json:"audit,omitempty" jsonschema:"Run even what is up to date, and fail if a task uses files that are not among its sources and outputs. Linux only."`
+	Affected       string            `json:"affected,omitempty" jsonschema:"A git ref, such as origin/main: skip the tasks that no change since the merge base with it can reach."`
 	Yes            bool              `json:"yes,omitempty" jsonschema:"Answer yes to the tasks' confirm questions. Set it only once the user has agreed."`
 	TimeoutSeconds float64           `json:"timeout_seconds,omitempty" jsonschema:"End it after this long, and return the output so far. Default: no limit."`
 }
@@ -179,6 +181,7 @@ func run(c *call, in runInput) (*operationResult, error) {
 	op := c.newOperation()
 	defer op.close()
 	request := stack.RunRequest{Goals: goals, Args: in.Args, Force: in.Force, KeepGoing: in.KeepGoing, Keep: in.Keep, Isolated: in.Isolated, NoDeps: in.NoDeps, Yes: in.Yes}
+	request.Affected, request.Audit = in.Affected, in.Audit
 	outcome, err := c.stack.Run(ctx, request, op.console())
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx) // whatever step it cut short

@@ -10,6 +10,7 @@ import (
 
 	"devctl/internal/stack"
 	"devctl/runner"
+	"devctl/sys/prose"
 )
 
 const (
@@ -37,8 +38,17 @@ type operationResult struct {
 	Omitted     int                `json:"omitted,omitempty" jsonschema:"So many nodes are left out, failed ones last."`
 	Warnings    []string           `json:"warnings,omitempty"`
 	ServiceLogs []stack.ServiceLog `json:"service_logs,omitempty" jsonschema:"What the services logged while a task that needed them failed."`
+	Audit       []taskAudit        `json:"audit,omitempty" jsonschema:"The tasks that used undeclared files, or could not be checked."`
 	Scheduled   []string           `json:"scheduled,omitempty"`
 	Status      *stack.Status      `json:"status,omitempty"`
+}
+
+type taskAudit struct {
+	Task      string   `json:"task"`
+	Place     string   `json:"place"`
+	Unchecked string   `json:"unchecked,omitempty"`
+	Files     string   `json:"files,omitempty" jsonschema:"The first of those that it doesn't declare."`
+	Lines     []string `json:"lines,omitempty" jsonschema:"The task's keys as they should be, in TOML."`
 }
 
 type nodeResult struct {
@@ -129,6 +139,12 @@ func (op *operation) result(outcome stack.Outcome, err error) *operationResult {
 	op.mu.Lock()
 	defer op.mu.Unlock()
 	result := &operationResult{exitStatus: exitStatusOf(err, mask), Nodes: []nodeResult{}, Warnings: mask.each(op.warnings), ServiceLogs: outcome.ServiceLogs}
+	for _, a := range outcome.Audit {
+		if a.Failed() || a.Blind {
+			files := prose.List(slices.Concat(a.Read, a.Written, a.Removed), 20)
+			result.Audit = append(result.Audit, taskAudit{a.Task, a.Place, a.Unchecked, mask(files), mask.each(a.Lines)})
+		}
+	}
 	if outcome.Status != nil {
 		result.Status = mask.status(outcome.Status)
 	}

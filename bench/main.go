@@ -28,7 +28,7 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{"one", oneTask}, {"layers", layers}, {"fresh", nothingToDo}, {"each", eachOnEach}, {"budget", sharedBudget},
-	{"packages", packages}, {"plans", largePlans},
+	{"cache", teamCache}, {"packages", packages}, {"plans", largePlans},
 	{"live", liveStack}, {"chain", chain}, {"many", manyServices}, {"loud", loudService}, {"tail", tail},
 	{"instance", instance}, {"watch", watch}, {"idle", idle}, {"gateway", gateway},
 	{"proxy", program("./bench/proxy")}, {"container", program("./bench/container")},

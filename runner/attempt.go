@@ -16,7 +16,7 @@ import (
 // An attempt looks after a unit's outputs while it is built, under its lock.
 type attempt struct {
 	*unit
-	verdict      *fresh.Verdict
+	decision
 	dependencies []*fresh.Verdict // none for a file of `each`, whose fan looks after them
 	began        time.Time
 	before       []fresh.File
@@ -28,8 +28,9 @@ type attempt struct {
 
 func (u *unit) authorsPath() string { return u.lockPath() + ".wrote" }
 
-func (u *unit) beginAttempt(verdict *fresh.Verdict) (*attempt, error) {
-	a := &attempt{unit: u, verdict: verdict, began: time.Now(), before: outputs.DropPartial(u.Dir, verdict.Outputs(), false)}
+func (u *unit) beginAttempt(d decision) (*attempt, error) {
+	verdict := d.verdict
+	a := &attempt{unit: u, decision: d, began: time.Now(), before: outputs.DropPartial(u.Dir, verdict.Outputs(), false)}
 	if u.fan == nil {
 		a.dependencies = u.turn.made()
 	}
@@ -48,6 +49,9 @@ func (u *unit) beginAttempt(verdict *fresh.Verdict) (*attempt, error) {
 
 // run runs the command. Call end, if it is set, after fail or succeed.
 func (a *attempt) run(ctx context.Context, reason string, ledger *proc.Ledger) (end func(), err error) {
+	if err := a.beforeCommand(); err != nil {
+		return nil, err
+	}
 	if a.authors != nil {
 		if err := a.clear(ctx); err != nil {
 			return nil, err
@@ -92,16 +96,29 @@ func (a *attempt) note(after []fresh.File, succeeded bool) error {
 
 // succeed follows a Record, and returns what there is to tell.
 func (a *attempt) succeed(ctx context.Context, restored, settled bool) (detail string, err error) {
-	save := func(context.Context) {}
+	var tree outputs.Tree
 	if a.authors != nil {
 		after := a.verdict.Outputs()
 		if err := a.note(after, true); err != nil {
 			return "", err
 		}
 		a.removed = append(a.removed, a.cleared.Settle(after)...)
-		if a.usesCache(a.verdict) && settled && !restored {
-			tree := a.authors.Sort(after)
-			save = func(ctx context.Context) { a.save(ctx, a.verdict, tree) }
+		if a.caching != nil && !restored {
+			tree = a.authors.Sort(after)
+		}
+	}
+	save := func(context.Context) {}
+	if a.caching != nil && settled && !restored {
+		var local string
+		if a.caching.Settle != nil {
+			local, a.verdict.Unsettled = a.caching.Settle(ctx)
+		}
+		if a.verdict.Unsettled == "" {
+			save = func(ctx context.Context) { a.save(ctx, tree, local) }
+		} else if err := a.verdict.Forget(); err != nil {
+			return "", err
+		} else {
+			a.turn.Warn("it is not cached: %s", a.Redact(a.verdict.Unsettled))
 		}
 	}
 	if a.fan != nil {
@@ -111,9 +128,9 @@ func (a *attempt) succeed(ctx context.Context, restored, settled bool) (detail s
 	}
 	switch moved := a.describeMoved(a.removed); {
 	case restored && moved != "":
-		return "restored from the cache; " + moved, nil
+		return a.describeHit() + "; " + moved, nil
 	case restored:
-		return "restored from the cache", nil
+		return a.describeHit(), nil
 	default:
 		return moved, nil
 	}

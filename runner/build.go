@@ -44,12 +44,17 @@ func (u *unit) buildStamped(ctx context.Context, d decision, ledger *proc.Ledger
 	if err := d.verdict.Forget(); err != nil {
 		return "", err
 	}
-	a, err := u.beginAttempt(d.verdict)
+	a, err := u.beginAttempt(d)
 	if err != nil {
 		return "", err
 	}
 	restored, refusal := a.restore(ctx)
-	if !restored {
+	switch {
+	case restored:
+		err = u.replay(d.caching.log)
+	case u.OnlyCached:
+		err = ErrNotCached
+	default:
 		stop := d.verdict.Observe()
 		defer stop()
 		var end func()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"devctl/runner/fresh"
@@ -18,14 +17,24 @@ type decision struct {
 	reason  string
 	verdict *fresh.Verdict // nil if nothing depends on its fingerprint
 	pending string         // as in Result
+
+	settings map[string]string // as the verdict has them
+	key      *Key              // nil unless the task is keyed ByInputs
+	caching  *caching          // nil unless it is due, and may be cached
 }
+
+// isHit reports whether a preview has found the unit in the cache.
+func (d decision) isHit() bool { return d.caching != nil && d.caching.hit != nil }
 
 // decide is the one place where a task is found to be due or not, so that what
 // a preview says can't drift from what a run does.
 func (u *unit) decide(ctx context.Context) (d decision, err error) {
 	run := u.turn.run
-	if run.compared[u.turn.node] || len(u.Outputs) > 0 {
-		if d, err = u.examine(); err != nil {
+	if u.foreseen != nil {
+		return *u.foreseen, nil
+	}
+	if run.compared[u.turn.node] || len(u.Outputs) > 0 || u.Cache {
+		if d, err = u.examine(ctx); err != nil {
 			return d, err
 		}
 	}
@@ -44,11 +53,15 @@ func (u *unit) decide(ctx context.Context) (d decision, err error) {
 		d.reason = "--audit"
 	case run.Force:
 		d.reason = "--force"
+	case d.key != nil && d.key.Later != "":
+		d.reason = "its inputs are not all known yet"
 	case d.verdict.Stale != "":
 		d.reason = d.verdict.Stale
 		if u.Unfetched && d.verdict.OnlyInputs {
 			d.reason += ", or seems to have: only a real run asks plugins and recipes"
 		}
+	case u.isCheck():
+		d.reason = "the cache has no result of it"
 	case d.pending != "":
 		d.reason = fmt.Sprintf("if %s, which runs first, changes anything", d.pending)
 	case run.Dry:
@@ -56,8 +69,12 @@ func (u *unit) decide(ctx context.Context) (d decision, err error) {
 	default:
 		d.skip, d.reason = true, "up to date"
 	}
-	if run.Dry && !d.skip && d.pending == "" && u.mayRestore(d.verdict) {
-		d.reason += u.previewCache(ctx, d.verdict)
+	if d.skip || err != nil || run.Dry && run.Force {
+		return d, err
+	}
+	err = u.addCaching(ctx, &d)
+	if (run.Dry || u.OnlyCached) && d.caching != nil {
+		u.previewCache(ctx, &d)
 	}
 	return d, err
 }
@@ -88,24 +105,40 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-func (u *unit) examine() (d decision, err error) {
-	settings, err := u.Settings()
-	if err != nil {
+// gatherSettings gives a decision all of the fingerprint that is no file.
+func (u *unit) gatherSettings(ctx context.Context) (d decision, err error) {
+	if u.ByInputs {
+		if d.key, err = u.Keyer(ctx, u.turn, u.file); err != nil {
+			return d, err
+		}
+	}
+	if d.key != nil && d.key.Settings != nil {
+		d.settings = maps.Clone(d.key.Settings)
+		d.settings[assignedPart] = d.key.Assigned.Value
+	} else {
+		if d.settings, err = u.Settings(); err != nil {
+			return d, err
+		}
+		var dependencies map[string]string
+		dependencies, d.pending = u.dependencies()
+		maps.Copy(d.settings, dependencies)
+	}
+	d.settings["arguments"] = fmt.Sprintf("%q", u.Args)
+	return d, nil
+}
+
+func (u *unit) examine(ctx context.Context) (d decision, err error) {
+	if d, err = u.gatherSettings(ctx); err != nil {
 		return d, err
 	}
-	dependencies, pending := u.dependencies()
-	maps.Copy(settings, dependencies)
-	settings["arguments"] = fmt.Sprintf("%q", u.Args)
-	store := fresh.Store{Dir: filepath.Join(u.stateDir(), "stamps")}
-	d.pending = pending
-	d.verdict, err = store.Examine(fresh.Task{Name: u.turn.name, Dir: u.Dir, Sources: u.Sources, Outputs: u.Outputs, Inputs: settings})
+	d.verdict, err = u.stamps().Examine(fresh.Task{Name: u.turn.name, Dir: u.Dir, Sources: u.Sources, Outputs: u.Outputs, Inputs: d.settings})
 	if err != nil {
 		return d, errors.New(u.Redact(err.Error()))
 	}
 	if u.Cache && !u.usesCache(d.verdict) {
-		u.turn.Warn("it is not cached, since its `outputs` take in the source %q; narrow them, or drop `cache`", u.Redact(d.verdict.InPlace[0]))
+		u.warnUnlessAhead("it is not cached, since its `outputs` take in the source %q; narrow them, or drop `cache`", u.Redact(d.verdict.InPlace[0]))
 	}
-	if pending != "" || u.Derived {
+	if _, pending := u.dependencies(); pending != "" || u.Derived || u.OnlyCached {
 		return d, nil // what would run first may well make the missing sources
 	}
 	for _, pattern := range d.verdict.Unmatched {

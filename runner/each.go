@@ -43,6 +43,7 @@ func (t *Task) fanOut(ctx context.Context, turn Turn, act action) (Result, error
 		turn.Warn("%s, so it will run again", unsettled)
 	}
 	all := sumUp(turn, files.Names, results)
+	all.Unsettled = all.Unsettled || unsettled != ""
 	if !all.perFile {
 		all.made, all.Digest = fan.made, all.Digest+unsettled
 	}
@@ -82,7 +83,7 @@ func sumUp(turn Turn, files []string, results []Result) Result {
 	var digests strings.Builder
 	for i, result := range results {
 		fmt.Fprintf(&digests, "%q%s", files[i], result.Digest)
-		all.made = append(all.made, result.made...)
+		all.made, all.Unsettled = append(all.made, result.made...), all.Unsettled || result.Unsettled
 		if result.Pending != "" {
 			all.Pending = turn.node
 		}

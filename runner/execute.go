@@ -84,6 +84,9 @@ func (u *unit) attempt(ctx context.Context, reason string, ledger *proc.Ledger) 
 	u.turn.Progress(reason)
 	streams := u.connect(&job, cancel)
 	defer streams.close()
+	if u.log != nil {
+		u.log.tee(&job)
+	}
 
 	err := u.executor().Execute(ctx, job, run.Signals)
 	streams.flush()

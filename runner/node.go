@@ -64,8 +64,11 @@ type Result struct {
 	// Pending, in a preview, names a task that would have run first, which makes
 	// Digest a guess.
 	Pending string
+	// Unsettled is set if a source changed while the node was at work.
+	Unsettled bool
 
 	made    []*fresh.Verdict // the tasks whose outputs Digest covers
+	coming  *foretold        // in a preview, what a restore would leave
 	perFile bool             // they are the units of an `each`
 }
 

@@ -40,6 +40,8 @@ type Options struct {
 	OneStream bool
 	// Doomed holds the nodes that are known to fail, with why. They are not visited.
 	Doomed map[string]error
+	// Spared holds the nodes that are passed over in silence, unless a turn Demands them.
+	Spared map[string]bool
 }
 
 // A run is one walk in progress.
@@ -52,6 +54,9 @@ type run struct {
 	alone    map[string]bool // nodes whose output no other's can overlap
 	compared map[string]bool // nodes whose digests some fingerprint covers
 	commands atomic.Int64
+
+	demanding sync.Mutex
+	demanded  map[string]bool // by spared node: whether its visit succeeded
 
 	mu       sync.Mutex
 	results  map[string]Result
@@ -67,17 +72,30 @@ func Run(ctx context.Context, g *graph.Graph, nodes map[string]Node, options Opt
 	r := &run{
 		Options: options, graph: g, nodes: nodes, abort: abort, slots: semaphore.NewWeighted(int64(options.Jobs)),
 		alone:    g.Alone(func(name string) bool { return nodes[name].Traits().Prints }),
-		compared: findCompared(g, nodes), results: map[string]Result{}, failed: map[string]bool{},
+		compared: findCompared(g, nodes), results: map[string]Result{}, failed: map[string]bool{}, demanded: map[string]bool{},
 	}
+	doomed := map[string]error{}
 	for _, name := range g.Names() {
-		if err := r.Doomed[name]; err != nil {
+		if err := r.Doomed[name]; err != nil && !r.Spared[name] {
+			doomed[name] = err
 			turn := r.turn(name, nil)
 			r.recordFailure(turn, err)
 			r.emit(name, turn.kind, Failed, err.Error())
 		}
 	}
-	weight := func(name string) int64 { return r.weight(nodes[name].Traits().Load) }
-	report := r.report(g.Walk(walking, graph.Walker{Visit: r.visit, Slots: r.slots, Weight: weight, Doomed: r.Doomed}))
+	weight := func(name string) int64 {
+		if r.Spared[name] {
+			return 0
+		}
+		return r.weight(nodes[name].Traits().Load)
+	}
+	visit := func(ctx context.Context, name string, started func()) error {
+		if r.Spared[name] {
+			return nil
+		}
+		return r.visit(ctx, name, started)
+	}
+	report := r.report(g.Walk(walking, graph.Walker{Visit: visit, Slots: r.slots, Weight: weight, Doomed: doomed}))
 	switch {
 	case ctx.Err() != nil && len(report.Failures) > 0:
 		return errors.Join(report, context.Cause(ctx))
@@ -139,8 +157,7 @@ func (r *run) fail(ctx context.Context, turn Turn, err error) error {
 		return err
 	}
 	if ctx.Err() != nil {
-		r.emit(turn.name, turn.kind, Cancelled, "")
-		return reported{errCancelled}
+		return r.cancel(turn)
 	}
 	r.recordFailure(turn, err)
 	if _, contained := errors.AsType[Contained](err); !r.KeepGoing && !contained {
@@ -148,6 +165,11 @@ func (r *run) fail(ctx context.Context, turn Turn, err error) error {
 	}
 	r.emit(turn.name, turn.kind, Failed, err.Error())
 	return reported{err}
+}
+
+func (r *run) cancel(turn Turn) error {
+	r.emit(turn.name, turn.kind, Cancelled, "")
+	return reported{errCancelled}
 }
 
 func (r *run) recordFailure(turn Turn, err error) {

@@ -23,7 +23,7 @@ type streams struct {
 
 // connect gives a job its streams. A task that no other can overlap writes to this
 // process's own, byte for byte; the others' lines go to the observer. The history
-// has a copy, unless that would come between a task and its user. If this process's
+// has a copy, unless that would come between a task and its user and no cache needs one. If this process's
 // output fails, connect calls cancel.
 func (u *unit) connect(job *shell.Job, cancel func(error)) streams {
 	run, name := u.turn.run, u.turn.name
@@ -31,10 +31,11 @@ func (u *unit) connect(job *shell.Job, cancel func(error)) streams {
 	if run.Terminal && (u.Interactive || run.Jobs == 1 || u.file == "" && run.alone[u.turn.node]) {
 		s.close = run.Observer.Lend(name)
 		Connect(job)
-		if run.History == nil {
+		copied := u.log != nil || u.replaying
+		if run.History == nil && !copied {
 			return s
 		}
-		if u.Interactive || isTerminal(os.Stdout) || isTerminal(os.Stderr) {
+		if !copied && (u.Interactive || isTerminal(os.Stdout) || isTerminal(os.Stderr)) {
 			run.History.Terminal(name)
 			return s
 		}
@@ -53,6 +54,9 @@ func (u *unit) connect(job *shell.Job, cancel func(error)) streams {
 	}
 	if run.History != nil {
 		transcript, giveBack := run.History.Transcript(name, u.Redact), s.close
+		if u.replaying {
+			transcript.Note("replayed from the cache")
+		}
 		stdout, stderr := transcript.Streams()
 		copyStreams(job, stdout, stderr)
 		s.close = func() { transcript.Close(); giveBack() }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"devctl/runner/cache"
@@ -31,6 +32,12 @@ type Task struct {
 	// EndRemote, if set, ends what killed runs have left that is no process of theirs,
 	// such as a container.
 	EndRemote func(context.Context) error
+	// Keyer must be set if it is cached.
+	Keyer Keyer
+	// OnlyCached has it fail with ErrNotCached in place of running its command.
+	OnlyCached bool
+
+	foreseen *decision
 }
 
 // Rules are what the config alone says of how a task is run.
@@ -40,6 +47,7 @@ type Rules struct {
 	Interactive bool
 	Once        bool
 	Cache       bool
+	ByInputs    bool // it is cached by the inputs of all that it needs, and not by their results
 	Each        bool
 	Retries     int
 	Sourced     bool // it is skipped when current
@@ -87,6 +95,7 @@ type Storage struct {
 	OnceDir               string // the marks of `once` tasks
 	LocksDir              string // named locks, for all checkouts
 	Cache                 cache.Store
+	Team                  *cache.Team // may be nil
 	Trash                 outputs.Trash
 	// Root and DataDir are the checkout and the stack's data folder, whose paths
 	// an output may hold.
@@ -162,6 +171,9 @@ type unit struct {
 	fan    *fan // nil unless it has `each`
 	file   string
 	remark string // on how its success came about
+
+	log       *commandLog // nil unless what it prints is for the cache
+	replaying bool
 }
 
 // An action is what is done with each unit.
@@ -190,7 +202,7 @@ func (u *unit) preview(ctx context.Context) (Result, error) {
 		return Result{}, err
 	case d.skip:
 		return u.result(Skipped, d), nil
-	case u.stamped():
+	case u.stamped() && !(u.isCheck() && d.isHit()):
 		d.pending = u.turn.name
 	}
 	return u.result(WouldRun, d), nil
@@ -244,6 +256,9 @@ func (u *unit) tryUpdate(ctx context.Context) (Result, error) {
 		}
 		return u.result(Skipped, d), nil
 	}
+	if u.OnlyCached && !d.isHit() {
+		return Result{}, ErrNotCached
+	}
 	if u.Guard != nil && !u.Guard.Open() {
 		return Result{}, errGuarded
 	}
@@ -266,7 +281,13 @@ func (u *unit) result(state State, d decision) Result {
 	if d.verdict == nil {
 		return result
 	}
-	result.Digest = d.verdict.Result()
+	result.Digest, result.Unsettled = d.verdict.Result(), d.verdict.Unsettled != ""
+	if u.isCheck() && d.caching != nil && !result.Unsettled {
+		result.Digest = d.caching.fingerprint
+	}
+	if d.isHit() && state == WouldRun {
+		result.coming = u.foretell(d)
+	}
 	if len(u.Outputs) > 0 {
 		result.made = []*fresh.Verdict{d.verdict}
 	} else if u.fan == nil {
@@ -274,6 +295,8 @@ func (u *unit) result(state State, d decision) Result {
 	}
 	return result
 }
+
+func (u *unit) stamps() fresh.Store { return fresh.Store{Dir: filepath.Join(u.stateDir(), "stamps")} }
 
 func (u *unit) stateDir() string {
 	if u.PerStack {

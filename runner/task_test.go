@@ -33,6 +33,9 @@ func newProject(t *testing.T, rules Rules) *project {
 		CheckoutDir: home, StackDir: home, OnceDir: filepath.Join(home, "once"), Root: p.dir, DataDir: filepath.Join(home, "data"),
 		Cache: cache.Disk{Dir: filepath.Join(home, "cache")}, Trash: outputs.Trash{Dir: filepath.Join(home, "trash")},
 	}}
+	p.task.Keyer = func(context.Context, Turn, string) (*Key, error) {
+		return &Key{Secrets: func() cache.Secrets { return nil }}, nil
+	}
 	p.write("in", "one")
 	return p
 }

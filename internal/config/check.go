@@ -33,6 +33,7 @@ func (l *loader) check() {
 	if l.Proxy != nil {
 		l.checkProxy()
 	}
+	l.checkTeamCache()
 	l.checkPortsDiffer()
 	l.checkSeedsAgree()
 }
@@ -86,8 +87,7 @@ func (l *loader) checkTask(task *Task) {
 		l.require(at, "command", task.Command.Given() || task.Runs(), "has `each` but no command to run for each file")
 	}
 	if task.Cache {
-		l.require(at, "outputs", len(task.Outputs) > 0, "has cache = true, so it needs `outputs` to store")
-		l.require(at, "sources", len(task.Sources) > 0 || task.Each != "", "has cache = true, so it needs `sources` to key the cache by")
+		l.checkCachedTask(task)
 	}
 	if task.Container != nil {
 		l.checkTaskContainer(task)

@@ -215,13 +215,14 @@ func (l *loader) decodeScope(scope *Scope, merged map[string]any, discovered []s
 }
 
 // register gives a document's definitions their full names. An included file's
-// name, profiles and proxy are for when it is used alone, and are passed over.
+// name, profiles, proxy and cache are for when it is used alone, and are passed over.
 func (l *loader) register(scope *Scope, doc *document) {
 	top := Place{Scope: scope}
 	scope.Shared, scope.DefaultTask = doc.Shared, doc.DefaultTask
 	if scope == l.Top {
 		l.Tasks = make(map[string]*Task, len(doc.Tasks))
 		l.Name, l.DefaultProfile, l.Profiles, l.Proxy = doc.Name, doc.DefaultProfile, doc.Profiles, doc.Proxy
+		l.Cache = doc.Cache
 	}
 	tasks, services, recipes, plugins := top.Key("tasks"), top.Key("services"), top.Key("recipes"), top.Key("plugins")
 	define := func(table Place, name, punctuation string) (string, Place) {

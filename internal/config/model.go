@@ -36,6 +36,7 @@ type Config struct {
 	Profiles       map[string]*Profile
 	Vars           map[string]*Var
 	Proxy          *Proxy
+	Cache          TeamCache
 	Notes          Problems // what imports leave out or change
 
 	// Graph links tasks, services and recipes by dependencies, `after` and
@@ -72,6 +73,13 @@ type document struct {
 	Recipes        map[string]*Recipe  `key:"recipes" doc:"Values, usually tokens, to fetch by HTTP or from a command."`
 	Plugins        map[string]*Plugin  `key:"plugins" doc:"Commands that supply variables or a health check."`
 	Proxy          *Proxy              `key:"proxy" doc:"One loopback port in front of the services."`
+	Cache          TeamCache           `key:"cache" example:"{ url = \"https://cache.example.com\" }" doc:"A server on which a team shares its cached tasks."`
+}
+
+// TeamCache names a team's cache.
+type TeamCache struct {
+	URL        string   `key:"url" doc:"A server that speaks Bazel's HTTP cache protocol. DEVCTL_CACHE_URL overrides it."`
+	PublicKeys []string `key:"public_keys" doc:"Keys from devctl cache keygen: only entries that one of them has signed are used. Unset: any entry is."`
 }
 
 // Node is what tasks and services have in common.
@@ -143,7 +151,7 @@ type Task struct {
 	Once        bool                `key:"once" counts:"no" doc:"Runs once per stack, and again after down --volumes."`
 	Sources     []Template          `key:"sources" counts:"resolved" doc:"Globs (**, ! and $param work), relative to dir. The task is skipped while they and its outputs are as its last success left them."`
 	Outputs     []Template          `key:"outputs" counts:"resolved" doc:"Globs for what the task writes."`
-	Cache       bool                `key:"cache" counts:"no" doc:"Stores outputs by fingerprint, and restores them in any checkout on this machine."`
+	Cache       bool                `key:"cache" counts:"no" doc:"Stores its outputs by fingerprint, or with none its pass and what it printed, for any checkout on this machine or in the team."`
 	Params      map[string]*Param   `key:"params" counts:"resolved" example:"{ target = \"dev\" }" doc:"Names, each with a default or a table. Set by devctl run TASK name=value and seen as $name."`
 	Each        string              `key:"each" counts:"resolved" doc:"A glob, for folders if it ends in a slash: one node per match, with $DEVCTL_FILE, ${each.path}, ${each.dir} and ${each.stem}."`
 	Matrix      map[string][]Scalar `key:"matrix" counts:"resolved" example:"{ os = [\"linux\", \"darwin\"] }" doc:"Params with lists of values: one node for each combination."`

@@ -21,13 +21,14 @@ func (b *builder) task(name string) *Task {
 		Locked:   !group && (len(task.Sources)+len(task.Outputs) > 0 || task.Once || b.prepares[task.Name]),
 		PerStack: task.Once || b.needsService(task.Name),
 	}}
+	planned.ByInputs = task.Cache && (b.needsService(task.Name) || !planned.Builds && !planned.Each)
 	planned.PerStack = planned.PerStack || planned.Sourced && b.usesOf(task.Name).dataDir
 	planned.HasSteps, planned.Start, planned.CleansSteps = len(task.Steps) > 0, startNode(name, task), task.CleansSteps()
 	return planned
 }
 
 func isSourced(task *config.Task) bool {
-	return task.Runs() && (len(task.Sources) > 0 || task.Each != "" && len(task.Outputs) > 0)
+	return task.Runs() && (len(task.Sources) > 0 || task.Each != "" && (len(task.Outputs) > 0 || task.Cache))
 }
 
 // needsService goes by the config, so that a profile doesn't move a task's stamp.

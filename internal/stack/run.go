@@ -103,7 +103,7 @@ func (s *Stack) planRun(ctx context.Context, request RunRequest, console Console
 	return s.newWalk(resolver, p, walkOptions{
 		command: "devctl run " + strings.Join(names[:min(len(names), 3)], " "), jobs: max(request.Jobs, 0),
 		dry: request.Dry, force: request.Force || request.Audit, audit: request.Audit, keepGoing: request.KeepGoing, pin: request.Keep,
-		args: args, taskOverrides: overrides, yes: request.Yes, reaches: reaches,
+		args: args, taskOverrides: overrides, yes: request.Yes, reaches: reaches, noDependencies: request.NoDeps,
 	}, console), nil
 }
 

@@ -24,6 +24,7 @@ type visitors struct {
 	mode         resolve.Mode
 	ledger       *proc.Ledger // of the tasks' processes
 	surveys      *surveys
+	keys         *keys
 	capture      resolve.CaptureFunc // runs conditions
 	cleanups     cleanups
 	nodes        map[string]runner.Node
@@ -43,6 +44,7 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 	if w.dry {
 		v.mode = resolve.Preview
 	}
+	v.keys = w.newKeys(resolver, v.mode)
 	served := map[string][]*serviceVisitor{} // by task: the services right after it
 	for _, name := range w.plan.ServiceNames() {
 		service := v.newService(w.plan.Services[name])
@@ -54,22 +56,16 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 			served[task] = append(served[task], service)
 		}
 	}
-	storage := runner.Storage{
-		CheckoutDir: w.stack.CheckoutDir(), StackDir: client.TasksDir(w.stack.Stack), OnceDir: client.OnceDir(w.stack.Stack),
-		Cache: cache.Disk{Dir: filepath.Join(w.stack.Home, "cache")}, Trash: outputs.Trash{Dir: filepath.Join(w.stack.Home, "trash")},
-		LocksDir: filepath.Join(w.stack.Home, "locks"), Root: w.stack.Root, DataDir: w.stack.DataDir(),
-	}
 	images := imagesAfter(w.config)
 	for name, planned := range w.plan.Tasks {
 		if planned.Combinations != nil {
 			v.nodes[name] = emptyNode(runner.TaskNode)
 			continue
 		}
-		target := w.taskTarget(planned)
-		target.HasArgs = len(w.args[name]) > 0
-		task := &runner.Task{
-			Rules: planned.Rules, Name: planned.Name, Args: w.args[name], Storage: storage,
-			Resolver: resolver.ForTask(v.mode, target), Executor: runner.Host{Ledger: v.ledger},
+		task := w.bareTask(name, resolver, v.mode)
+		task.Executor = runner.Host{Ledger: v.ledger}
+		if planned.Cache {
+			task.Keyer = v.keys.keyer(name, nil)
 		}
 		v.placeTask(name, planned, task)
 		if len(w.plan.Services) > 0 {
@@ -87,6 +83,9 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 		if len(w.plan.Services) > 0 && !planned.Group {
 			v.nodes[name] = refreshing{task, v, name}
 		}
+		if hit := w.foresight.hits[name]; hit != nil {
+			v.nodes[name] = foreseen{v.nodes[name], hit, task}
+		}
 	}
 	for _, name := range w.plan.Values {
 		v.nodes[name] = valueNode{resolver, name}
@@ -100,9 +99,30 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 	for _, node := range w.plan.Marks {
 		v.nodes[node] = emptyNode(runner.TaskNode)
 	}
+	v.watchInputs()
 	v.trackCleanups()
 	v.addGates()
 	return v
+}
+
+// bareTask makes the task of a node, with no way to run its command yet.
+func (w *walk) bareTask(node string, resolver *resolve.Resolver, mode resolve.Mode) *runner.Task {
+	planned := w.plan.Tasks[node]
+	return &runner.Task{Rules: planned.Rules, Name: planned.Name, Args: w.args[node], Storage: w.storage, Resolver: resolver.ForTask(mode, w.targetOf(node))}
+}
+
+func (w *walk) targetOf(node string) resolve.Target {
+	target := w.taskTarget(w.plan.Tasks[node])
+	target.HasArgs = len(w.args[node]) > 0
+	return target
+}
+
+func (s *Stack) storage(team *cache.Team) runner.Storage {
+	return runner.Storage{
+		CheckoutDir: s.CheckoutDir(), StackDir: client.TasksDir(s.Stack), OnceDir: client.OnceDir(s.Stack),
+		Cache: LocalCache(s.Home), Team: team, Trash: outputs.Trash{Dir: filepath.Join(s.Home, "trash")},
+		LocksDir: filepath.Join(s.Home, "locks"), Root: s.Root, DataDir: s.DataDir(),
+	}
 }
 
 // noteLeftDown corrects a view for the end of the walk: a service that was stopped

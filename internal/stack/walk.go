@@ -45,6 +45,7 @@ type walkOptions struct {
 	pin                   bool // its services stay up afterwards
 	glance                bool // it is for `status`, which waits for no engine
 	up                    bool // its profile becomes the stack's
+	noDependencies        bool
 	lazy                  bool // its lazy services are left waiting
 
 	args             map[string][]string          // by task node
@@ -70,12 +71,14 @@ func (o walkOptions) policy(service string) client.Replace {
 // call finish.
 type walk struct {
 	walkOptions
-	stack   *Stack
-	config  *config.Config
-	plan    *plan.Plan
-	console Console
-	session *session
-	engines *engines
+	stack     *Stack
+	config    *config.Config
+	plan      *plan.Plan
+	console   Console
+	session   *session
+	engines   *engines
+	storage   runner.Storage
+	foresight foresight // from when its nodes have been checked
 	// found gives the stack as it was when first asked.
 	found  func() (client.View, error)
 	inputs resolve.Inputs // with the ports that the stack holds or would get
@@ -89,6 +92,7 @@ func (s *Stack) newWalk(planner *resolve.Resolver, p *plan.Plan, options walkOpt
 		found:  sync.OnceValues(func() (client.View, error) { return own.View(context.Background()) }),
 		inputs: planner.Inputs(),
 	}
+	w.storage = s.storage(w.newTeam())
 	w.inputs.Engine, w.inputs.Present = w.engines.kind, w.present
 	if !options.dry {
 		w.inputs.Name = sync.OnceValues(func() (slots.Name, error) { return s.TakeName(planner.Project()) })
@@ -101,7 +105,7 @@ func (s *Stack) newWalk(planner *resolve.Resolver, p *plan.Plan, options walkOpt
 }
 
 func (w *walk) present(service string) bool {
-	if w.plan.Services[service] != nil {
+	if w.plan.Services[service] != nil && !w.foresight.unneeded[service] {
 		return true
 	}
 	view, _ := w.found()
@@ -154,6 +158,10 @@ func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, 
 		})
 		maps.Copy(blocked, abandoned)
 	}
+	if !hopeless {
+		w.foresight = w.lookAhead(ctx, blocked)
+		maps.Copy(blocked, w.foresight.unneeded)
+	}
 	if !hopeless && !w.dry {
 		if err := w.confirm(ctx, resolver, blocked); err != nil {
 			return Outcome{}, err
@@ -175,7 +183,7 @@ func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, 
 	}
 	timer := &stopwatch{Observer: w.console.Observer, recorder: recorder, index: map[string]int{}}
 	w.announceReach(timer)
-	observer, leave, err := visitors.guardOutputs(ctx, visited, timer)
+	observer, leave, err := visitors.guardOutputs(ctx, w.foresight.withoutUnneeded(visited), timer)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -183,7 +191,7 @@ func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, 
 	err = runner.Run(ctx, visited, visitors.nodes, runner.Options{
 		Observer: observer, History: recorder, Signals: w.console.Signals, Terminal: w.console.Terminal, OneStream: w.console.OneStream,
 		Doomed: doomed, Jobs: jobs, Budget: share, KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry,
-		Audit: w.audit,
+		Audit: w.audit, Spared: w.foresight.spared,
 	})
 	err = visitors.cleanups.run(ctx, timer, w.console, err)
 	outcome := Outcome{Nodes: timer.result(visited), Affected: w.reaches}
@@ -205,13 +213,14 @@ func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, 
 // them and claims their ports, adds those that can't have theirs to doomed, and
 // returns a resolver with the claim.
 func (w *walk) open(ctx context.Context, resolver *resolve.Resolver, doomed map[string]error, standby *standby) (*resolve.Resolver, error) {
-	if err := w.stack.Create(); err != nil || len(w.plan.Services) == 0 {
+	names := slices.DeleteFunc(w.plan.ServiceNames(), func(name string) bool { return w.foresight.unneeded[name] })
+	if err := w.stack.Create(); err != nil || len(names) == 0 {
 		return resolver, err
 	}
 	if _, err := os.Stat(client.CopyMarker(w.stack.Stack)); err == nil {
 		return nil, errors.New("this stack's data is an unfinished copy; repeat `devctl up --from`, or discard it with `devctl down --volumes`")
 	}
-	opening := w.opening(resolver, w.plan.ServiceNames())
+	opening := w.opening(resolver, names)
 	opening.Due, opening.Pin, opening.Up = w.due(doomed), w.pin, w.up
 	opened, err := w.session.open(ctx, standby.narrow(opening))
 	if err != nil {
@@ -252,12 +261,13 @@ func (w *walk) opening(resolver *resolve.Resolver, names []string) client.Openin
 func (w *walk) due(doomed map[string]error) []string {
 	blocked := blockedBy(w.plan.Graph, doomed)
 	return slices.DeleteFunc(w.plan.ServiceNames(), func(name string) bool {
-		return w.policy(name) == client.Keep || blocked[w.plan.Services[name].Entry()]
+		return w.policy(name) == client.Keep || w.foresight.spared[name] || blocked[w.plan.Services[name].Entry()]
 	})
 }
 
 // finish ends the walk's session, and returns the error that matters most.
 func (w *walk) finish(err error) error {
+	w.storage.Team.Close()
 	if err := w.engines.close(); err != nil {
 		w.console.warn(err.Error())
 	}

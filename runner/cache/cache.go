@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
@@ -21,15 +19,16 @@ type Task struct {
 	Fingerprint string
 	Dir         string
 	Outputs     *glob.Matcher
+	Patterns    []string // of the Outputs
 	// Places are paths that differ from one user of an entry to the next, from the
 	// most widely shared on: the checkout's, and then the stack's data folder's. An
 	// entry that holds one serves only where it and those before it are the same.
-	Places []string
-}
-
-// key gives the key of an entry that is bound to the first so many places.
-func (t Task) key(bound int) Hash {
-	return sha256.Sum256(fmt.Appendf(nil, "%s%q", t.Fingerprint, t.Places[:bound]))
+	Places   []string
+	Assigned Assigned
+	// Team, if set, is asked for what the Store lacks.
+	Team *Team
+	// Progress, if set, is told how a long transfer goes.
+	Progress func(string)
 }
 
 // A Hit is an entry that suits the outputs that are there now.
@@ -52,17 +51,28 @@ func (e ClashError) Error() string {
 	return "a restore would lose what is in " + e.Path
 }
 
-// Find changes nothing. Its error is ErrMiss, a ClashError or the store's.
+// Find changes nothing but the Store, to which it may download an entry. Its error is
+// ErrMiss, a ClashError or the store's.
 func (t Task) Find(ctx context.Context, present outputs.Tree) (*Hit, error) {
 	failure := ErrMiss
-	for bound := len(t.Places); bound >= 0; bound-- {
+	note := func(err error) {
+		if errors.Is(failure, ErrMiss) && err != ErrMiss { //nolint:errorlint // all else says more
+			failure = err
+		}
+	}
+	for _, bound := range t.bindings() {
 		hit, err := t.find(ctx, t.key(bound), present)
 		if err == nil {
 			return hit, nil
 		}
-		if errors.Is(failure, ErrMiss) && err != ErrMiss { //nolint:errorlint // all else says more
-			failure = err
+		note(err)
+	}
+	if t.Team.readable() {
+		hit, err := t.download(ctx, present)
+		if err == nil {
+			return hit, nil
 		}
+		note(err)
 	}
 	return nil, failure
 }
@@ -72,7 +82,7 @@ func (t Task) find(ctx context.Context, key Hash, present outputs.Tree) (*Hit, e
 	if err != nil {
 		return nil, err
 	}
-	if entry.Manifest.Size < 0 || entry.Manifest.Size > maxManifest {
+	if entry.Manifest.Size < 0 || entry.Manifest.Size > maxManifest || entry.Team && !t.Team.trusts(key, entry) {
 		return nil, ErrMiss
 	}
 	var data bytes.Buffer
@@ -80,11 +90,17 @@ func (t Task) find(ctx context.Context, key Hash, present outputs.Tree) (*Hit, e
 		return nil, err
 	}
 	m, ok := decodeManifest(data.Bytes(), key, t.Outputs)
-	if !ok {
+	if !ok || entry.Team && t.fitForTeam(m) != nil {
 		return nil, ErrMiss
+	}
+	if t.Team.readable() && slices.ContainsFunc(m.stored(), func(blob Digest) bool { return !t.Store.Has(blob) }) {
+		return nil, ErrMiss // the team may have all of it
 	}
 	return &Hit{t, entry, m, present}, m.suits(present)
 }
+
+// FromTeam reports whether the entry was downloaded, in this run or an earlier one.
+func (h *Hit) FromTeam() bool { return h.entry.Team }
 
 // suits fails unless the files of others are just those that the run left there.
 func (m manifest) suits(present outputs.Tree) error {
@@ -139,25 +155,36 @@ func (h *Hit) Files() (files []fresh.File) {
 	return files
 }
 
-// Verify reads all that Restore would, and changes nothing.
-func (h *Hit) Verify(ctx context.Context) error {
-	for _, member := range h.lacking() {
-		if member.Kind != regular {
-			continue
-		}
-		if err := fetch(ctx, h.task.Store, member.Content, io.Discard); err != nil {
-			return err
+// Outcome lists all the outputs that there are after a restore, sorted by path.
+func (h *Hit) Outcome() []fresh.File {
+	files := h.Files()
+	for _, file := range slices.Concat(h.present.Foreign, h.present.Mounts) {
+		if m, listed := h.manifest.find(file.Path); !listed || m.Kind == folder {
+			files = append(files, file)
 		}
 	}
-	return nil
+	slices.SortFunc(files, func(a, b fresh.File) int { return cmp.Compare(a.Path, b.Path) })
+	return files
 }
 
-// Log copies what the command printed, if that was kept.
-func (h *Hit) Log(ctx context.Context, to io.Writer) error {
+// Verify reads all the files that Restore would, and changes nothing.
+func (h *Hit) Verify(ctx context.Context) error {
+	return h.unpack(ctx, h.lacking(), func(content io.Reader, _ []int) error { return pour(io.Discard, content) })
+}
+
+// Log gives what the command printed, or nil if that was not kept.
+func (h *Hit) Log(ctx context.Context) ([]byte, error) {
 	if h.manifest.Log == nil {
-		return nil
+		return nil, nil
 	}
-	return fetch(ctx, h.task.Store, *h.manifest.Log, to)
+	log := bytes.NewBuffer([]byte{})
+	err := fetch(ctx, h.task.Store, *h.manifest.Log, log)
+	return log.Bytes(), err
+}
+
+// Used keeps the entry from being evicted soon.
+func (h *Hit) Used() {
+	h.task.Store.Used(h.manifest.Key, append(h.manifest.stored(), h.entry.Manifest))
 }
 
 // Discard drops the blob that an error of Find or Restore blames, if any, so

@@ -68,7 +68,7 @@ func plant(t *testing.T, store Store, key string, patterns []string, l layout) *
 	}
 	matcher, err := glob.Compile(dir, patterns)
 	must(t, err)
-	return &checkout{Task{store, key, dir, matcher, []string{dir, dir + "-data"}}, t, patterns, nil, outputs.Trash{Dir: t.TempDir()}}
+	return &checkout{Task{Store: store, Fingerprint: key, Dir: dir, Outputs: matcher, Patterns: patterns, Places: []string{dir, dir + "-data"}}, t, patterns, nil, outputs.Trash{Dir: t.TempDir()}}
 }
 
 func (c *checkout) tree() (tree outputs.Tree) {
@@ -84,7 +84,9 @@ func (c *checkout) tree() (tree outputs.Tree) {
 	return tree
 }
 
-func (c *checkout) save() error { return c.Save(c.t.Context(), c.tree(), nil) }
+func (c *checkout) save() error { return errorOf(c.Save(c.t.Context(), c.tree(), nil)) }
+
+func errorOf[T any](_ T, err error) error { return err }
 
 func (c *checkout) restore() error {
 	hit, err := c.Find(c.t.Context(), c.tree())
@@ -228,12 +230,11 @@ func TestAnEntryThatHoldsAPlaceServesOnlyThere(t *testing.T) {
 
 func TestLogComesBack(t *testing.T) {
 	c := plant(t, Disk{Dir: t.TempDir()}, "key", nil, nil)
-	must(t, c.Save(t.Context(), outputs.Tree{}, []byte("ok\n")))
+	must(t, errorOf(c.Save(t.Context(), outputs.Tree{}, []byte("ok\n"))))
 	hit, err := c.Find(t.Context(), outputs.Tree{})
 	must(t, err)
-	var log strings.Builder
-	if must(t, hit.Log(t.Context(), &log)); log.String() != "ok\n" {
-		t.Errorf("got %q", log.String())
+	if log, err := hit.Log(t.Context()); string(log) != "ok\n" {
+		t.Errorf("got %q, %v", log, err)
 	}
 }
 
@@ -242,7 +243,7 @@ func TestDamageIsAMissThatASaveMends(t *testing.T) {
 	source, target := plant(t, store, "key", dist, layout{"dist/a": "1", "dist/b": "2"}), plant(t, store, "key", dist, before)
 	must(t, source.save())
 	blobs, _ := filepath.Glob(filepath.Join(store.Dir, "v2/blobs/*/*"))
-	for _, path := range append(blobs, store.entryPath(source.key(0))) {
+	for _, path := range append(blobs, store.entryPath(source.key(binding{}))) {
 		sound, err := os.ReadFile(path)
 		must(t, err)
 		for _, damaged := range [][]byte{nil, bytes.Repeat([]byte("x"), len(sound)), append(slices.Clone(sound), 'x')} {
@@ -253,7 +254,7 @@ func TestDamageIsAMissThatASaveMends(t *testing.T) {
 		}
 	}
 	other := plant(t, store, "another key", dist, nil)
-	must(t, os.Rename(store.entryPath(source.key(0)), store.entryPath(other.key(0))))
+	must(t, os.Rename(store.entryPath(source.key(binding{})), store.entryPath(other.key(binding{}))))
 	other.misses()
 	expect(t, target.Dir, before)
 }
@@ -271,9 +272,9 @@ func TestEntryWritesOnlyOutputs(t *testing.T) {
 		"twice":              {{Path: "dist/a", Kind: symlink, Target: "../src"}, file("dist/a")},
 	} {
 		c := plant(t, Disk{Dir: t.TempDir()}, "key", dist, layout{"src": "s"})
-		data, err := json.Marshal(manifest{Version: manifestVersion, Key: c.key(0), Members: members})
+		data, err := json.Marshal(manifest{Version: manifestVersion, Key: c.key(binding{}), Members: members})
 		must(t, err)
-		must(t, c.Store.Write(t.Context(), c.key(0), Entry{Manifest: digestOf(data)}, []Digest{digestOf(data)},
+		must(t, c.Store.Write(t.Context(), c.key(binding{}), Entry{Manifest: digestOf(data)}, []Digest{digestOf(data)},
 			func(Digest) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }))
 		if err := c.restore(); name == "" {
 			must(t, err)
@@ -296,7 +297,7 @@ func TestSaveRefuses(t *testing.T) {
 	c := plant(t, store, "key", dist, layout{"dist/a": "123"})
 	tree := c.tree()
 	must(t, os.WriteFile(filepath.Join(c.Dir, "dist/a"), []byte("321"), 0o644))
-	refuses(c.Save(t.Context(), tree, nil), "dist/a changed")
+	refuses(errorOf(c.Save(t.Context(), tree, nil)), "dist/a changed")
 	expect(t, store.Dir, nil)
 }
 
@@ -310,9 +311,9 @@ func TestEviction(t *testing.T) {
 	for i := range 10 {
 		c := task(i, layout{"dist/a": fmt.Sprint(i)})
 		must(t, c.save())
-		entry, err := store.Entry(t.Context(), c.key(0))
+		entry, err := store.Entry(t.Context(), c.key(binding{}))
 		must(t, err)
-		for _, path := range []string{store.entryPath(c.key(0)), store.blobPath(entry.Manifest), store.blobPath(digestOf(fmt.Append(nil, i)))} {
+		for _, path := range []string{store.entryPath(c.key(binding{})), store.blobPath(entry.Manifest), store.blobPath(digestOf(fmt.Append(nil, i)))} {
 			age(path, 20-i)
 		}
 		if i == 0 {

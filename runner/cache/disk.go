@@ -73,6 +73,12 @@ func (d Disk) Blob(_ context.Context, blob Digest) (io.ReadCloser, error) {
 	return file, err
 }
 
+// Has implements Store.
+func (d Disk) Has(blob Digest) bool {
+	info, err := os.Stat(d.blobPath(blob))
+	return err == nil && info.Size() == blob.Size
+}
+
 // Used implements Store.
 func (d Disk) Used(key Hash, blobs []Digest) {
 	for _, blob := range blobs {
@@ -93,7 +99,7 @@ func (d Disk) Write(ctx context.Context, key Hash, entry Entry, blobs []Digest, 
 	whole, added := int64(blockSize), int64(blockSize)
 	for _, blob := range blobs {
 		whole += onDisk(blob.Size)
-		if info, err := os.Stat(d.blobPath(blob)); err != nil || info.Size() != blob.Size || !markUsed(d.blobPath(blob)) {
+		if !d.Has(blob) || !markUsed(d.blobPath(blob)) {
 			lacking, added = append(lacking, blob), added+onDisk(blob.Size)
 		}
 	}
@@ -104,7 +110,7 @@ func (d Disk) Write(ctx context.Context, key Hash, entry Entry, blobs []Digest, 
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(max(runtime.GOMAXPROCS(0), transfers))
 	for _, blob := range lacking {
 		group.Go(func() error { return d.writeBlob(ctx, blob, open) })
 	}
@@ -131,7 +137,7 @@ func (d Disk) writeBlob(ctx context.Context, blob Digest, open func(Digest) (io.
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(pour(temp, content, blob.Size), temp.Close()); err == nil {
+	if err = errors.Join(pour(temp, content), temp.Close()); err == nil {
 		if err = os.Rename(temp.Name(), path); err == nil {
 			return nil
 		}
@@ -197,3 +203,30 @@ func (d Disk) evict(room int64) (total int64) {
 	}
 	return total
 }
+
+// A Usage is what a Disk holds.
+type Usage struct {
+	Entries int   `json:"entries"`
+	Bytes   int64 `json:"bytes"`
+}
+
+// Usage counts the entries, and the room that all formats take.
+func (d Disk) Usage() (usage Usage) {
+	entries := filepath.Join(d.Dir, formatFolder, "entries")
+	_ = filepath.WalkDir(d.Dir, func(path string, child fs.DirEntry, err error) error {
+		if err != nil || child.IsDir() {
+			return nil //nolint:nilerr // it has gone meanwhile, or never was
+		}
+		if info, err := child.Info(); err == nil {
+			usage.Bytes += onDisk(info.Size())
+		}
+		if filepath.Dir(path) == entries {
+			usage.Entries++
+		}
+		return nil
+	})
+	return usage
+}
+
+// Clean removes all that it holds. To a run in progress, that is an eviction.
+func (d Disk) Clean() error { return statefile.RemoveAll(d.Dir) }

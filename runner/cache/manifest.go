@@ -32,6 +32,8 @@ type manifest struct {
 	Beside []Hash `json:"beside,omitempty"`
 	// Log is what the command printed, if that was kept.
 	Log *Digest `json:"log,omitempty"`
+	// Packs hold the files of an entry that was made for a team.
+	Packs []pack `json:"packs,omitempty"`
 }
 
 type kind string
@@ -64,23 +66,15 @@ func markOf(key Hash, file fresh.File) Hash {
 	return sha256.Sum256(fmt.Appendf(nil, "%s%q%x", key, file.Path, file.Hash))
 }
 
-// blobs lists, once each, the blobs that the manifest names.
-func (m manifest) blobs() (blobs []Digest) {
+// contents lists those of the files, once each, but for the empty one.
+func (m manifest) contents() (contents []Digest) {
 	seen := map[Digest]bool{digestOf(nil): true}
-	add := func(blob Digest) {
-		if !seen[blob] {
-			blobs, seen[blob] = append(blobs, blob), true
-		}
-	}
 	for _, member := range m.Members {
-		if member.Kind == regular {
-			add(member.Content)
+		if member.Kind == regular && !seen[member.Content] {
+			contents, seen[member.Content] = append(contents, member.Content), true
 		}
 	}
-	if m.Log != nil {
-		add(*m.Log)
-	}
-	return blobs
+	return contents
 }
 
 // decodeManifest accepts only one that can write nowhere but to the outputs.
@@ -101,7 +95,7 @@ func decodeManifest(data []byte, key Hash, outputs *glob.Matcher) (m manifest, o
 		}
 		earlier[name] = member
 	}
-	return m, true
+	return m, m.fillPacks() && (m.Log == nil || m.Log.Size >= 0 && m.Log.Size <= MaxLog)
 }
 
 func (m member) sound(outputs *glob.Matcher, earlier map[string]member) bool {

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -51,15 +52,10 @@ func (h *Hit) Restore(ctx context.Context, stage string, trash outputs.Trash) (r
 	defer statefile.RemoveAll(stage) //nolint:errcheck // the next restore tries again
 	lacking := h.lacking()
 	staged := func(i int) string { return filepath.Join(stage, strconv.Itoa(i)) }
-	group, staging := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, m := range lacking {
-		group.Go(func() error { return h.create(staging, m, staged(i)) })
-	}
-	if err := group.Wait(); err != nil {
+	if err := h.create(ctx, lacking, staged); err != nil {
 		return nil, err
 	}
-	h.task.Store.Used(h.manifest.Key, append(h.manifest.blobs(), h.entry.Manifest))
+	h.Used()
 
 	if removed, err = h.clear(trash); err != nil {
 		return removed, err
@@ -68,7 +64,11 @@ func (h *Hit) Restore(ctx context.Context, stage string, trash outputs.Trash) (r
 	for _, file := range h.present.Own {
 		own[file.Path] = file
 	}
+	confine := h.confinement()
 	for i, m := range lacking {
+		if err := confine(m); err != nil {
+			return removed, err
+		}
 		if err := h.makeWay(ctx, m, own, trash); err != nil {
 			return removed, err
 		}
@@ -76,23 +76,84 @@ func (h *Hit) Restore(ctx context.Context, stage string, trash outputs.Trash) (r
 			return removed, err
 		}
 	}
-	return removed, h.finishFolders()
+	return removed, h.finishFolders(confine)
+}
+
+// confinement returns the last check on a member of a team's entry. Where names fold
+// case, only the file system can tell that a link of the entry's own is on its way.
+func (h *Hit) confinement() func(member) error {
+	folders := h.task.newPlainFolders()
+	return func(m member) error {
+		if !h.entry.Team {
+			return nil
+		}
+		return folders.admit(m)
+	}
 }
 
 func (h *Hit) path(name exact) string { return glob.Join(h.task.Dir, string(name)) }
 
-func (h *Hit) create(ctx context.Context, m member, staged string) error {
-	if m.Kind == symlink {
-		return os.Symlink(string(m.Target), staged)
+// unpack passes each content that some members have to take, with the indexes of those
+// members. It does so for several at once.
+func (h *Hit) unpack(ctx context.Context, members []member, take func(content io.Reader, indexes []int) error) error {
+	wanted := make(map[Digest][]int, len(members))
+	for i, m := range members {
+		if m.Kind == regular {
+			wanted[m.Content] = append(wanted[m.Content], i)
+		}
 	}
-	if m.Kind == hardLink {
-		return nil
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	if empty := wanted[digestOf(nil)]; empty != nil {
+		group.Go(func() error { return take(strings.NewReader(""), empty) })
 	}
-	file, err := os.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	for _, p := range h.manifest.packs() {
+		if !slices.ContainsFunc(p.contents, func(content Digest) bool { return wanted[content] != nil }) {
+			continue
+		}
+		group.Go(func() error {
+			return p.unpack(ctx, h.task.Store, func(digest Digest, content io.Reader) error {
+				if wanted[digest] == nil {
+					return nil
+				}
+				return take(content, wanted[digest])
+			})
+		})
+	}
+	return group.Wait()
+}
+
+// create makes each member, but for hard links, at the place that staged gives for its index.
+func (h *Hit) create(ctx context.Context, members []member, staged func(int) string) error {
+	for i, m := range members {
+		if m.Kind != symlink {
+			continue
+		}
+		if err := os.Symlink(string(m.Target), staged(i)); err != nil {
+			return err
+		}
+	}
+	return h.unpack(ctx, members, func(content io.Reader, indexes []int) error {
+		first, err := os.OpenFile(staged(indexes[0]), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return err
+		}
+		err = pour(first, content)
+		for _, i := range indexes[1:] {
+			if err == nil {
+				err = writeFile(staged(i), io.NewSectionReader(first, 0, members[i].Content.Size), members[i].Mode)
+			}
+		}
+		return errors.Join(err, first.Chmod(members[indexes[0]].Mode), first.Close())
+	})
+}
+
+func writeFile(path string, content io.Reader, mode fs.FileMode) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	return errors.Join(fetch(ctx, h.task.Store, m.Content, file), file.Close(), os.Chmod(staged, m.Mode))
+	return errors.Join(pour(file, content), file.Chmod(mode), file.Close())
 }
 
 // clear removes the task's files and empty folders that the entry lacks. They go
@@ -164,10 +225,13 @@ func (h *Hit) place(m member, staged string) error {
 }
 
 // finishFolders makes the empty ones, and gives each its mode, innermost first.
-func (h *Hit) finishFolders() error {
+func (h *Hit) finishFolders(confine func(member) error) error {
 	for _, m := range slices.Backward(h.manifest.Members) {
 		if m.Kind != folder {
 			continue
+		}
+		if err := confine(m); err != nil {
+			return err
 		}
 		if err := os.MkdirAll(h.path(m.Path), 0o777); err != nil {
 			return err

@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,17 +19,17 @@ import (
 
 // Save stores what the task wrote, and its log, which may be nil. An error leaves
 // the store sound, and the caller has lost only a later hit.
-func (t Task) Save(ctx context.Context, tree outputs.Tree, log []byte) error {
+func (t Task) Save(ctx context.Context, tree outputs.Tree, log []byte) (*Saved, error) {
 	if len(tree.Beyond) > 0 {
-		return fmt.Errorf("it wrote %s through a symlink; name the link's target in `outputs` too", strings.TrimSuffix(tree.Beyond[0].Path, "/"))
+		return nil, fmt.Errorf("it wrote %s through a symlink; name the link's target in `outputs` too", strings.TrimSuffix(tree.Beyond[0].Path, "/"))
 	}
 	members, err := t.members(tree.Own)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	bound, err := t.placesIn(members)
+	bound, err := t.bindingOf(members)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	m := manifest{Version: manifestVersion, Key: t.key(bound), Members: members}
 	for _, file := range tree.Foreign {
@@ -44,7 +42,7 @@ func (t Task) Save(ctx context.Context, tree outputs.Tree, log []byte) error {
 	}
 	data, err := json.Marshal(m)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	entry := Entry{Manifest: digestOf(data)}
 	inMemory[entry.Manifest] = data
@@ -52,7 +50,7 @@ func (t Task) Save(ctx context.Context, tree outputs.Tree, log []byte) error {
 	for _, member := range members {
 		paths[member.Content] = string(member.Path)
 	}
-	return t.Store.Write(ctx, m.Key, entry, append(m.blobs(), entry.Manifest), func(blob Digest) (io.ReadCloser, error) {
+	return &Saved{t, m, bound}, t.Store.Write(ctx, m.Key, entry, append(m.stored(), entry.Manifest), func(blob Digest) (io.ReadCloser, error) {
 		if data, ok := inMemory[blob]; ok {
 			return io.NopCloser(bytes.NewReader(data)), nil
 		}
@@ -112,63 +110,4 @@ func (t Task) others(links map[string]bool) ([]glob.Entry, error) {
 	return slices.DeleteFunc(entries, func(e glob.Entry) bool {
 		return e.Mode.IsRegular() || e.Mode&fs.ModeSymlink != 0 || outputs.Under(links, e.Path) || fresh.ScratchFolder(t.Outputs, e.Path+"/any") != ""
 	}), err
-}
-
-// placesIn returns how many of the Places an entry must be bound to.
-func (t Task) placesIn(members []member) (bound int, err error) {
-	finder := newFinder(t.Places)
-	for _, m := range members {
-		finder.begin()
-		_, _ = finder.Write([]byte(m.Path + "\x00" + m.Target))
-		if m.Kind != regular {
-			continue
-		}
-		content, err := t.open(string(m.Path), m.Content)
-		if err != nil {
-			return 0, err
-		}
-		finder.begin()
-		err = pour(finder, content, m.Content.Size)
-		if content.Close(); err != nil {
-			return 0, err
-		}
-	}
-	return finder.bound, nil
-}
-
-// A finder looks for places in what is written to it.
-type finder struct {
-	spellings [][][]byte // by place
-	longest   int
-	window    []byte
-	bound     int // one more than the index of the last place found
-}
-
-func newFinder(places []string) *finder {
-	f := &finder{}
-	for _, place := range places {
-		slashed := filepath.ToSlash(place)
-		quoted, _ := json.Marshal(place) // it is a string
-		var spellings [][]byte
-		texts := []string{place, slashed, string(quoted[1 : len(quoted)-1]), strings.ReplaceAll(slashed, "/", `\/`), (&url.URL{Path: slashed}).EscapedPath()}
-		for _, text := range slices.Compact(slices.Sorted(slices.Values(texts))) {
-			spellings, f.longest = append(spellings, []byte(text)), max(f.longest, len(text))
-		}
-		f.spellings = append(f.spellings, spellings)
-	}
-	return f
-}
-
-// begin starts on another text.
-func (f *finder) begin() { f.window = f.window[:0] }
-
-func (f *finder) Write(p []byte) (int, error) {
-	f.window = append(f.window, p...)
-	for i := f.bound; i < len(f.spellings); i++ {
-		if slices.ContainsFunc(f.spellings[i], func(text []byte) bool { return bytes.Contains(f.window, text) }) {
-			f.bound = i + 1
-		}
-	}
-	f.window = append(f.window[:0], f.window[max(0, len(f.window)-f.longest):]...)
-	return len(p), nil
 }

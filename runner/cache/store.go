@@ -1,5 +1,5 @@
 // Package cache keeps tasks' outputs by fingerprint, for all checkouts on a
-// machine and for any number of processes at once.
+// machine and for any number of processes at once. A Team fills that from a server.
 //
 // A Store holds blobs, named by their content, and entries, named by a key. An
 // entry points to a manifest, which is a blob that lists the files. Nothing that
@@ -13,6 +13,7 @@ import (
 	"errors"
 	"hash"
 	"io"
+	"sync"
 )
 
 // A Hash is a SHA-256. As text it is in lower-case hexadecimal.
@@ -43,8 +44,10 @@ func digestOf(data []byte) Digest { return Digest{sha256.Sum256(data), int64(len
 // An Entry is what a Store keeps under a key.
 type Entry struct {
 	Manifest Digest `json:"manifest"`
-	// Signature, if any, is of the manifest, which names the key.
+	// Signature, if any, is of the key and the manifest.
 	Signature []byte `json:"signature,omitempty"`
+	// Team is set if it was downloaded. Each checkout then judges it as the server's.
+	Team bool `json:"team,omitempty"`
 }
 
 // ErrMiss says that a Store lacks an entry or a blob, or that it is damaged.
@@ -55,6 +58,8 @@ var ErrMiss = errors.New("not in the cache")
 type Store interface {
 	Entry(ctx context.Context, key Hash) (Entry, error)
 	Blob(ctx context.Context, blob Digest) (io.ReadCloser, error)
+	// Has reports whether a blob is there, without reading it.
+	Has(blob Digest) bool
 	// Write stores those of the blobs that it lacks, and then the entry. A reader
 	// from open fails at its end if the content is not that of the digest.
 	Write(ctx context.Context, key Hash, entry Entry, blobs []Digest, open func(Digest) (io.ReadCloser, error)) error
@@ -105,11 +110,17 @@ func fetch(ctx context.Context, store Store, blob Digest, to io.Writer) error {
 		return err
 	}
 	defer content.Close()
-	return pour(to, check(content, blob, damageError{blob}), blob.Size)
+	return pour(to, check(content, blob, damageError{blob}))
 }
 
-// pour is io.Copy with a buffer that suits the size.
-func pour(to io.Writer, from io.Reader, size int64) error {
-	_, err := io.CopyBuffer(struct{ io.Writer }{to}, from, make([]byte, min(size+1, 256<<10)))
+type copyBuffer [256 << 10]byte
+
+var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+
+// pour is io.Copy with a large buffer.
+func pour(to io.Writer, from io.Reader) error {
+	buffer := copyBuffers.Get().(*copyBuffer)
+	defer copyBuffers.Put(buffer)
+	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, buffer[:])
 	return err
 }

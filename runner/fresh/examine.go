@@ -57,11 +57,12 @@ type Verdict struct {
 	// Unsettled says, after Record, which input changed during the run.
 	Unsettled string
 
-	dir              string
+	name, dir        string
 	path             string // of the stamp
 	sources, outputs *glob.Matcher
 	now              stamp
 	hashed           bool
+	restored         []Part
 	scratch          map[string]glob.Stat // what tools had written in the outputs
 	writes           *writes              // nil unless the sources are observed
 }
@@ -73,7 +74,7 @@ const forgotten = ".old"
 // Examine decides whether t has to run. It writes nothing.
 func (s Store) Examine(t Task) (*Verdict, error) {
 	dirSum := sha256.Sum256([]byte(t.Dir))
-	v := &Verdict{dir: t.Dir, path: filepath.Join(s.Dir, statefile.Name(t.Name)+"."+hex.EncodeToString(dirSum[:6])+".stamp")}
+	v := &Verdict{name: t.Name, dir: t.Dir, path: filepath.Join(s.Dir, statefile.Name(t.Name)+"."+hex.EncodeToString(dirSum[:6])+".stamp")}
 	var err error
 	if v.sources, err = glob.Compile(t.Dir, t.Sources); err != nil {
 		return nil, err
@@ -93,7 +94,7 @@ func (s Store) Examine(t Task) (*Verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.now = stamp{Fingerprint: Fingerprint{v.settings(t), sources.files, outputs.files}}
+	v.now = stamp{Fingerprint: Fingerprint{v.settings(t.Inputs), sources.files, outputs.files}}
 	v.hashed = sources.hashed || outputs.hashed
 	v.Sources = len(sources.files)
 	v.sortUnmatched(sources.unmatched)
@@ -123,16 +124,21 @@ func (v *Verdict) surveySources(known []Part) (survey, error) {
 	return takeSurvey(v.dir, v.sources, glob.Options{Except: []*glob.Matcher{v.outputs}}, known)
 }
 
-func (v *Verdict) settings(t Task) []Part {
+func (v *Verdict) settings(inputs map[string]string) []Part {
 	values := map[string]string{
-		"the task's name":     t.Name,
+		"the task's name":     v.name,
 		"the platform":        runtime.GOOS + "/" + runtime.GOARCH,
 		"the list of outputs": strings.Join(v.outputs.Canonical(), "\x00"),
 	}
-	for label, value := range t.Inputs {
+	for label, value := range inputs {
 		values[label] += value
 	}
 	return Parts(values)
+}
+
+// FingerprintWith is Fingerprint for other inputs and sources. Those are sorted by path.
+func (v *Verdict) FingerprintWith(inputs map[string]string, sources []File) string {
+	return digest(v.settings(inputs), AsParts(sources))
 }
 
 // load returns the last stamp and, if that proves no success, why not.

@@ -18,7 +18,8 @@ type File struct {
 	glob.Stat
 }
 
-func asFiles(parts []Part) []File {
+// AsFiles describes parts that are files.
+func AsFiles(parts []Part) []File {
 	files := make([]File, len(parts))
 	for i := range parts {
 		files[i] = File{parts[i].Path, parts[i].hash, parts[i].Stat}
@@ -27,12 +28,12 @@ func asFiles(parts []Part) []File {
 }
 
 // Outputs returns the outputs as they were last found, sorted by path.
-func (v *Verdict) Outputs() []File { return asFiles(v.now.Outputs) }
+func (v *Verdict) Outputs() []File { return AsFiles(v.now.Outputs) }
 
 // OutputsNow looks at the outputs again, as after a run that failed.
 func (v *Verdict) OutputsNow() ([]File, error) {
 	outputs, err := v.resurveyOutputs()
-	return asFiles(outputs.files), err
+	return AsFiles(outputs.files), err
 }
 
 // SurveyOutputs returns the outputs of a task that has no stamp to go by.
@@ -42,7 +43,7 @@ func SurveyOutputs(dir string, patterns []string) ([]File, error) {
 		return nil, err
 	}
 	outputs, err := (&Verdict{dir: dir, outputs: m}).surveyOutputs(nil)
-	return asFiles(outputs.files), err
+	return AsFiles(outputs.files), err
 }
 
 // Matchers returns the compiled patterns.
@@ -56,6 +57,13 @@ func (v *Verdict) SourceNames() []string {
 	}
 	return names
 }
+
+// SourceFiles returns the sources as they were last found.
+func (v *Verdict) SourceFiles() []File { return AsFiles(v.now.Sources) }
+
+// Restored says what has just been put among the outputs, so that Record needn't read it
+// again. The next look does, since nothing vouches for those files' times.
+func (v *Verdict) Restored(files []File) { v.restored = AsParts(files) }
 
 // Dir returns the folder that its paths are relative to.
 func (v *Verdict) Dir() string { return v.dir }
@@ -93,8 +101,28 @@ func (v *Verdict) scanOutputs(known []Part, counts func(glob.Entry) bool) (surve
 		folder := ScratchFolder(v.outputs, entry.Path)
 		return folder != "" && (path.Base(folder) == bytecodeFolder || !counts(entry))
 	})
+	if v.restored != nil {
+		return v.takeAsRestored(entries, known, unmatched, began)
+	}
 	files, hashed, err := digestFiles(v.dir, entries, known, began)
 	return survey{files, unmatched, hashed}, err
+}
+
+// takeAsRestored is a survey that reads only what Restored has not described.
+func (v *Verdict) takeAsRestored(entries []glob.Entry, known []Part, unmatched []string, began time.Time) (survey, error) {
+	files := make([]Part, 0, len(entries))
+	var others []glob.Entry
+	for _, entry := range entries {
+		if part, ok := Find(v.restored, entry.Path); ok && entry.Mode.IsRegular() && entry.Mode == part.Mode && entry.Size == part.Size {
+			files = append(files, Part{Entry: entry, hash: part.hash})
+		} else {
+			others = append(others, entry)
+		}
+	}
+	rest, _, err := digestFiles(v.dir, others, known, began)
+	files = append(files, rest...)
+	slices.SortFunc(files, func(a, b Part) int { return strings.Compare(a.Path, b.Path) })
+	return survey{files, unmatched, true}, err
 }
 
 // bytecodeFolder is scratch even if the task wrote it, since Python rewrites it
@@ -154,10 +182,13 @@ func (v *Verdict) stillHolds(was *Part, path string) bool {
 }
 
 // DigestFiles sums up some outputs.
-func DigestFiles(files []File) string {
+func DigestFiles(files []File) string { return digest(AsParts(files)) }
+
+// AsParts is the reverse of AsFiles.
+func AsParts(files []File) []Part {
 	parts := make([]Part, len(files))
 	for i, file := range files {
 		parts[i] = Part{Entry: glob.Entry{Path: file.Path, Stat: file.Stat}, hash: file.Hash}
 	}
-	return digest(parts)
+	return parts
 }

@@ -30,7 +30,7 @@ const (
 const (
 	stdoutEntry = "stdout"
 	stderrEntry = "stderr"
-	gapEntry    = "gap" // what was left out
+	gapEntry    = "gap" // what was left out, or another note
 )
 
 func (s Store) outputDir() string { return filepath.Join(s.Dir, "output") }
@@ -68,6 +68,11 @@ func (r *Recorder) Transcript(node string, mask func(string) string) *Transcript
 	t := &Transcript{recorder: r, node: node, mask: mask}
 	t.streams = [2]stream{{Transcript: t, kind: stdoutEntry}, {Transcript: t, kind: stderrEntry}}
 	return t
+}
+
+// Note adds a line of devctl's own.
+func (t *Transcript) Note(text string) {
+	t.recorder.writeOutput(time.Now(), gapEntry, t.node, text+"\n")
 }
 
 // Streams gives its stdout and stderr. Writes to them never fail.

@@ -72,6 +72,11 @@ func (a *Authors) Wrote(file fresh.File) bool {
 	return found
 }
 
+// Created reports whether the task wrote a file as it is now, where there had been none.
+func (a *Authors) Created(file fresh.File) bool {
+	return a.Files[keyOf(file.Path)].Created && a.Wrote(file)
+}
+
 // A Tree is a task's outputs, by who wrote them. Each list is sorted by path.
 type Tree struct {
 	Own     []fresh.File

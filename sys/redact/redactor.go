@@ -39,6 +39,9 @@ func NewRedactor(values ...string) *Redactor {
 	return &Redactor{slices.Compact(spellings)}
 }
 
+// Spellings lists the texts that it masks.
+func (r *Redactor) Spellings() []string { return slices.Clone(r.spellings) }
+
 // Redact returns text with Mask in place of the values. Values that overlap
 // become one Mask, where replacing them in turn would leave part of one.
 func (r *Redactor) Redact(text string) string {

@@ -31,6 +31,7 @@ func TestEngines(t *testing.T) {
 		{"keys", keys},
 		{"mount options", mountOptions},
 		{"container task", containerTask},
+		{"cached test", cachedTest},
 		{"ended task", endedTask},
 		{"task terminal", taskTerminal},
 		{"build", build},

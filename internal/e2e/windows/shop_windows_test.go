@@ -13,7 +13,7 @@ import (
 func newShop(t *testing.T) project {
 	p := newProject(t, "")
 	p.CopyExample("shop")
-	local := "services.api.ports.http = @P0@\n"
+	local := "services.api.ports.http = @P0@\ntasks.test.cache = false\ntasks.test.sources = []\n" // each run must place an order
 	if bin := os.Getenv(testenv.Prebuilt); bin != "" {
 		p.Env = append(p.Env, "PREBUILT="+bin)
 		local += `tasks.build.command = 'mkdir -p bin && cp "$PREBUILT/shop.exe" bin/'

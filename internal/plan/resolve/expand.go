@@ -33,6 +33,15 @@ type unavailable struct {
 func (u unavailable) Error() string { return u.Unwrap().Error() }
 func (u unavailable) Unwrap() error { return fault.New(u.fix, "%s", u.cause) }
 
+// As lets errors.As find an AbsentError, if starting a service would mend it.
+func (u unavailable) As(target any) bool {
+	absent, ok := target.(*AbsentError)
+	if ok && u.absent != "" {
+		absent.Service = u.absent
+	}
+	return ok && u.absent != ""
+}
+
 func isUnavailable(err error) bool {
 	_, ok := errors.AsType[unavailable](err)
 	return ok

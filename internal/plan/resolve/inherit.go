@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"devctl/runner/cache"
 	"devctl/sys/env"
 )
 
@@ -16,13 +17,23 @@ const InjectedVariable = "DEVCTL_INJECTED"
 
 // Inherit returns the caller's layer of the environment: all of environ but
 // what a parent devctl injected or read from a dotenv file, unless a script has
-// changed it since.
+// changed it since, and but what lets devctl write to the team cache or log in there.
 func Inherit(environ env.List) env.List {
 	injected := strings.Fields(environ.Get(InjectedVariable))
 	return slices.DeleteFunc(slices.Clone(environ), func(pair string) bool {
 		name, value, _ := env.Cut(pair)
-		return name == InjectedVariable || len(injected) > 0 && slices.Contains(injected, mark(name, value))
+		return name == InjectedVariable || isCacheCredential(name, value) || len(injected) > 0 && slices.Contains(injected, mark(name, value))
 	})
+}
+
+// isCacheCredential picks the variables that are for this devctl alone. A task that had
+// them could plant entries, or print them.
+func isCacheCredential(name, value string) bool {
+	switch env.Fold(name) {
+	case cache.TokenVariable, cache.SigningKeyVariable, cache.WriteVariable:
+		return true
+	}
+	return env.Fold(name) == cache.URLVariable && strings.ContainsAny(value, "@?")
 }
 
 // mark identifies a variable with its value, without revealing the value.

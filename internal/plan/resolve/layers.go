@@ -172,6 +172,9 @@ func (e *evaluation) define(d *definition) {
 func (e *evaluation) addValues(values map[string]string, from source, origin string) {
 	e.layers++
 	for name, value := range values {
+		if from == fromDotenv && isCacheCredential(name, value) {
+			continue
+		}
 		d := &definition{name: name, value: value, source: from, origin: origin, unmoved: from == fromDotenv}
 		d.secret = from == fromPlugin || from == fromDotenv && redact.LooksSecret(name)
 		if d.secret {
@@ -218,8 +221,9 @@ func (e *evaluation) addDotenvFiles() error {
 		}
 		e.addValues(values, fromDotenv, file.Name)
 		for name := range values {
-			d := e.definitions[env.Fold(name)]
-			d.listed, d.toolsOwn = i >= shared, toolsOwn && !slices.Contains(e.node.Requires.Env, name)
+			if d := e.definitions[env.Fold(name)]; d != nil {
+				d.listed, d.toolsOwn = i >= shared, toolsOwn && !slices.Contains(e.node.Requires.Env, name)
+			}
 		}
 	}
 	return nil

@@ -24,7 +24,9 @@ type Resolver struct {
 	shifting  func() map[int]config.FixedPort
 	parsed    memo[dotenvUse, map[string]string]
 	shared    memo[sharedKey, *Environment]
-	mentions  memo[string, mentions] // by task
+	mentions  memo[string, mentions] // by node
+	anywhere  func() *Resolver       // portable, with every service present
+	elsewhere func() *Resolver       // portable, with those that are here
 	outputs   func() []watch.Set
 	fetched   memo[string, map[string]string]
 	variables memo[[2]string, map[string]string] // by plugin and node
@@ -51,6 +53,8 @@ func New(cfg *config.Config, in Inputs) *Resolver {
 	if in.Fetch == nil {
 		r.in.Fetch = recipes.NewBroker().Fetch
 	}
+	r.anywhere = sync.OnceValue(func() *Resolver { return r.portable(nil) })
+	r.elsewhere = sync.OnceValue(func() *Resolver { return r.portable(in.Present) })
 	r.outputs = sync.OnceValue(r.findOutputs)
 	r.shifting = sync.OnceValue(func() map[int]config.FixedPort { return ShiftingPorts(cfg) })
 	r.slot = sync.OnceValues(func() (int, bool) {

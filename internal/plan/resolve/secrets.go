@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"sync"
 
@@ -14,13 +15,24 @@ import (
 // the checkout and of all its nodes, as far as those can be read.
 func (r *Resolver) DotenvSecrets() []string {
 	var values []string
-	for _, name := range slices.Concat([]string{""}, config.Keys(r.config.Tasks), config.Keys(r.config.Services)) {
-		e := r.begin(context.Background(), Preview, Target{Name: name})
-		e.definitions = map[string]*definition{}
-		_ = e.addDotenvFiles() // whatever is wrong, Check will say
+	for e := range r.dotenvLayers() {
 		values = append(values, e.secrets...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
+
+// dotenvLayers gives, for the checkout and for each node, an evaluation of its dotenv files alone.
+func (r *Resolver) dotenvLayers() iter.Seq[*evaluation] {
+	return func(yield func(*evaluation) bool) {
+		for _, name := range slices.Concat([]string{""}, config.Keys(r.config.Tasks), config.Keys(r.config.Services)) {
+			e := r.begin(context.Background(), Preview, Target{Name: name})
+			e.definitions = map[string]*definition{}
+			_ = e.addDotenvFiles() // whatever is wrong, Check will say
+			if !yield(e) {
+				return
+			}
+		}
+	}
 }
 
 // Redact returns a function that masks the secret variables and others in a

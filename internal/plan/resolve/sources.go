@@ -173,15 +173,20 @@ func (r *Resolver) boundPaths(service *config.Service) (files, folders []string)
 // `app.py` or `--config=app.yaml`, and its programs in the config's own path.
 func (r *Resolver) namedFiles(service *config.Service, command shell.Command) (files []string) {
 	for _, word := range command.Words() {
-		if _, value, isFlag := strings.Cut(word, "="); isFlag {
-			word = value
-		}
-		files = append(files, glob.Join(service.WorkDir(), word))
+		files = append(files, glob.Join(service.WorkDir(), operandOf(word)))
 	}
 	for _, program := range command.Programs() {
 		files = append(files, r.inOwnPath(service, program)...)
 	}
 	return slices.DeleteFunc(files, func(file string) bool { return !isFile(file) })
+}
+
+// operandOf gives a word's value if it is a flag with one, and else the word.
+func operandOf(word string) string {
+	if _, value, isFlag := strings.Cut(word, "="); isFlag {
+		return value
+	}
+	return word
 }
 
 func (r *Resolver) inOwnPath(service *config.Service, program string) (candidates []string) {

@@ -62,7 +62,7 @@ func (e *evaluation) script(environment *Environment) (_ *runner.Script, err err
 	if task.Outputs, err = e.globs(declared.Outputs); err != nil {
 		return nil, err
 	}
-	if target.File != "" && len(task.Sources)+len(task.Outputs) > 0 {
+	if target.File != "" && (len(task.Sources)+len(task.Outputs) > 0 || declared.Cache) {
 		base, _ := r.WorkDir(ctx, Target{Name: target.Name, Params: target.Params})
 		file, err := filepath.Rel(task.Dir, glob.Join(base, target.File))
 		if err != nil {
@@ -107,17 +107,11 @@ func (e *evaluation) globs(patterns []config.Template) ([]string, error) {
 // The checkout's path is taken out, so that other checkouts share the cache.
 func (e *evaluation) taskSettings(script *runner.Script, environment *Environment) (map[string]string, error) {
 	settings, err := e.describe()
-	for _, name := range e.node.Requires.Env {
-		settings["env "+name] = environment.Pairs.Get(name)
-	}
 	e.addCallerVariables(settings, environment)
 	if !e.inside {
 		e.addPrograms(settings, script)
 	}
-	portable := strings.NewReplacer(e.in.Stack.Root, "$DEVCTL_ROOT", filepath.ToSlash(e.in.Stack.Root), "$DEVCTL_ROOT")
-	for name, text := range settings {
-		settings[name] = portable.Replace(text)
-	}
+	e.takeOutPaths(settings, false)
 	return settings, err
 }
 

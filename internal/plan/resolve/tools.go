@@ -10,7 +10,6 @@ import (
 
 	"devctl/internal/config"
 	"devctl/runner"
-	"devctl/runner/fresh"
 	"devctl/shell"
 	"devctl/sys/glob"
 )
@@ -22,7 +21,7 @@ const toolchainVariables = "AR AS CARGO_BUILD_TARGET CC CFLAGS CGO_CFLAGS CGO_CP
 	"JAVA_HOME JAVA_TOOL_OPTIONS LD LDFLAGS LDLIBS LIBRARY_PATH MACOSX_DEPLOYMENT_TARGET MIX_ENV NODE_ENV NODE_OPTIONS " +
 	"PKG_CONFIG_PATH PYTHONPATH RAILS_ENV RUSTC_WRAPPER RUSTFLAGS RUSTUP_TOOLCHAIN SDKROOT SOURCE_DATE_EPOCH VIRTUAL_ENV"
 
-// mentions are what a task's script says of variables and programs.
+// mentions are what a node's scripts say of variables and programs.
 type mentions struct {
 	variables []string
 	programs  []string // as they are spelled
@@ -30,9 +29,15 @@ type mentions struct {
 	folders   []string // that it changes to
 }
 
-func (r *Resolver) mentionsOf(task *config.Task) mentions {
-	found, _ := r.mentions.get(task.Name, func() (m mentions, _ error) {
-		for _, declared := range []config.Command{task.Command, task.Cleanup} {
+func (r *Resolver) mentionsOf(node *config.Node) mentions {
+	found, _ := r.mentions.get(node.Name, func() (m mentions, _ error) {
+		var commands []config.Command
+		if task := r.config.Tasks[node.Name]; task != nil {
+			commands = []config.Command{task.Command, task.Cleanup}
+		} else {
+			commands = commandsOf(r.config.Services[node.Name])
+		}
+		for _, declared := range commands {
 			command := declared.Shape()
 			m.variables, m.programs = append(m.variables, command.Variables()...), append(m.programs, command.Programs()...)
 			for _, call := range command.Calls() {
@@ -73,7 +78,10 @@ func isBasic(program string) bool {
 // addCallerVariables adds the variables that a task's script or its tools read,
 // whoever sets them.
 func (e *evaluation) addCallerVariables(settings map[string]string, environment *Environment) {
-	named := e.mentionsOf(e.config.Tasks[e.node.Name]).variables
+	for _, name := range e.node.Requires.Env {
+		settings["env "+name] = environment.Pairs.Get(name)
+	}
+	named := e.mentionsOf(e.node).variables
 	for _, name := range slices.Concat(named, strings.Fields(toolchainVariables)) {
 		switch name {
 		case "PWD", "OLDPWD", "SHLVL", "_", "DEVCTL_FILE", "DEVCTL_ROOT": // the shell's own, or covered already
@@ -88,7 +96,7 @@ func (e *evaluation) addCallerVariables(settings map[string]string, environment 
 // programFiles finds the programs and scripts that a task calls, by their names as
 // it spells them. One that is missing, or that the task makes, is left out.
 func (e *evaluation) programFiles(script *runner.Script) map[string]string {
-	mentioned := e.mentionsOf(e.config.Tasks[e.node.Name])
+	mentioned := e.mentionsOf(e.node)
 	files := map[string]string{}
 	for _, folder := range append(slices.Clip(mentioned.folders), ".") {
 		dir := glob.Join(script.Dir, folder)
@@ -118,9 +126,9 @@ func (r *Resolver) CalledFiles(target Target, script *runner.Script) []string {
 
 // addPrograms adds the content of the programs that a task calls.
 func (e *evaluation) addPrograms(settings map[string]string, script *runner.Script) {
-	store := fresh.Store{Dir: filepath.Join(e.in.Stack.Home, "programs")}
-	for name, path := range e.programFiles(script) {
-		settings["program "+filepath.Base(name)] += store.DigestOf(path)
+	files := e.programFiles(script)
+	for _, name := range config.Keys(files) {
+		settings["program "+filepath.Base(name)] += e.ProgramDigest(files[name])
 	}
 }
 
@@ -142,7 +150,7 @@ func (r *Resolver) UsesDataDir(name string) bool {
 	for _, pattern := range slices.Concat(task.Sources, task.Outputs) {
 		texts = append(texts, pattern.Raw)
 	}
-	mentioned := r.mentionsOf(task)
+	mentioned := r.mentionsOf(&task.Node)
 	for _, file := range slices.Concat(mentioned.programs, mentioned.scripts) {
 		path := glob.Join(task.WorkDir(), file)
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= maxScriptSize {

@@ -31,7 +31,7 @@ func commands() []*command {
 		listCommand(), runCommand(), upCommand(), stopCommand(), restartCommand(), downCommand(),
 		statusCommand(), logsCommand(), runsCommand(), uiCommand(), webCommand(), execCommand(), attachCommand(), reloadCommand(), instancesCommand(),
 		planCommand(), whyCommand(), envCommand(), validateCommand(),
-		initCommand(), doctorCommand(), shCommand(), schemaCommand(), completionCommand(), gatewayCommand(), mcpCommand(), versionCommand(),
+		initCommand(), doctorCommand(), shCommand(), schemaCommand(), completionCommand(), cacheCommand(), gatewayCommand(), mcpCommand(), versionCommand(),
 	}
 }
 

@@ -1,0 +1,60 @@
+package cache
+
+import (
+	"sync"
+	"time"
+)
+
+// A server is prompt while it ends a request, or moves promptBytes, in each promptTime
+// that it is waited for. That is free. Longer waits add up, to maxDelay at most.
+const (
+	promptTime  = 250 * time.Millisecond
+	promptBytes = 256 << 10
+	maxDelay    = 1500 * time.Millisecond
+)
+
+// A patience keeps count of how long a server holds up a run. Requests that wait at
+// once count once.
+type patience struct {
+	exhausted func() // may be called more than once
+
+	mu      sync.Mutex
+	waiters int
+	since   time.Time     // when stretch was last brought up to date
+	stretch time.Duration // of waiting since the server last made headway
+	moved   int           // in that stretch
+	delay   time.Duration // the sum of the stretches that were too long
+	timer   *time.Timer
+}
+
+// wait begins a wait for the server. Call resume at its end.
+func (p *patience) wait()   { p.update(1, 0) }
+func (p *patience) resume() { p.update(-1, 0) }
+
+// move is told of bytes that have come or gone.
+func (p *patience) move(bytes int) { p.update(0, bytes) }
+
+// answered is told that a request has ended.
+func (p *patience) answered() { p.update(0, promptBytes) }
+
+func (p *patience) update(waiters, bytes int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	if p.waiters > 0 {
+		p.stretch += now.Sub(p.since)
+	}
+	p.since, p.waiters, p.moved = now, p.waiters+waiters, p.moved+bytes
+	if p.moved >= promptBytes {
+		if p.stretch > promptTime {
+			p.delay += p.stretch
+		}
+		p.stretch, p.moved = 0, 0
+	}
+	if p.timer != nil {
+		p.timer.Stop()
+	}
+	if p.waiters > 0 {
+		p.timer = time.AfterFunc(max(maxDelay-p.delay, promptTime)-p.stretch, p.exhausted)
+	}
+}

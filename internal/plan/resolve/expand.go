@@ -60,7 +60,7 @@ func (e *evaluation) evaluate(d *definition) error {
 		d.value, d.err = e.expand(d.template.Place, d.template.Parts, d, "")
 		d.secret = e.tainted || e.scope.HoldsSecret(d.value)
 	} else {
-		d.value, d.err = e.move("", d.value)
+		d.value, d.err = e.move(d, "", d.value)
 	}
 	d.template, d.unmoved, d.expanding = nil, false, false
 	d.spelled = d.err == nil && !e.derived && d.value != "" && strings.Trim(d.value, "0123456789") == ""
@@ -131,7 +131,7 @@ func (e *evaluation) part(at config.Place, part config.Part, user *definition, b
 		e.derived = true
 		return e.reference(part.Ref)
 	case part.Variable == "":
-		return e.move(before, part.Literal)
+		return e.move(user, before, part.Literal)
 	}
 	d := e.visible(part.Variable, user)
 	if d != nil && d.expanding {
@@ -168,7 +168,7 @@ func (e *evaluation) valueOf(d *definition, before string) (string, error) {
 		return "", err
 	}
 	if d.spelled { // as in localhost:$N
-		return e.move(before, d.value)
+		return e.move(nil, before, d.value)
 	}
 	e.moves = sortedMoves(append(e.moves, d.moves...))
 	e.derived = e.derived || d.value != ""

@@ -126,16 +126,19 @@ func (e *evaluation) isLocal(port literal.Port, command string) bool {
 }
 
 // move moves the ports in a piece of a value, as the config wrote it. before is
-// the part of the value that is already resolved, and may end with their host.
-func (e *evaluation) move(before, piece string) (string, error) {
+// the part of the value that is already resolved, and may end with their host. of,
+// which may be nil, is the variable whose value it is.
+func (e *evaluation) move(of *definition, before, piece string) (string, error) {
 	if len(e.shifting()) == 0 || !strings.ContainsAny(piece, "123456789/") {
 		return piece, nil
 	}
 	text := before + piece
 	ports := slices.DeleteFunc(literal.InValue(text, e.shifts), func(port literal.Port) bool { return port.Start < len(before) })
+	// Some addresses in a container are for it to hand to clients on the host: those that
+	// it advertises, as Kafka does, and web addresses at which it doesn't listen itself.
+	advertised := of != nil && strings.Contains(strings.ToUpper(of.name), "ADVERTISE")
 	for i, port := range ports {
-		// Nothing in the container listens there, so the address is one that it hands to a browser.
-		if e.inside && port.Kind == literal.Local && literal.IsWebAddress(text, port) && !e.listensInside(port.Number) {
+		if e.inside && port.Kind == literal.Local && (advertised || literal.IsWebAddress(text, port) && !e.listensInside(port.Number)) {
 			ports[i].Kind = literal.EngineHost
 		}
 	}

@@ -71,11 +71,13 @@ PG_HOST = "host.containers.internal"
 PG_PORT = 5432
 FOR_BROWSER = "http://localhost:8000/a ws://localhost:8080"
 STAYS = "http://localhost:4000 localhost:8000 redis://localhost:8000"
+KAFKA_ADVERTISED_LISTENERS = "IN://web:4000,OUT://localhost:4000"
 DB_PORT = 5432
 `})
 	c.expect(c.resolver(2, Inputs{}), Target{Name: "web"}, map[string]string{
 		"UPSTREAM": "http://host.docker.internal:8200", "PG_PORT": "5632", "FOR_BROWSER": "http://localhost:8200/a ws://localhost:8280",
 		"STAYS": "http://localhost:4000 localhost:8000 redis://localhost:8000", "DB_PORT": "5432",
+		"KAFKA_ADVERTISED_LISTENERS": "IN://web:4000,OUT://localhost:4200",
 	})
 }
 

@@ -36,7 +36,7 @@ type Entry struct {
 	abandoned bool // a throwaway whose client is dead
 }
 
-// Instances lists the stacks that hold a slot or data.
+// Instances lists the stacks that hold a slot or data, with those of one project together.
 func Instances(ctx context.Context) ([]Entry, error) {
 	all, err := allInstances(ctx)
 	listed := []Entry{}
@@ -45,6 +45,7 @@ func Instances(ctx context.Context) ([]Entry, error) {
 			listed = append(listed, entry)
 		}
 	}
+	slices.SortStableFunc(listed, func(a, b Entry) int { return strings.Compare(a.Project, b.Project) })
 	return listed, err
 }
 

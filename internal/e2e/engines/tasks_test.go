@@ -38,6 +38,11 @@ steps = [{ command = "echo step" }]
 cleanup = "echo cleanup"
 container = { image = "tool", network = "none" }
 
+[tasks.every]
+each = "in.*"
+command = "echo $DEVCTL_FILE ${each.stem}"
+container = { image = "tool", network = "none" }
+
 [tasks.halted]
 steps = [{ command = "false" }]
 command = "echo command"
@@ -52,6 +57,7 @@ container = { image = "box", network = "none" }
 	same(r.T, r.OK("run", "-q", "args", "who=you", "--", "a b", "$c"), "\"you\"\n\"a b\"\n\"$c\"\n")
 	same(r.T, r.OK("run", "-q", "bare"), "its own\n")
 	same(r.T, r.OK("run", "-q", "stepped"), "step\ncleanup\n")
+	r.ok("run every", "in.txt in\n")
 	halted := r.Project.Run("run", "-q", "halted")
 	same(r.T, halted.Code, 1)
 	same(r.T, halted.Stdout, "halted#cleanup | halted\n")

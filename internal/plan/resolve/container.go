@@ -105,7 +105,9 @@ func (e *evaluation) argv(declared config.Command, environment *Environment) ([]
 	if err != nil || command.IsZero() {
 		return nil, err
 	}
-	if e.mode == Preview && len(e.node.EnvFrom) > 0 { // a plugin may set what is missing
+	task := e.config.Tasks[e.node.Name]
+	beforeFiles := task != nil && task.Each != "" && e.target.File == ""
+	if beforeFiles || e.mode == Preview && len(e.node.EnvFrom) > 0 { // a file or a plugin may set what is missing
 		return command.Expand(environment.Pairs)
 	}
 	return command.ExpandForContainer(environment.Pairs)

@@ -12,6 +12,8 @@ type lineWriter struct {
 	node     string
 	stderr   bool
 	partial  []byte
+	// unfinished is Options.Unfinished.
+	unfinished func(node string, stderr bool, text []byte)
 }
 
 func (w *lineWriter) Write(p []byte) (int, error) {
@@ -21,6 +23,9 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 		w.partial = append(w.partial[:0], p[end:]...)
 	} else if w.partial = append(w.partial, p...); len(w.partial) >= maxLine {
 		w.flush()
+	}
+	if w.unfinished != nil && len(w.partial) > 0 {
+		w.unfinished(w.node, w.stderr, w.partial)
 	}
 	return len(p), nil
 }

@@ -19,7 +19,11 @@ import (
 // Options say how to walk.
 type Options struct {
 	Observer Observer
-	Signals  *Signals // may be nil
+	// Unfinished, which may be nil, is shown all of a line so far, each time that it grows.
+	// The text is valid during the call. The Observer gets the line once it is whole.
+	Unfinished func(node string, stderr bool, text []byte)
+
+	Signals *Signals // may be nil
 	// History, if set, keeps what tasks print.
 	History *history.Recorder
 

@@ -45,7 +45,8 @@ func (u *unit) connect(job *shell.Job, cancel func(error)) streams {
 			job.Stderr = job.Stdout
 		}
 	} else {
-		stdout, stderr := &lineWriter{observer: run.Observer, node: name}, &lineWriter{observer: run.Observer, node: name, stderr: true}
+		stdout := &lineWriter{observer: run.Observer, unfinished: run.Unfinished, node: name}
+		stderr := &lineWriter{observer: run.Observer, unfinished: run.Unfinished, node: name, stderr: true}
 		job.Stdout, job.Stderr = stdout, stderr
 		if run.OneStream {
 			job.Stderr = stdout

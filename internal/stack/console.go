@@ -26,6 +26,10 @@ type Console struct {
 	RawTerminal func() *Terminal
 	// Confirm asks the user a question. It is nil if there is nobody to ask.
 	Confirm func(ctx context.Context, question string) bool
+	// Recorded, which may be nil, is told a walk's id in the History before its first event.
+	Recorded func(id string)
+	// Unfinished is as runner.Options.Unfinished.
+	Unfinished func(node string, stderr bool, text []byte)
 }
 
 func (c Console) warn(text string) {

@@ -23,6 +23,9 @@ func (w *walk) run(ctx context.Context) (Outcome, error) {
 		return w.visit(ctx, nil)
 	}
 	recorder := w.stack.History().Begin(strings.Fields(w.command)[1], w.plan.Goals)
+	if w.console.Recorded != nil {
+		w.console.Recorded(recorder.ID())
+	}
 	outcome, err := w.visit(ctx, recorder)
 	if failure := recorder.End(ExitCode(err)); failure != nil {
 		w.console.warn("cannot record this run: " + failure.Error())

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/services/host"
 	"devctl/slots"
@@ -34,6 +35,11 @@ type Entry struct {
 	stack     slots.Stack
 	throwaway bool
 	abandoned bool // a throwaway whose client is dead
+}
+
+// Open returns the entry's stack, as a caller in its root would see it.
+func (e Entry) Open(ctx context.Context, environ []string) *Stack {
+	return &Stack{Stack: e.stack, life: ctx, cwd: e.Root, environ: environ, caller: resolve.Inherit(environ)}
 }
 
 // Instances lists the stacks that hold a slot or data, with those of one project together.

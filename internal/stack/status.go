@@ -137,6 +137,21 @@ func (s *Stack) Status(ctx context.Context) (*Status, error) {
 	return status, nil
 }
 
+// BriefStatus is Status without the search for what is stale or in the way, so it
+// runs none of the project's commands.
+func (s *Stack) BriefStatus(ctx context.Context) (*Status, error) {
+	view, err := s.client().View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resolver, broken := s.resolver()
+	status := s.describeStack(resolver, view)
+	if broken != nil {
+		status.ConfigError = broken.Error()
+	}
+	return status, nil
+}
+
 // Reload has the supervisor read the config now, and returns the status after.
 func (s *Stack) Reload(ctx context.Context) (*Status, error) {
 	view, err := s.client().View(ctx)

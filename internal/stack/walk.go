@@ -189,7 +189,7 @@ func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, 
 	}
 	defer leave()
 	err = runner.Run(ctx, visited, visitors.nodes, runner.Options{
-		Observer: observer, History: recorder, Signals: w.console.Signals, Terminal: w.console.Terminal, OneStream: w.console.OneStream,
+		Observer: observer, Unfinished: w.console.Unfinished, History: recorder, Signals: w.console.Signals, Terminal: w.console.Terminal, OneStream: w.console.OneStream,
 		Doomed: doomed, Jobs: jobs, Budget: share, KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry,
 		Audit: w.audit, Spared: w.foresight.spared,
 	})

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -128,4 +129,31 @@ func TestTheStoreIsBounded(t *testing.T) {
 	if runs := must(s.Runs()); len(runs) < 49 || runs[0].ID != last.id || printed(s, last.id) != "hello\n" {
 		t.Errorf("it has %d runs, and the last is %s", len(runs), runs[0].ID)
 	}
+}
+
+func TestAReaderKeepsUpThroughRotation(t *testing.T) {
+	s := Store{t.TempDir()}
+	reader, long := s.Reader(), s.Begin("run", []string{"long"})
+	var before, copied []Run
+	for i := range 12 {
+		if i < 6 { // after that its journal is dropped
+			long.Node(time.Now(), "long", "task", Running, fmt.Sprint(i))
+			long.mu.Lock()
+			long.flush()
+			long.mu.Unlock()
+		}
+		must(0, s.Begin("run", []string{strings.Repeat("g", journalSize/4)}).End(i))
+		runs, changed, err := reader.Runs()
+		if err != nil || !changed || !reflect.DeepEqual(runs, must(s.Runs())) {
+			t.Fatalf("round %d: %d runs, changed %v, error %v", i, len(runs), changed, err)
+		}
+		if !reflect.DeepEqual(before, copied) {
+			t.Fatalf("round %d changed what an earlier one returned", i)
+		}
+		if _, changed, _ := reader.Runs(); changed {
+			t.Fatalf("round %d: a change with no entry", i)
+		}
+		before, copied = runs, must(s.Runs())
+	}
+	must(0, long.End(0))
 }

@@ -1,9 +1,12 @@
 package history
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"iter"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -80,12 +83,38 @@ func parseEntry(line string) (e entry, ok bool) {
 	return e, err == nil
 }
 
-func readIfThere(path string) ([]byte, error) {
-	text, err := statefile.Read(path)
+// A bookmark is how far a file that only grows has been read.
+type bookmark struct {
+	file   fs.FileInfo // nil if there was none
+	offset int64
+}
+
+// advance gives the whole lines that have been added. If the path is now another
+// file's, it gives all of that, and reports so.
+func (b *bookmark) advance(path string) (text []byte, replaced bool, err error) {
+	file, err := statefile.OpenShared(path, os.O_RDONLY)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		replaced, *b = b.file != nil, bookmark{}
+		return nil, replaced, nil
+	} else if err != nil {
+		return nil, false, err
 	}
-	return text, err
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, false, err
+	}
+	if b.file != nil && (!os.SameFile(b.file, info) || info.Size() < b.offset) {
+		replaced, b.offset = true, 0
+	}
+	text = make([]byte, info.Size()-b.offset)
+	n, err := file.ReadAt(text, b.offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, false, err
+	}
+	text = text[:bytes.LastIndexByte(text[:n], '\n')+1]
+	b.file, b.offset = info, b.offset+int64(len(text))
+	return text, replaced, nil
 }
 
 // A replay is a run that is being read.
@@ -93,49 +122,100 @@ type replay struct {
 	Run
 	process proc.ID
 	index   map[string]int // of Nodes
+	shared  bool           // a caller has its Nodes
 }
 
 // Runs gives the recorded runs, newest first.
 func (s Store) Runs() ([]Run, error) {
-	replays, err := s.replay()
-	gone := map[string]bool{}
-	for id, r := range replays {
-		if r.End == nil && !r.process.Alive() {
-			gone[id] = true
-		}
-	}
-	if len(gone) > 0 { // one may have ended well since it was read
-		replays, err = s.replay()
-	}
-	runs := make([]Run, 0, len(replays))
-	for id, r := range replays {
-		if r.End == nil && gone[id] {
-			r.interrupt()
-		}
-		runs = append(runs, r.Run)
-	}
-	slices.SortFunc(runs, func(a, b Run) int { return b.Start.Compare(a.Start) })
+	runs, _, err := s.Reader().Runs()
 	return runs, err
 }
 
-func (s Store) replay() (map[string]*replay, error) {
-	replays := map[string]*replay{}
-	for _, path := range []string{s.journal(), s.olderJournal()} { // a run lies whole in one
-		text, err := readIfThere(path)
-		if err != nil {
-			return nil, err
-		}
-		for e := range entries(text) {
-			if e.kind == beginEntry && len(e.fields) >= 3 {
-				pid, _ := strconv.Atoi(e.fields[0]) // 0 is no live process
-				run := Run{ID: e.id, Command: e.fields[2], Goals: e.fields[3:], State: Running, Start: e.at, Nodes: []Node{}}
-				replays[e.id] = &replay{run, proc.ID{PID: pid, Start: e.fields[1]}, map[string]int{}}
-			} else if r := replays[e.id]; r != nil {
-				r.apply(e)
-			}
+// A Reader follows a store, and reads each entry once. It is for one goroutine.
+type Reader struct {
+	store    Store
+	journals [2]bookmark
+	replays  map[string]*replay
+	open     map[string]*replay // those that are Running
+	runs     []Run              // nil if the replays have changed since
+}
+
+// Reader returns one that has read nothing yet.
+func (s Store) Reader() *Reader {
+	return &Reader{store: s, replays: map[string]*replay{}, open: map[string]*replay{}}
+}
+
+// Runs gives the recorded runs, newest first, and whether they differ from the last
+// call's. It never changes what it has returned.
+func (r *Reader) Runs() (runs []Run, changed bool, err error) {
+	err = r.catchUp()
+	var gone []string
+	for id, open := range r.open {
+		if !open.process.Alive() {
+			gone = append(gone, id)
 		}
 	}
-	return replays, nil
+	if len(gone) > 0 { // one may have ended well since it was read
+		err = r.catchUp()
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	for _, id := range gone {
+		if r.open[id] != nil {
+			r.edit(id).interrupt()
+			delete(r.open, id)
+		}
+	}
+	if r.runs != nil {
+		return r.runs, false, nil
+	}
+	r.runs = make([]Run, 0, len(r.replays))
+	for _, replay := range r.replays {
+		r.runs, replay.shared = append(r.runs, replay.Run), true
+	}
+	slices.SortFunc(r.runs, func(a, b Run) int { return b.Start.Compare(a.Start) })
+	return r.runs, true, nil
+}
+
+func (r *Reader) catchUp() error {
+	for i, path := range []string{r.store.journal(), r.store.olderJournal()} { // a run lies whole in one
+		text, replaced, err := r.journals[i].advance(path)
+		if err != nil {
+			return err
+		} else if replaced {
+			*r = *r.store.Reader()
+			return r.catchUp()
+		}
+		for e := range entries(text) {
+			r.apply(e)
+		}
+	}
+	return nil
+}
+
+func (r *Reader) apply(e entry) {
+	if e.kind == beginEntry && len(e.fields) >= 3 {
+		pid, _ := strconv.Atoi(e.fields[0]) // 0 is no live process
+		run := Run{ID: e.id, Command: e.fields[2], Goals: e.fields[3:], State: Running, Start: e.at, Nodes: []Node{}}
+		r.replays[e.id] = &replay{Run: run, process: proc.ID{PID: pid, Start: e.fields[1]}, index: map[string]int{}}
+		r.open[e.id], r.runs = r.replays[e.id], nil
+	} else if r.replays[e.id] != nil {
+		r.edit(e.id).apply(e)
+		if r.replays[e.id].End != nil {
+			delete(r.open, e.id)
+		}
+	}
+}
+
+// edit returns a run that may be changed.
+func (r *Reader) edit(id string) *replay {
+	replay := r.replays[id]
+	if replay.shared {
+		replay.Nodes, replay.shared = slices.Clone(replay.Nodes), false
+	}
+	r.runs = nil
+	return replay
 }
 
 func (r *replay) apply(e entry) {
@@ -193,8 +273,22 @@ type Line struct {
 }
 
 // Output gives what a run's tasks printed, in order. It is empty once newer runs have taken its room.
-func (s Store) Output(id string) ([]Line, error) {
-	text, err := readIfThere(filepath.Join(s.outputDir(), filepath.Base(id)))
+func (s Store) Output(id string) ([]Line, error) { return s.OutputReader(id).Next() }
+
+// An OutputReader follows the output of one run. It is for one goroutine.
+type OutputReader struct {
+	path string
+	read bookmark
+}
+
+// OutputReader returns one that has read nothing yet.
+func (s Store) OutputReader(id string) *OutputReader {
+	return &OutputReader{path: filepath.Join(s.outputDir(), filepath.Base(id))}
+}
+
+// Next gives the lines that have been stored since the last call.
+func (r *OutputReader) Next() ([]Line, error) {
+	text, _, err := r.read.advance(r.path)
 	var lines []Line
 	for e := range entries(text) {
 		for line := range strings.Lines(e.fields[len(e.fields)-1]) {

@@ -72,6 +72,9 @@ func (s Store) Begin(command string, goals []string) *Recorder {
 	return r
 }
 
+// ID is the run's, as readers have it.
+func (r *Recorder) ID() string { return r.id }
+
 func (s Store) openJournal() (_ *os.File, size int64, _ error) {
 	file, err := openToAppend(s.journal())
 	if err != nil {

@@ -71,7 +71,7 @@ func newBrowser(t *testing.T) *browser {
 	for _, domain := range []string{"Runtime", "Log", "Network"} {
 		b.call(domain+".enable", nil)
 	}
-	b.call("Emulation.setDeviceMetricsOverride", params{"width": 1280, "height": 900, "deviceScaleFactor": 1, "mobile": false})
+	b.call("Emulation.setFocusEmulationEnabled", params{"enabled": true})
 	return b
 }
 
@@ -118,6 +118,7 @@ func (b *browser) call(method string, with params) json.RawMessage {
 func (b *browser) open(t *testing.T, url string) {
 	outer := b.t
 	b.t, b.errors, b.requests = t, nil, nil
+	b.resize(1400, 900)
 	b.call("Page.navigate", params{"url": url})
 	t.Cleanup(func() {
 		b.call("Page.navigate", params{"url": "about:blank"})
@@ -161,24 +162,89 @@ func (b *browser) shows(selector, pattern string) {
 	b.await("(e => e.innerText ?? e.textContent)("+element(selector)+")", pattern)
 }
 
-// click waits until an element is in sight and uncovered, and clicks what lies at its
-// middle. It does both in one turn of the page, which a poll could otherwise rearrange.
-func (b *browser) click(selector string) {
+// holds waits for an expression to be true.
+func (b *browser) holds(expression string) {
 	b.t.Helper()
-	b.await(`(e => {
-		e.scrollIntoView({block: 'nearest'});
-		const r = e.getBoundingClientRect(), hit = document.elementFromPoint(r.x + r.width / 2, r.y + r.height / 2);
-		if (e.disabled || !e.contains(hit)) return 'out of reach';
-		e.focus();
-		hit.dispatchEvent(new MouseEvent('click', {bubbles: true, cancelable: true}));
-		return 'clicked';
-	})(`+element(selector)+")", `^clicked$`)
+	b.await(expression, `^true$`)
 }
 
-// enter replaces the text of an input.
+func (b *browser) resize(width, height int) {
+	b.t.Helper()
+	b.call("Emulation.setDeviceMetricsOverride", params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
+}
+
+// uncovered is a function of the page: whether an element is what lies at its own middle.
+const uncovered = `(e => {
+	const r = e.getBoundingClientRect();
+	return r.width > 0 && e.contains(document.elementFromPoint(r.x + r.width / 2, r.y + r.height / 2));
+})`
+
+// sees waits until an element is in the window and uncovered, and its text matches a pattern.
+func (b *browser) sees(selector, pattern string) {
+	b.t.Helper()
+	b.shows(selector, pattern)
+	b.holds(uncovered + "(" + element(selector) + ")")
+}
+
+type point struct{ x, y float64 }
+
+// reach waits until an element is usable and can be scrolled into sight, and gives its middle.
+func (b *browser) reach(selector string) (at point) {
+	b.t.Helper()
+	middle := b.await(`(e => {
+		e.scrollIntoView({block: 'nearest', inline: 'nearest'});
+		const r = e.getBoundingClientRect();
+		return e.ariaDisabled != 'true' && `+uncovered+`(e) ? (r.x + r.width / 2) + ' ' + (r.y + r.height / 2) : 'out of reach';
+	})(`+element(selector)+")", `^\d`)
+	_, err := fmt.Sscan(middle, &at.x, &at.y)
+	testenv.Must(b.t, err)
+	return at
+}
+
+// clickAt presses and releases the mouse. nth is 2 for the second half of a double click.
+func (b *browser) clickAt(at point, nth int) {
+	b.t.Helper()
+	for _, event := range []string{"mousePressed", "mouseReleased"} {
+		b.call("Input.dispatchMouseEvent", params{"type": event, "x": at.x, "y": at.y, "button": "left", "clickCount": nth})
+	}
+}
+
+func (b *browser) click(selector string) {
+	b.t.Helper()
+	b.clickAt(b.reach(selector), 1)
+}
+
+func (b *browser) drag(from, to point) {
+	b.t.Helper()
+	b.call("Input.dispatchMouseEvent", params{"type": "mousePressed", "x": from.x, "y": from.y, "button": "left", "clickCount": 1})
+	b.call("Input.dispatchMouseEvent", params{"type": "mouseMoved", "x": to.x, "y": to.y, "button": "left", "buttons": 1})
+	b.call("Input.dispatchMouseEvent", params{"type": "mouseReleased", "x": to.x, "y": to.y, "button": "left", "clickCount": 1})
+}
+
+func (b *browser) wheel(selector string, down int) {
+	b.t.Helper()
+	at := b.reach(selector)
+	b.call("Input.dispatchMouseEvent", params{"type": "mouseWheel", "x": at.x, "y": at.y, "deltaX": 0, "deltaY": down})
+}
+
+// press takes characters, and the names of other keys.
+func (b *browser) press(keys ...string) {
+	b.t.Helper()
+	for _, key := range keys {
+		code, named := map[string]int{"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "End": 35, "ArrowUp": 38, "ArrowDown": 40}[key]
+		text := key
+		if named {
+			text = map[string]string{"Enter": "\r"}[key]
+		}
+		b.call("Input.dispatchKeyEvent", params{"type": "keyDown", "key": key, "text": text, "windowsVirtualKeyCode": code})
+		b.call("Input.dispatchKeyEvent", params{"type": "keyUp", "key": key, "windowsVirtualKeyCode": code})
+	}
+}
+
+// enter replaces the text of an input, as a paste would.
 func (b *browser) enter(selector, text string) {
 	b.t.Helper()
 	b.click(selector)
-	b.eval(element(selector) + ".select()")
+	b.call("Input.dispatchKeyEvent", params{"type": "keyDown", "commands": []string{"selectAll"}})
 	b.call("Input.insertText", params{"text": text})
 }

@@ -3,6 +3,8 @@
 package dashboards
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"devctl/internal/testenv"
@@ -71,4 +73,26 @@ func wantState(t *testing.T, p *testenv.Project, service, want string) {
 	if got := p.Status().Service(service).State; got != want {
 		t.Fatalf("%s is %s, want %s", service, got, want)
 	}
+}
+
+// large has 30 services and 60 tasks. Three names differ only at their ends.
+func large() string {
+	var config strings.Builder
+	config.WriteString("name = 'large'\n")
+	names := []string{"store"}
+	for i := range 26 {
+		names = append(names, fmt.Sprintf("part-%02d", i))
+	}
+	for _, region := range []string{"eu-west-1", "eu-west-2", "us-east-1"} {
+		names = append(names, "payments-reconciliation-consumer-"+region)
+	}
+	for i, name := range names {
+		fmt.Fprintf(&config, "[services.%s]\ncommand = 'fixture idle'\n", name)
+		if i > 0 {
+			fmt.Fprintf(&config, "dependencies = [%q]\n", names[(i-1)/3])
+		}
+		fmt.Fprintf(&config, "[tasks.build-%02d]\ncommand = 'echo built'\n", i)
+		fmt.Fprintf(&config, "[tasks.test-%02d]\ndependencies = ['build-%02[1]d']\ncommand = 'echo tested %[1]d; [ ! -e broken ]'\n", i)
+	}
+	return config.String()
 }

@@ -80,12 +80,11 @@ func testQuestions(t *testing.T, b *browser) {
 	for _, c := range []struct{ target, answer, ending string }{{"staging", "no", "cancelled"}, {"prod", "yes", "done"}} {
 		b.click(labelled("Run release"))
 		b.shows("#question", `(?s)target.*staging.*prod.*Where to`)
-		b.eval(element("#question [name=target]") + ".value = '" + c.target + "'")
-		b.eval(element("#question [name=zone]") + ".value = 'b'")
+		b.press(c.target[:1], "Tab", "b")
 		b.click("#question .primary")
 		b.shows("#question[open] h2", `Release to `+c.target+`\?`)
 		b.click("#question [value=" + c.answer + "]")
-		b.shows("#activity", `run release target=`+c.target+` zone=b\s+`+c.ending)
+		b.shows("#result", `run release target=`+c.target+` zone=b\s+`+c.ending)
 	}
 	wantReleased(t, p, "prod-b\n")
 }

@@ -2,6 +2,7 @@ package dashboards
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -14,9 +15,16 @@ import (
 
 // A server is a running `devctl web`.
 type server struct {
-	t   *testing.T
-	cmd *exec.Cmd
-	url *url.URL
+	t     *testing.T
+	cmd   *exec.Cmd
+	url   *url.URL
+	stack string // the id that requests name, or ""
+}
+
+func stackID(t *testing.T, p *testenv.Project) string {
+	var status struct{ Instance struct{ ID string } }
+	testenv.Must(t, json.Unmarshal([]byte(p.OK("status", "--json")), &status))
+	return status.Instance.ID
 }
 
 func serve(t *testing.T, p *testenv.Project, flags ...string) *server {
@@ -44,6 +52,7 @@ func (s *server) ask(method, path, body string, headers map[string]string) (stat
 	s.t.Helper()
 	request, err := http.NewRequest(method, "http://"+s.url.Host+path, strings.NewReader(body))
 	testenv.Must(s.t, err)
+	request.URL.RawQuery += "&stack=" + s.stack
 	request.Header.Set("Authorization", "Bearer "+s.url.Query().Get("token"))
 	for name, value := range headers {
 		if request.Header.Set(name, value); value == "" {
@@ -68,16 +77,24 @@ func (s *server) await(path, text string) (answer string) {
 
 func TestWebAnswersOnlyItsOwnPage(t *testing.T) {
 	t.Parallel()
+	for _, flags := range [][]string{nil, {"--all"}} {
+		t.Run(fmt.Sprint(flags), func(t *testing.T) { testGuards(t, flags) })
+	}
+}
+
+func testGuards(t *testing.T, flags []string) {
 	p := testenv.NewProject(t, shop)
-	s := serve(t, p, "--port", p.Expand("@P8@"))
+	p.OK("up", "db")
+	s := serve(t, p, append(flags, "--port", p.Expand("@P8@"))...)
+	s.stack = stackID(t, p)
 	if want := p.Expand("127.0.0.1:@P8@"); s.url.Host != want {
 		t.Fatalf("it is at %s, not %s", s.url.Host, want)
 	}
 	port, token := s.url.Port(), s.url.Query().Get("token")
 	otherToken := serve(t, p).url.Query().Get("token")
 	for _, route := range [][3]string{
-		{"GET", "/?token="}, {"GET", "/api/state"}, {"GET", "/api/lines"},
-		{"POST", "/api/operations", `{"verb": "start"}`}, {"DELETE", "/api/operations/1"},
+		{"GET", "/?token="}, {"GET", "/api/state"}, {"GET", "/api/lines"}, {"GET", "/api/search"}, {"GET", "/api/around"}, {"GET", "/api/stacks"},
+		{"POST", "/api/operations", `{"verb": "start"}`}, {"DELETE", "/api/operations/1"}, {"POST", "/api/questions/1"},
 	} {
 		for _, c := range []struct {
 			token, host, origin string
@@ -118,6 +135,13 @@ func TestWebAnswersOnlyItsOwnPage(t *testing.T) {
 	s.await("/api/lines", "hello, world")
 	s.await("/api/state", `"title":"run greet","name":"greet","state":"done"`)
 
+	s.stack = "../" + s.stack
+	if status, answer := s.ask("GET", "/api/state", "", nil); flags != nil && status != http.StatusNotFound {
+		t.Errorf("for a stack that doesn't exist: %d %s", status, answer)
+	}
+	if status, answer := s.ask("GET", "/api/stacks", "", nil); (status == http.StatusOK) != (flags != nil) {
+		t.Errorf("the list of stacks: %d %s", status, answer)
+	}
 	if result := p.Run("web", "--port", port); result.Code != 1 || !strings.Contains(result.Stderr, "cannot listen on port "+port) {
 		t.Errorf("on a port that is taken: %v", result)
 	}
@@ -134,7 +158,10 @@ func TestWebMasksSecrets(t *testing.T) {
 	if strings.Contains(all, "hunter2") {
 		t.Errorf("a secret is in %s", all)
 	}
-	s.await("/api/lines?search=hunter2", `"total":0`)
+	s.await("/api/search?search=hunter2", `"total":0`)
+	var found struct{ Lines []struct{ Place string } }
+	testenv.Must(t, json.Unmarshal([]byte(s.await("/api/search?search=postgres", `"total":1`)), &found))
+	testenv.Lacks(t, s.await("/api/around?source=app&place="+found.Lines[0].Place, "postgres://me:"), "hunter2")
 	serve(t, p, "--reveal").await("/api/lines", "a hunter2-dotenv b hunter2-config c postgres://me:hunter2-url")
 }
 

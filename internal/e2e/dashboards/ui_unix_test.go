@@ -85,6 +85,8 @@ func TestUIScrollsAndSearches(t *testing.T) {
 [services.app]
 command = 'for ((i = 1; i <= 300; i++)); do echo "entry $i."; done; fixture await more; echo latest; fixture idle'
 health.log = "entry 300"
+[tasks.note]
+command = "echo noted"
 `)
 	p.OK("up")
 	ui := terminal.Start(t, p.Command("ui"))
@@ -98,11 +100,15 @@ health.log = "entry 300"
 	ui.Shows(`latest`, `following`)
 
 	ui.Press("/ENTRY 1" + terminal.Enter)
-	ui.Shows(`111 lines`, `entry 199\.`, `!entry 200`)
-	ui.Press("KK" + terminal.Escape) // the place is kept when the search is dropped
-	ui.Shows(`!111 lines`, `paused`, `entry 197\.`, `!entry 198`)
-	ui.Press("JJJ")
-	ui.Shows(`entry 200\.`)
+	ui.Shows(`111 of 111 lines`, `^▸.*entry 199\.`, `!entry 200`)
+	ui.Press("kk" + terminal.Enter)
+	ui.Shows(`109 of 111 lines`, `^▸.*entry 197\.`, `entry 200\.`)
+	ui.Press("n")
+	ui.Shows(`^▸.*entry 196\.`, `entry 200\.`)
+	ui.Press(terminal.Escape)
+	ui.Shows(`^▸.*entry 196\.`, `!entry 200`)
+	p.OK("run", "note") // whose output the search must not hide
+	ui.Shows(`note +│ noted`, `following`)
 	ui.Press("/(")
 	ui.Shows(`No line matches`)
 	ui.Press(terminal.Escape + "zt")
@@ -249,7 +255,7 @@ func TestUIOutlastsABrokenConfigAndEndsOnASignal(t *testing.T) {
 	ui := terminal.Start(t, p.Command("ui"))
 	ui.Shows(`db +running`)
 	p.Write("devctl.toml", shop+"[oops")
-	ui.Shows(`the config is invalid`, `db +running`)
+	ui.Shows(`the config is invalid`, `db +running`, `api +stopped`, `broken +disabled`, `greet`)
 	p.Write("devctl.toml", shop+"[tasks.added]\ncommand = 'true'")
 	ui.Shows(`!the config is invalid`, `added`)
 	ui.Signal(syscall.SIGTERM)
@@ -259,4 +265,40 @@ func TestUIOutlastsABrokenConfigAndEndsOnASignal(t *testing.T) {
 	if result := p.Run("ui"); result.Code != 2 || !strings.Contains(result.Stderr, "needs a terminal") {
 		t.Errorf("without a terminal: %v", result)
 	}
+}
+
+func TestUIFindsNamesAndShowsEveryRun(t *testing.T) {
+	t.Parallel()
+	p := testenv.NewProject(t, large()+`
+[services.docs]
+lazy = true
+command = "fixture serve"
+ports = { http = @P0@ }
+[services.edited]
+command = "fixture idle"
+sources = ["code"]
+[profiles.few]
+services = ["docs", "edited"]
+`)
+	p.Write("code", "1")
+	p.OK("up", "--profile", "few")
+	p.Write("code", "22")
+	ui := terminal.Start(t, p.Command("ui"))
+	ui.Shows(`docs +waiting lazy`, `edited +running stale`, `1 stale · 1 waiting`)
+	ui.Press("fRECON west")
+	ui.Shows(`▸ ○ payments.*….*eu-west-1 `, `payments.*….*eu-west-2 `, `!part-`)
+	ui.Press(terminal.Down + terminal.Enter)
+	ui.Shows(`── payments-reconciliation-consumer-eu-west-2`)
+
+	ui.Press("ftest-29" + terminal.Enter + terminal.Enter)
+	ui.Shows(`▸ ● test-29 +done`, `^ tested 29`)
+	p.Write("broken", "")
+	p.Run("run", "test-29")
+	ui.Shows(`▸ ✗ test-29 +failed`, `(?s)tested 29.*tested 29.*failed: exit status 1`)
+	ui.Press("h")
+	ui.Shows(`▸ ✗ \d\d:\d\d:\d\d +failed .*run test-29`, `done .*run test-29`, `build-29 +[━─]`, `test-29 +━+ +failed`)
+	ui.Press("j")
+	ui.Shows(`▸ ● .*done .*run test-29`, `test-29 +│ \[devctl\] done`, `!test-29 +│ \[devctl\] failed`)
+	ui.Press("kk")
+	ui.Shows(`▸ ≡ start-up`, `edited +━+ +\d`)
 }

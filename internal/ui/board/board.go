@@ -1,5 +1,5 @@
 // Package board is the view model that the dashboards share: the live state of one
-// stack, its recent output, and the operations started from a dashboard, all with
+// stack, its output, its runs, and the operations started from a dashboard, all with
 // secrets masked. It only calls package stack, and makes no decisions about services.
 package board
 
@@ -13,6 +13,8 @@ import (
 
 	"devctl/internal/stack"
 	"devctl/runner"
+	"devctl/slots"
+	"devctl/sys/redact"
 )
 
 const (
@@ -48,10 +50,17 @@ type Board struct {
 	stop     context.CancelFunc
 	watching sync.WaitGroup
 
+	// secrets has replaced ones too, since old log lines may hold them.
+	secrets redact.Known
+	// lastRead is the finished run whose lines were last asked for, or nil.
+	lastRead atomic.Pointer[runLines]
+
 	// These belong to the goroutine that calls publish.
-	state   stackState
-	masker  masker
-	history history
+	state      stackState
+	follower   follower
+	masker     masker
+	secretsAt  time.Time // when the stack was last asked for them
+	scrollback scrollback
 }
 
 // Open starts watching a stack, and starts no service. A broken config is not an
@@ -59,9 +68,11 @@ type Board struct {
 func Open(s *stack.Stack, options Options) (*Board, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	b := &Board{stack: s.AtRoot().Polled(), signals: options.Signals, stop: stop, masker: masker{off: options.Reveal}}
-	b.masker.known.Limit = secretBytes
+	b.secrets.Limit = secretBytes
+	b.follower = follower{store: s.History(), reader: s.History().Reader(), inbox: &b.inbox, isOwn: b.log.owns}
 	follow, err := b.readBacklog(ctx)
 	if err == nil {
+		b.readRuns()
 		err = b.poll(ctx, true)
 	}
 	if err != nil {
@@ -92,38 +103,50 @@ func (b *Board) watch(ctx context.Context) {
 			return
 		case <-time.After(FrameInterval):
 		}
-		// The lines are taken before the poll, so that the secrets of a service that has just
-		// been launched are known when its first lines are shown.
+		// Operations and runs are read before the status, so that none shows as done before its
+		// effect does. So are the lines, so that the secrets of a service that has just been
+		// launched are known when its first lines are shown.
+		edits := b.state.log.edits
+		b.state.log = b.log.copy()
+		ran, milestone := b.readRuns()
 		arrived, changed := b.inbox.take()
+		changed = changed || milestone || b.state.log.edits != edits
 		if changed || time.Since(b.state.at) >= statusInterval {
-			b.state.err = b.poll(ctx, changed || b.state.err != nil || time.Since(b.masker.fetchedAt) >= secretsInterval)
-		} else if len(arrived) == 0 {
+			b.state.err = b.poll(ctx, changed || b.state.err != nil || time.Since(b.secretsAt) >= secretsInterval)
+		} else if len(arrived) == 0 && !ran {
 			continue
 		}
 		b.publish(arrived)
 	}
 }
 
+// readRuns updates b.state from the history. A milestone is the beginning or end of a run.
+func (b *Board) readRuns() (changed, milestone bool) {
+	changed, milestone, b.state.recordsErr = b.follower.advance()
+	if changed {
+		b.state.records, b.state.verdicts = b.follower.records, verdictsOf(b.follower.records)
+	}
+	return changed, milestone
+}
+
 // poll updates b.state from the stack. What it can't read keeps its last value.
 func (b *Board) poll(ctx context.Context, forSecrets bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, pollTimeout, errors.New("the supervisor doesn't answer"))
 	defer cancel()
-	// Operations are read first, so that none shows as done before its effect does.
-	b.state.log = b.log.copy()
 	var secretsErr error
 	if forSecrets && !b.masker.off {
 		var hidden []string
 		hidden, secretsErr = b.stack.Hidden(ctx)
-		b.masker.known.Add(hidden...)
-		b.masker.fetchedAt = time.Now()
+		b.secrets.Add(hidden...)
+		b.secretsAt = time.Now()
 	}
 	status, err := b.stack.Status(ctx)
 	b.state.at = time.Now()
 	if err != nil || secretsErr != nil {
 		return cmp.Or(err, secretsErr)
 	}
-	b.state.status = status
-	b.state.sampleUsage()
+	b.state.setStatus(status)
+	b.state.branch = slots.Inspect(b.stack.Root).Branch
 	if cfg, err := b.stack.Config(); err == nil {
 		b.state.config = cfg
 	}
@@ -134,9 +157,9 @@ func (b *Board) poll(ctx context.Context, forSecrets bool) error {
 }
 
 func (b *Board) publish(arrived []entry) {
-	b.masker.refresh()
-	b.history.add(arrived, &b.masker)
-	snapshot := b.state.snapshot(&b.masker)
-	snapshot.Lines = b.history.lines
+	b.masker = b.masker.with(b.secrets.Values())
+	b.scrollback.add(arrived, b.masker)
+	snapshot := b.state.snapshot(b.masker)
+	snapshot.Lines = b.scrollback.lines
 	b.latest.Store(snapshot)
 }

@@ -44,12 +44,13 @@ func join(spans []Span) string {
 
 // parse keeps a line's text and colours. Every other control is dropped, so that
 // output can't move the cursor, retitle the window or set the clipboard. After a
-// carriage return the line begins anew, as a progress bar means it to.
-func parse(raw string) []Span {
-	if raw != "" && !strings.ContainsFunc(raw, func(r rune) bool { return unicode.IsControl(r) || r == utf8.RuneError }) {
-		return []Span{{Text: raw}}
+// carriage return the line begins anew, as a progress bar means it to. It begins in
+// the style that the line before left, and returns the one that it leaves.
+func parse(raw string, style Style) ([]Span, Style) {
+	if raw != "" && isPlain(raw) {
+		return []Span{{raw, style}}, style
 	}
-	var line lineBuilder
+	line := lineBuilder{style: style}
 	for raw != "" {
 		r, size := utf8.DecodeRuneInString(raw)
 		switch {
@@ -74,7 +75,16 @@ func parse(raw string) []Span {
 		raw = raw[size:]
 	}
 	line.flush()
-	return line.spans
+	return line.spans, line.style
+}
+
+func isPlain(raw string) bool {
+	for _, r := range raw {
+		if (r < ' ' || r > '~') && (unicode.IsControl(r) || r == utf8.RuneError) {
+			return false
+		}
+	}
+	return true
 }
 
 type lineBuilder struct {

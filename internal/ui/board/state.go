@@ -8,11 +8,12 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/stack"
 	"devctl/runner"
+	"devctl/runner/history"
 	"devctl/services"
 	"devctl/sys/proc"
 )
 
-// A stackState is the result of the last poll.
+// A stackState is the result of the last poll. What it refers to is replaced, never changed.
 type stackState struct {
 	at     time.Time
 	err    error
@@ -21,6 +22,11 @@ type stackState struct {
 	tasks  []stack.Listed
 	log    logCopy
 	usage  map[string]usageSample // by service
+	branch string
+
+	records    []history.Run // newest first
+	recordsErr error
+	verdicts   map[string]verdict // by task and recipe
 }
 
 // A usageSample is the CPU and memory use of one launch of a service.
@@ -53,39 +59,49 @@ func (s *stackState) sampleUsage() {
 	s.usage = usage
 }
 
-// snapshot builds a Snapshot. All text from a config or a program is masked by m.
-func (s *stackState) snapshot(m *masker) *Snapshot {
-	snapshot := &Snapshot{
-		Time: time.Now(), Instance: s.status.Instance, Profile: m.text(s.status.Profile), Proxy: s.status.Proxy,
-		Problems: []string{}, Nodes: s.nodes(), Operations: append([]Operation{}, s.log.operations...), Timeline: s.timeline(),
-	}
-	snapshot.Instance.Project = m.text(snapshot.Instance.Project)
-	if s.err != nil {
-		snapshot.Problems = append(snapshot.Problems, "what is shown is out of date: "+s.err.Error())
-	}
-	if s.status.ConfigError != "" {
-		snapshot.Problems = append(snapshot.Problems, "the config is invalid: "+s.status.ConfigError)
-	}
-	snapshot.Problems = append(snapshot.Problems, s.status.Warnings...)
-	clean := func(texts []string) {
-		for i := range texts {
-			texts[i] = m.text(texts[i])
+// setStatus takes a new status. A broken config says nothing of the services that
+// are not running, so then those of the last status are kept.
+func (s *stackState) setStatus(status *stack.Status) {
+	if status.ConfigError != "" && s.status != nil {
+		for _, last := range s.status.Services {
+			i, known := slices.BinarySearchFunc(status.Services, last.Name, func(service stack.ServiceStatus, name string) int {
+				return cmp.Compare(service.Name, name)
+			})
+			if !known {
+				status.Services = slices.Insert(status.Services, i, stack.ServiceStatus{Name: last.Name, State: services.Stopped, Health: services.Unknown})
+			}
+			status.Services[i].Lazy, status.Services[i].Disabled = last.Lazy, last.Disabled
 		}
 	}
-	clean(snapshot.Problems)
+	s.status = status
+	s.sampleUsage()
+}
+
+// snapshot builds a Snapshot. All text from a config or a program is masked by m.
+func (s *stackState) snapshot(m masker) *Snapshot {
+	snapshot := &Snapshot{
+		Time: time.Now(), Instance: s.status.Instance, Branch: m.text(s.branch), Profile: m.text(s.status.Profile), Proxy: s.status.Proxy,
+		Nodes: s.nodes(), Runs: s.runs(), state: *s, masker: m,
+	}
+	snapshot.Instance.Project = m.text(snapshot.Instance.Project)
+	var problems []string
+	if err := cmp.Or(s.err, s.recordsErr); err != nil {
+		problems = append(problems, "what is shown is out of date: "+err.Error())
+	}
+	if s.status.ConfigError != "" {
+		problems = append(problems, "the config is invalid: "+s.status.ConfigError)
+	}
+	snapshot.Problems = m.texts(append(problems, s.status.Warnings...))
 	for i := range snapshot.Nodes {
 		node := &snapshot.Nodes[i]
-		node.Description = m.text(node.Description)
-		clean(node.Remarks)
+		node.Description, node.Remarks = m.text(node.Description), m.texts(node.Remarks)
+		snapshot.Tally.count(*node)
 	}
-	for i := range snapshot.Operations {
-		op := &snapshot.Operations[i]
-		op.Title, op.Detail, op.Question.Text = m.text(op.Title), m.text(op.Detail), m.text(op.Question.Text)
+	for i := range snapshot.Runs {
+		snapshot.Runs[i].mask(m)
 	}
-	snapshot.Timeline.Title = m.text(snapshot.Timeline.Title)
-	for i := range snapshot.Timeline.Bars {
-		bar := &snapshot.Timeline.Bars[i]
-		bar.Node, bar.Detail = m.text(bar.Node), m.text(bar.Detail)
+	if len(snapshot.Runs) > 0 {
+		snapshot.Latest = slices.MaxFunc(snapshot.Runs, func(a, b Run) int { return cmp.Or(a.End, a.Start).Compare(cmp.Or(b.End, b.Start)) }).ID
 	}
 	return snapshot
 }
@@ -94,7 +110,7 @@ func (s *stackState) nodes() []Node {
 	nodes := []Node{}
 	for _, service := range s.status.Services {
 		// A hidden one shows while it is failing, or nothing would say so.
-		if node := s.service(service); node.Tone == Bad || !s.hides(service.Name) {
+		if node := serviceNode(service, s.usage[service.Name]); node.Tone == Bad || !s.hides(service.Name) {
 			nodes = append(nodes, node)
 		}
 	}
@@ -102,11 +118,16 @@ func (s *stackState) nodes() []Node {
 		node := s.visitedNode(task.Name, runner.TaskNode)
 		node.Params, node.Interactive = task.ParamDetails, task.Interactive
 		if !task.Enabled {
-			node.State = "disabled"
+			node.State = disabled
 		}
 		nodes = append(nodes, node)
 	}
-	if s.config == nil {
+	if s.config == nil { // it has been broken all along, so only the history knows of any task
+		for _, name := range config.Keys(s.verdicts) {
+			if s.verdicts[name].kind == runner.TaskNode {
+				nodes = append(nodes, s.visitedNode(name, runner.TaskNode))
+			}
+		}
 		return nodes
 	}
 	for _, name := range config.Keys(s.config.Recipes) {
@@ -158,22 +179,22 @@ func (s *stackState) addConfig(node *Node) {
 }
 
 func (s *stackState) visitedNode(name string, kind runner.Kind) Node {
-	visit := s.log.visits[name]
-	node := Node{Name: name, Kind: kind, State: string(visit.State), Tone: ToneOf(visit.State), Start: visit.Start}
-	if visit.State != runner.Running {
-		node.End = visit.End
+	last := s.verdicts[name]
+	node := Node{Name: name, Kind: kind, State: string(last.state), Tone: toneOf(last.state), Start: last.start, Run: s.log.idFor(last.run)}
+	if node.Tone != Busy {
+		node.End = last.end
 	}
-	if node.Tone == Bad {
-		node.Remarks = []string{node.State + ": " + visit.Detail}
+	if node.Tone == Bad || last.state == notRun {
+		node.Remarks = []string{labelled(node.State, last.detail)}
 	}
 	return node
 }
 
-func (s *stackState) service(service stack.ServiceStatus) Node {
+func serviceNode(service stack.ServiceStatus, usage usageSample) Node {
 	node := Node{
 		Name: service.Name, Kind: runner.ServiceNode, State: string(service.State), Tone: Busy, Remarks: service.Remarks(),
 		Active: !service.State.Idle(), URL: service.URL, Ports: service.Ports, PID: service.PID, Restarts: service.Restarts,
-		CPU: s.usage[service.Name].percent, Memory: s.usage[service.Name].Memory,
+		CPU: usage.percent, Memory: usage.Memory, Lazy: service.Lazy, Stale: service.RestartRequired,
 	}
 	if node.Active || service.Lazy && service.State == stack.Waiting {
 		node.BrowserURL = service.BrowserURL
@@ -192,45 +213,8 @@ func (s *stackState) service(service stack.ServiceStatus) Node {
 	case service.State == services.Stopped, service.State == stack.Waiting:
 		node.Tone = Idle
 		if service.Disabled {
-			node.State = "disabled"
+			node.State = disabled
 		}
 	}
 	return node
-}
-
-func (s *stackState) timeline() Timeline {
-	walk := s.log.walk
-	superseded := walk.State != runner.Running && slices.ContainsFunc(s.status.Services, func(service stack.ServiceStatus) bool {
-		return service.StartedAt.After(walk.End)
-	})
-	timeline := Timeline{Bars: []stack.Timing{}}
-	if len(s.log.nodes) > 0 && !superseded {
-		return Timeline{walk.Title, longest(s.log.nodes)}
-	}
-	for _, service := range s.status.Services {
-		bar := stack.Timing{Node: service.Name, Kind: runner.ServiceNode, Start: service.StartedAt, End: service.ReadyAt, State: runner.Done}
-		switch {
-		case service.PID == 0:
-			continue
-		case service.State == services.Starting:
-			bar.State, bar.End = runner.Running, s.at
-		case bar.End.Before(bar.Start):
-			continue
-		}
-		timeline.Bars = append(timeline.Bars, bar)
-	}
-	slices.SortStableFunc(timeline.Bars, func(a, b stack.Timing) int { return a.Start.Compare(b.Start) })
-	return timeline
-}
-
-// maxBars keeps a task that runs for each of thousands of files from filling the timeline.
-const maxBars = 100
-
-// longest returns a copy of the bars, less the shortest if there are too many.
-func longest(bars []stack.Timing) []stack.Timing {
-	bars = slices.Clone(bars)
-	if len(bars) > maxBars {
-		slices.SortStableFunc(bars, func(a, b stack.Timing) int { return cmp.Compare(b.End.Sub(b.Start), a.End.Sub(a.Start)) })
-	}
-	return bars[:min(len(bars), maxBars)]
 }

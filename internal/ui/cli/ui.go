@@ -53,7 +53,13 @@ func showUI(c *call, s *stack.Stack) error {
 	})
 }
 
-func closeBoard(b *board.Board) {
+// A dashboard is a board, or a machine's boards.
+type dashboard interface {
+	Busy() bool
+	Close()
+}
+
+func closeBoard(b dashboard) {
 	if b.Busy() {
 		fmt.Fprintln(os.Stderr, "cancelling what is in progress")
 	}

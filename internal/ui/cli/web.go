@@ -19,27 +19,45 @@ func webCommand() *command {
 		summary: "Watch and control the stack in a browser",
 		details: "It prints the page's address, and serves it to this machine alone until Ctrl-C, which\n" +
 			"leaves the stack up. The address holds a token: whoever has it can run your tasks.",
-		examples: []string{"devctl web", "devctl web --port 7070  # to forward it with ssh -L"},
+		examples: []string{"devctl web", "devctl web --all  # every stack on this machine", "devctl web --port 7070  # to forward it with ssh -L"},
 		flags: []cli.Flag{
+			&cli.BoolFlag{Name: "all", Usage: "list every stack on this machine, and open any"},
 			&cli.IntFlag{Name: "port", Usage: "listen on `PORT`, and not on any that is free"},
 			revealFlag(),
 		},
 		json:   true,
-		action: onStack(serveWeb),
+		action: showWeb,
 	}
 }
 
-func serveWeb(c *call, s *stack.Stack) error {
+func showWeb(c *call) error {
 	port := c.flags.Int("port")
 	if port < 0 || port > 65535 {
 		return stack.Usagef("--port takes a number up to 65535, not %d", port)
 	}
-	b, err := board.Open(s, board.Options{Reveal: c.flags.Bool("reveal"), Signals: c.signals})
-	if err != nil {
-		return err
+	options := board.Options{Reveal: c.flags.Bool("reveal"), Signals: c.signals}
+	if !c.flags.Bool("all") {
+		return onStack(func(c *call, s *stack.Stack) error {
+			b, err := board.Open(s, options)
+			if err != nil {
+				return err
+			}
+			defer closeBoard(b)
+			return serveWeb(c, port, web.Listen, b)
+		})(c)
 	}
-	defer closeBoard(b)
-	server, err := web.Listen(b, port)
+	for _, flag := range []string{"instance", "profile", "standalone"} {
+		if c.flags.IsSet(flag) {
+			return stack.Usagef("--%s is for one stack, and --all shows every one; leave either out", flag)
+		}
+	}
+	machine := board.OpenMachine(c.ctx, os.Environ(), options)
+	defer closeBoard(machine)
+	return serveWeb(c, port, web.ListenForAll, machine)
+}
+
+func serveWeb[T any](c *call, port int, listen func(T, int) (*web.Server, error), shown T) error {
+	server, err := listen(shown, port)
 	if refused, ok := errors.AsType[*net.OpError](err); ok && port != 0 {
 		return fmt.Errorf("cannot listen on port %d (%w); leave --port out to get a free one", port, refused.Err)
 	} else if err != nil {

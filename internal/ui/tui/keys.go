@@ -28,6 +28,13 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		m.showingHelp = false
 		return nil
 	}
+	if cmd, handled := m.pressInSearch(name); handled {
+		return cmd
+	}
+	if m.listingRuns && slices.Contains([]string{"s", "enter", "r", "x", "a"}, name) {
+		m.flash = message{"h goes back to the services and tasks", board.Idle}
+		return nil
+	}
 	switch name {
 	case "q", "ctrl+c":
 		return m.quit()
@@ -42,7 +49,7 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	case "x":
 		return m.stop()
 	case "c":
-		m.cancel()
+		m.cancel(m.scope().Run == "")
 	case "a":
 		return m.attach()
 	default:
@@ -83,19 +90,29 @@ func (m *model) navigate(key string) {
 		m.log.wrap = !m.log.wrap
 	case "t":
 		m.log.times = !m.log.times
+	case "f":
+		m.askForName()
+	case "h":
+		m.showRuns()
 	case "/":
-		m.prompt = &prompt{label: "/", changed: m.log.find, cancelled: func() { m.log.find("") }}
-		m.prompt.insert(m.log.search)
+		m.prompt = &prompt{label: "/", changed: m.find, cancelled: func() { m.find("") }}
+		m.prompt.insert(m.search.text)
 	case "esc":
 		switch {
-		case m.log.search != "":
-			m.log.find("")
-		case m.log.held != nil:
+		case m.log.held:
 			m.log.follow()
-		default:
+		case m.zoomed:
 			m.zoomed = false
+		default:
+			m.listingRuns = false
 		}
 	}
+}
+
+// showRuns switches between the nodes and the runs. It begins at the selected task's last.
+func (m *model) showRuns() {
+	m.selectedRun = m.node().Run
+	m.listingRuns, m.zoomed, m.top = !m.listingRuns, false, 0
 }
 
 func (m *model) quit() tea.Cmd {
@@ -126,7 +143,7 @@ func (m *model) restart() tea.Cmd {
 
 func (m *model) stop() tea.Cmd {
 	if m.node().Kind == runner.TaskNode {
-		m.cancel()
+		m.cancel(false)
 		return nil
 	}
 	return m.beginConfirmed(board.Stop, "Stop every service?")
@@ -152,25 +169,32 @@ func (m *model) begin(request board.Request) tea.Cmd {
 	if _, err := m.board.Begin(request); err != nil {
 		m.flash = message{display.OneLine(err.Error()), board.Bad}
 	}
+	m.find("")
 	m.log.follow()
 	return nil
 }
 
-// cancel takes the newest operation on the selected node, or else the newest of all.
-func (m *model) cancel() {
+// cancel takes the newest operation that is selected, or is on the selected node. If
+// there is none and any will do, it takes the newest of all.
+func (m *model) cancel(anyWillDo bool) {
 	running := m.inProgress()
-	if own := slices.DeleteFunc(slices.Clone(running), func(op board.Operation) bool { return op.Name != m.selected }); len(own) > 0 {
+	other := func(run board.Run) bool { return run.Name != m.selected }
+	if m.listingRuns {
+		other = func(run board.Run) bool { return run.ID != m.selectedRun }
+	}
+	if own := slices.DeleteFunc(slices.Clone(running), other); len(own) > 0 || !anyWillDo {
 		running = own
 	}
 	if len(running) == 0 {
-		m.flash = message{"nothing that was begun here is in progress", board.Idle}
+		m.flash = message{"there is nothing to cancel that was begun here", board.Idle}
 		return
 	}
-	m.board.Cancel(running[len(running)-1].ID)
+	m.board.Cancel(running[0].Operation)
 }
 
-func (m *model) inProgress() []board.Operation {
-	return slices.DeleteFunc(slices.Clone(m.snapshot.Operations), func(op board.Operation) bool { return op.State != runner.Running })
+// inProgress lists those that were begun here, newest first.
+func (m *model) inProgress() []board.Run {
+	return slices.DeleteFunc(slices.Clone(m.snapshot.Runs), func(run board.Run) bool { return !run.InProgress() || run.Operation == 0 })
 }
 
 func (m *model) attach() tea.Cmd {

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"time"
@@ -19,47 +20,49 @@ type logPane struct {
 	width, height int
 	labelWidth    int
 	wrap, times   bool
+	labels        map[string]string // by source; nil if the lines have only one
+	pattern       *regexp.Regexp    // what is marked, or nil
+	current       int               // the ID of the line that is pointed at, or 0
 
-	source  string
-	search  string
-	pattern *regexp.Regexp // search, for marking it
-
-	live  board.Lines
-	held  board.Lines // those that there were when scrolling began; nil while following
-	shown board.Lines // of the held or else the live, those selected
+	content content
+	live    board.Lines
+	shown   board.Lines // the live ones, or those that there were when scrolling began
+	held    bool        // it is not following
 
 	// While lines are held, the bottom row is in the line with this ID, and has so
 	// many of that line's rows below it.
 	anchor, below int
 }
 
-func (p *logPane) show(live board.Lines, source string) {
-	same := len(live) == len(p.live) && (len(live) == 0 || live[len(live)-1] == p.live[len(live)-1])
+// A content tells one list of lines from another, in which the IDs mean other lines.
+type content struct {
+	scope    board.Scope
+	ended    bool // the scope's run has
+	revision int  // of the search
+}
+
+// show keeps the place, unless the content is another.
+func (p *logPane) show(live board.Lines, of content) {
 	p.live = live
-	if source != p.source || !same && p.held == nil {
-		p.source = source
+	if of != p.content || !p.held {
+		p.content = of
 		p.follow()
 	}
 }
 
-func (p *logPane) follow() { p.held, p.shown = nil, p.live.Select(p.source, p.search) }
+func (p *logPane) follow() { p.held, p.shown = false, p.live }
 
-// find keeps the place, so that dropping a search shows what is around a match.
-func (p *logPane) find(search string) {
-	p.search, p.pattern, p.below = search, nil, 0
-	if search == "" && p.held != nil {
-		p.shown = p.held.Select(p.source, "")
-		return
+// pointAt marks a line, and scrolls it to the middle.
+func (p *logPane) pointAt(id int) {
+	p.current = id
+	if index := p.shown.Before(id); index < len(p.shown) {
+		p.setBottom(index, -(p.height-len(p.rows(index)))/2)
 	}
-	if search != "" {
-		p.pattern = regexp.MustCompile("(?i)" + regexp.QuoteMeta(search))
-	}
-	p.follow()
 }
 
 // bottom gives the bottom row, as a line of shown and how many of its rows are below.
 func (p *logPane) bottom() (index, below int) {
-	if p.held == nil {
+	if !p.held {
 		return len(p.shown) - 1, 0
 	}
 	return p.shown.Before(p.anchor+1) - 1, p.below
@@ -101,10 +104,7 @@ func (p *logPane) setBottom(index, below int) {
 		p.follow()
 		return
 	}
-	p.anchor, p.below = p.shown[index].ID, below
-	if p.held == nil {
-		p.held = p.live
-	}
+	p.anchor, p.below, p.held = p.shown[index].ID, below, true
 }
 
 // view returns at most a paneful of rows.
@@ -125,13 +125,16 @@ func (p *logPane) view() []string {
 func (p *logPane) rows(index int) []string {
 	line := p.shown[index]
 	prefix, indent := " ", " "
+	if line.ID == p.current {
+		prefix = paint(display.Cyan, "▸")
+	}
 	if p.times {
 		prefix += dim(line.Time.Format(time.TimeOnly + ".000 "))
 		indent += fit("", len("15:04:05.000 "))
 	}
-	if p.source == "" {
+	if p.labels != nil {
 		style := display.StyleOf(line.Source)
-		prefix += paint(style, fit(display.OneLine(line.Source), p.labelWidth)+" │ ")
+		prefix += paint(style, fit(display.OneLine(cmp.Or(p.labels[line.Source], line.Source)), p.labelWidth)+" │ ")
 		indent += paint(style, fit("", p.labelWidth)+" │ ")
 	}
 	width := max(p.width-ansi.StringWidth(prefix), 2)

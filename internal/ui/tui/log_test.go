@@ -23,7 +23,7 @@ func TestScrollingSlidesAWindowOverTheRows(t *testing.T) {
 			lines = append(lines, &board.Line{ID: id + 1, Source: "app", Spans: spans, Text: spans[0].Text + spans[1].Text})
 		}
 		pane := logPane{width: 30 + random.IntN(20), height: 1 + random.IntN(12), wrap: seed%4 != 0}
-		pane.show(lines, "app")
+		pane.show(lines, content{})
 		var all []string
 		for i, line := range lines {
 			var text string
@@ -47,8 +47,8 @@ func TestScrollingSlidesAWindowOverTheRows(t *testing.T) {
 				end += by
 			}
 			end = min(max(end, pane.height), len(all))
-			if got, want := pane.view(), all[max(end-pane.height, 0):end]; !slices.Equal(got, want) || (pane.held == nil) != (end == len(all)) {
-				t.Fatalf("seed %d: got %q (held: %v), want %q", seed, got, pane.held != nil, want)
+			if got, want := pane.view(), all[max(end-pane.height, 0):end]; !slices.Equal(got, want) || !pane.held != (end == len(all)) {
+				t.Fatalf("seed %d: got %q (held: %v), want %q", seed, got, pane.held, want)
 			}
 		}
 	}

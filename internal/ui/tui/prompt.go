@@ -21,6 +21,7 @@ type prompt struct {
 	chosen int
 	unset  string // if set, it is shown for the first of them
 
+	stepped   func(by int) // by an arrow key, up or down
 	changed   func(text string)
 	accepted  func(text string) tea.Cmd
 	cancelled func()
@@ -92,6 +93,10 @@ func (p *prompt) press(key tea.KeyPressMsg) (cmd tea.Cmd, over bool) {
 		return nil, false
 	}
 	switch name {
+	case "up", "shift+tab":
+		p.step(-1)
+	case "down", "tab":
+		p.step(1)
 	case "left":
 		p.cursor = max(p.cursor-1, 0)
 	case "right":
@@ -110,6 +115,12 @@ func (p *prompt) press(key tea.KeyPressMsg) (cmd tea.Cmd, over bool) {
 		p.insert(key.Text)
 	}
 	return nil, false
+}
+
+func (p *prompt) step(by int) {
+	if p.stepped != nil {
+		p.stepped(by)
+	}
 }
 
 func (p *prompt) insert(text string) { p.replace(p.cursor, p.cursor, display.OneLine(text)) }

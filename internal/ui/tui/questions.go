@@ -14,7 +14,7 @@ import (
 // is left as it was offered is not given, so its variable or default applies.
 func (m *model) run(task board.Node, given map[string]string, remaining []stack.ListedParam) tea.Cmd {
 	if len(remaining) == 0 {
-		return m.begin(board.Request{Verb: board.Run, Name: task.Name, Params: given})
+		return m.begin(board.Request{Verb: board.RunTask, Name: task.Name, Params: given})
 	}
 	param := remaining[0]
 	offered := display.OneLine(param.Default)
@@ -59,7 +59,7 @@ func (m *model) askToConfirm() {
 				m.board.Confirm(op.Question.ID)
 				return nil
 			})
-			m.prompt.cancelled = func() { m.board.Cancel(op.ID) }
+			m.prompt.cancelled = func() { m.board.Cancel(op.Operation) }
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,8 +18,7 @@ import (
 
 const (
 	markWidth  = len(" > o ")
-	widestName = 28
-	stateWidth = len("restarting")
+	widestName = 40
 )
 
 // A column is one of those that follow a service's state.
@@ -29,33 +29,63 @@ type column struct {
 	cell   func(board.Node) string
 }
 
-// A table is the services and tasks, laid out for a width.
+// A table is the services and tasks, or the runs, laid out for a width.
 type table struct {
-	width, nameWidth int
-	columns          []column
-	rows             []row
+	width, nameWidth, stateWidth int
+	names                        map[string]string // cut to fit
+	columns                      []column
+	rows                         []row
 }
 
-// A row is a heading, a node, or with neither, the whole stack.
+// A row is a heading, a node, a run, or with none of those, the top row.
 type row struct {
 	heading runner.Kind
 	node    board.Node
+	run     board.Run
+	top     string // its name
 }
 
-func newTable(snapshot *board.Snapshot, width int) table {
-	t := table{width: width, nameWidth: len("SERVICE"), rows: []row{{}}}
-	portsWidth := len("PORTS")
-	for i, node := range snapshot.Nodes {
-		if node.Kind == runner.RecipeNode {
+// runHeading heads the runs, as a kind heads its nodes.
+const runHeading runner.Kind = "run"
+
+func (r row) key() string { return r.node.Name + r.run.ID }
+
+// rows lists what the table has.
+func (m *model) rows() (rows []row) {
+	if m.listingRuns {
+		rows = []row{{top: "start-up"}, {heading: runHeading}}
+		for _, run := range m.snapshot.Runs {
+			rows = append(rows, row{run: run})
+		}
+		return rows
+	}
+	if m.filter == "" {
+		rows = []row{{top: "all"}}
+	}
+	var kind runner.Kind
+	for _, node := range m.snapshot.Nodes {
+		if node.Kind == runner.RecipeNode || !board.Fits(node.Name, m.filter) {
 			continue
 		}
-		if i == 0 || node.Kind != snapshot.Nodes[i-1].Kind {
-			t.rows = append(t.rows, row{heading: node.Kind})
+		if node.Kind != kind {
+			rows, kind = append(rows, row{heading: node.Kind}), node.Kind
 		}
-		t.rows = append(t.rows, row{node: node})
-		t.nameWidth, portsWidth = max(t.nameWidth, ansi.StringWidth(node.Name)), max(portsWidth, len(ports(node)))
+		rows = append(rows, row{node: node})
 	}
-	t.nameWidth = min(t.nameWidth, widestName, width/4)
+	return rows
+}
+
+func newTable(rows []row, width int) table {
+	t := table{width: width, nameWidth: len("SERVICE"), stateWidth: len("restarting"), rows: rows}
+	portsWidth := len("PORTS")
+	var names []string
+	for _, r := range rows {
+		names = append(names, r.node.Name)
+		t.nameWidth, portsWidth = max(t.nameWidth, ansi.StringWidth(r.node.Name+r.top)), max(portsWidth, len(ports(r.node)))
+		t.stateWidth = max(t.stateWidth, ansi.StringWidth(stateOf(r.node)))
+	}
+	t.nameWidth = min(t.nameWidth, widestName, width/3)
+	t.names = board.Abbreviate(names, t.nameWidth)
 	t.columns = []column{
 		{"HEALTH", len("unhealthy"), false, health},
 		{"PORTS", len("65535 …"), false, ports},
@@ -65,7 +95,7 @@ func newTable(snapshot *board.Snapshot, width int) table {
 		{"UP", len("59m59s"), true, elapsed},
 	}
 	spare := func() int {
-		spare := width - markWidth - t.nameWidth - 1 - stateWidth - 1
+		spare := width - markWidth - t.nameWidth - 1 - t.stateWidth - 1
 		for _, c := range t.columns {
 			spare -= 1 + c.width
 		}
@@ -89,8 +119,8 @@ func newTable(snapshot *board.Snapshot, width int) table {
 	return t
 }
 
-func (t table) index(name string) int {
-	return slices.IndexFunc(t.rows, func(r row) bool { return r.heading == "" && r.node.Name == name })
+func (t table) index(key string) int {
+	return slices.IndexFunc(t.rows, func(r row) bool { return r.heading == "" && r.key() == key })
 }
 
 func (t table) draw(r row, selected string) string {
@@ -99,34 +129,78 @@ func (t table) draw(r row, selected string) string {
 		return dim(fit("", markWidth) + t.begin("SERVICE", "STATE") + t.cells(func(c column) string { return c.title }))
 	case runner.TaskNode:
 		return dim(fit("", markWidth) + t.begin("TASK", "LAST RUN"))
+	case runHeading:
+		return dim(fit("", markWidth) + runCells("BEGAN", "RESULT", "TOOK") + "RUN")
 	}
-	node := r.node
-	style, shape := toneStyle(node.Tone)
-	name, state, rest := node.Name, node.State, ""
-	switch node.Kind {
-	case runner.ServiceNode:
-		if len(node.Remarks) > 0 && node.Tone != board.Bad && node.Tone != board.Busy {
-			state += paint(display.Yellow, " !")
+	pointer, style := "   ", display.Plain
+	if r.key() == selected {
+		pointer, style = paint(display.Cyan, " ▸ "), display.Bold+";"+display.Cyan
+	}
+	name := paint(style, display.OneLine(t.names[r.node.Name]+r.run.Title+r.top))
+	tone, shape := toneStyle(cmp.Or(r.node.Tone, r.run.Tone))
+	var text string
+	switch node, run := r.node, r.run; {
+	case node.Kind == runner.ServiceNode:
+		text = t.begin(name, stateOf(node)) + t.cells(func(c column) string { return c.cell(node) })
+	case node.Kind == runner.TaskNode:
+		took := ""
+		if node.Tone != board.Idle && node.State != string(runner.Skipped) {
+			took = elapsed(node)
 		}
-		rest = t.cells(func(c column) string { return c.cell(node) })
-	case runner.TaskNode:
-		if node.State == string(runner.Skipped) {
-			node.Start = time.Time{} // it took no time worth telling
-		}
-		rest = " " + fit(elapsed(node), len("59m59s")) + " " + dim(display.OneLine(node.Description))
+		text = t.begin(name, stateOf(node)) + " " + fit(took, len("59m59s")) + " " + dim(fit(ago(node.End), len("59m ago"))+" "+display.OneLine(node.Description))
+	case run.ID != "":
+		text = runCells(began(run.Start), paint(tone, string(run.State)), elapsedText(run.Start, run.End)) + name + dim(detail(run))
 	default:
-		name, shape = "all", "≡"
+		text, shape = name, "≡"
 	}
-	pointer := "   "
-	name = display.OneLine(name)
-	if node.Name == selected {
-		pointer, name = paint(display.Cyan, " ▸ "), paint(display.Bold+";"+display.Cyan, name)
+	return ansi.Truncate(pointer+paint(tone, shape)+" "+text, t.width, "…")
+}
+
+// stateOf paints a node's state, with what qualifies it.
+func stateOf(node board.Node) string {
+	tone, _ := toneStyle(node.Tone)
+	state := paint(tone, node.State)
+	if node.Stale {
+		state += paint(display.Yellow, " stale")
+	} else if node.Kind == runner.ServiceNode && len(node.Remarks) > 0 && node.Tone != board.Bad && node.Tone != board.Busy {
+		state += paint(display.Yellow, " !")
 	}
-	return ansi.Truncate(pointer+paint(style, shape)+" "+t.begin(name, paint(style, state))+rest, t.width, "…")
+	if node.Lazy {
+		state += paint(display.Cyan, " lazy")
+	}
+	return state
+}
+
+func runCells(began, result, took string) string {
+	return fit(began, len("15:04:05")) + "  " + fit(result, len("interrupted")) + " " + fit(took, len("59m59s")) + "  "
+}
+
+// began gives a time of today, or else its date.
+func began(start time.Time) string {
+	if start.Format(time.DateOnly) != time.Now().Format(time.DateOnly) {
+		return start.Format("2 Jan")
+	}
+	return start.Format(time.TimeOnly)
+}
+
+// ago is "" for a zero time.
+func ago(end time.Time) string {
+	switch since := time.Since(end); {
+	case end.IsZero():
+		return ""
+	case since < time.Minute:
+		return "now"
+	case since < time.Hour:
+		return fmt.Sprintf("%dm ago", since/time.Minute)
+	case since < 48*time.Hour:
+		return fmt.Sprintf("%dh ago", since/time.Hour)
+	default:
+		return fmt.Sprintf("%dd ago", since/(24*time.Hour))
+	}
 }
 
 func (t table) begin(name, state string) string {
-	return fit(name, t.nameWidth) + " " + fit(state, stateWidth)
+	return fit(name, t.nameWidth) + " " + fit(state, t.stateWidth)
 }
 
 func (t table) cells(text func(column) string) string {

@@ -14,6 +14,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"devctl/internal/ui/board"
+	"devctl/internal/ui/display"
 	"devctl/runner"
 )
 
@@ -29,7 +30,6 @@ func Run(b *board.Board, devctl func(ctx context.Context, args ...string) *exec.
 		return cmd
 	}
 	m := &model{board: b, devctl: command, snapshot: b.Snapshot(), asked: map[int]bool{}, log: logPane{wrap: true}, view: tea.View{AltScreen: true}}
-	m.log.show(m.snapshot.Lines, "")
 	program := tea.NewProgram(m, tea.WithOutput(output{os.Stdout}), tea.WithoutSignalHandler(), tea.WithFPS(30))
 
 	signals := make(chan os.Signal, 4)
@@ -56,8 +56,12 @@ type model struct {
 
 	width, height int
 	selected      string // a node's name, or "" for the whole stack
-	top           int    // the first of the table's rows that shows
-	zoomed        bool   // the log has the table's room too
+	filter        string // only the names that fit it are listed
+	listingRuns   bool   // the table has the runs, and not the nodes
+	selectedRun   string // among those: an ID, or "" for the start-up
+	search        search
+	top           int  // the first of the table's rows that shows
+	zoomed        bool // the log has the table's room too
 	showingHelp   bool
 	log           logPane
 	prompt        *prompt      // nil unless something is being asked
@@ -93,10 +97,12 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if m.board.Snapshot() == m.snapshot {
 			return m, nextTick()
 		}
-		m.snapshot, cmd = m.board.Snapshot(), nextTick()
-		if _, found := m.snapshot.Node(m.selected); !found {
-			m.selected = ""
-		}
+		m.setSnapshot(m.board.Snapshot())
+		cmd = nextTick()
+	case searched:
+		m.takeMatches(msg)
+	case opened:
+		m.takeExcerpt(msg)
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
 	case tea.KeyPressMsg:
@@ -114,30 +120,104 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	}
 	m.askToConfirm()
-	m.log.show(m.snapshot.Lines, m.selected)
+	cmd = tea.Batch(cmd, m.updateSearch())
 	m.arrange()
+	m.fillLog()
 	m.view = m.draw()
 	return m, cmd
 }
 
-// choices lists what can be selected, from the top down.
-func (m *model) choices() []string {
-	names := []string{""}
-	for _, node := range m.snapshot.Nodes {
-		if node.Kind != runner.RecipeNode {
-			names = append(names, node.Name)
+func (m *model) setSnapshot(snapshot *board.Snapshot) {
+	before := m.newestRun()
+	m.snapshot = snapshot
+	if _, found := snapshot.Node(m.selected); !found {
+		m.selected = ""
+	}
+	if _, found := snapshot.Run(m.selectedRun); !found {
+		m.selectedRun = ""
+	}
+	if m.newestRun() != before && m.prompt == nil && m.search.excerpt == nil {
+		m.find("") // or the matches would hide its output
+	}
+}
+
+// newestRun gives the ID of the last run whose output belongs in the log, or "".
+func (m *model) newestRun() string {
+	if m.scope() == (board.Scope{}) && len(m.snapshot.Runs) > 0 {
+		return m.snapshot.Runs[0].ID
+	}
+	return m.node().Run
+}
+
+// scope says whose output the selection asks for.
+func (m *model) scope() board.Scope {
+	if m.listingRuns {
+		return board.Scope{Run: m.selectedRun}
+	}
+	return board.Scope{Source: m.selected}
+}
+
+func (m *model) fillLog() {
+	run, _ := m.snapshot.Run(m.scope().Run)
+	of := content{scope: m.scope(), ended: !run.End.IsZero()}
+	if m.search.text != "" {
+		m.showSearch(of)
+		return
+	}
+	lines, err := m.board.Lines(of.scope)
+	if err != nil {
+		m.flash = message{display.OneLine(err.Error()), board.Bad}
+	}
+	m.log.pattern, m.log.current = nil, 0
+	m.log.show(lines, of)
+}
+
+// selection points to the key of the table's selected row.
+func (m *model) selection() *string {
+	if m.listingRuns {
+		return &m.selectedRun
+	}
+	return &m.selected
+}
+
+// choices lists the keys of what can be selected, from the top down.
+func (m *model) choices() (keys []string) {
+	for _, r := range m.rows() {
+		if r.heading == "" {
+			keys = append(keys, r.key())
 		}
 	}
-	return names
+	return keys
 }
 
 func (m *model) move(by int) {
-	names := m.choices()
-	m.selected = names[min(max(slices.Index(names, m.selected)+by, 0), len(names)-1)]
+	if keys := m.choices(); len(keys) > 0 {
+		*m.selection() = keys[min(max(slices.Index(keys, *m.selection())+by, 0), len(keys)-1)]
+	}
 }
 
-// node returns the selected one, which for the whole stack is the zero Node.
+// askForName narrows the table to the names that fit what is typed, and selects one.
+func (m *model) askForName() {
+	before := m.selected
+	m.listingRuns, m.zoomed = false, false
+	m.prompt = &prompt{label: "find ", stepped: m.move}
+	m.prompt.changed = func(text string) {
+		m.filter = text
+		if keys := m.choices(); slices.Contains(keys, text) {
+			m.selected = text
+		} else if len(keys) > 0 {
+			m.selected = keys[0]
+		}
+	}
+	m.prompt.accepted = func(string) tea.Cmd {
+		m.filter = ""
+		return nil
+	}
+	m.prompt.cancelled = func() { m.filter, m.selected = "", before }
+}
+
+// node returns the selected one, which for the whole stack, or among the runs, is the zero Node.
 func (m *model) node() board.Node {
-	node, _ := m.snapshot.Node(m.selected)
+	node, _ := m.snapshot.Node(m.scope().Source)
 	return node
 }

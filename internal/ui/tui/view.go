@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -12,7 +13,6 @@ import (
 	"devctl/internal/ui/board"
 	"devctl/internal/ui/display"
 	"devctl/runner"
-	"devctl/sys/prose"
 )
 
 const (
@@ -27,11 +27,13 @@ type layout struct {
 	table     table
 	tableRows int
 	alerts    []string
+	timeline  []string
 }
 
 func (m *model) layout() layout {
-	l := layout{table: newTable(m.snapshot, m.width)}
-	for _, text := range slices.Concat(m.snapshot.Problems, m.node().Remarks) {
+	l := layout{table: newTable(m.rows(), m.width)}
+	run, _ := m.snapshot.Run(cmp.Or(m.scope().Run, m.snapshot.Latest))
+	for _, text := range slices.Concat(m.snapshot.Problems, m.node().Remarks, run.Warnings) {
 		for line := range strings.SplitSeq(ansi.Wrap(text, max(m.width-2, 1), ""), "\n") {
 			l.alerts = append(l.alerts, " "+paint(display.Yellow, line))
 		}
@@ -42,8 +44,13 @@ func (m *model) layout() layout {
 			l.alerts[most-1] = ansi.Truncate(l.alerts[most-1], m.width-1, "") + "…"
 		}
 	}
-	if !m.zoomed {
-		l.tableRows = max(min(len(l.table.rows), (m.height-frameRows)*11/20), 0)
+	switch room := max(m.height-frameRows, 0); {
+	case m.zoomed:
+	case m.listingRuns:
+		l.tableRows = min(len(l.table.rows), room*7/20)
+		l.timeline = drawTimeline(m.snapshot.Timeline(m.selectedRun), m.width, room*7/20)
+	default:
+		l.tableRows = min(len(l.table.rows), room*11/20)
 	}
 	return l
 }
@@ -51,14 +58,15 @@ func (m *model) layout() layout {
 // arrange sizes the log, and scrolls the table to the selection and the row above it.
 func (m *model) arrange() {
 	l := m.layout()
-	at := l.table.index(m.selected)
+	at := l.table.index(*m.selection())
 	m.top = max(min(m.top, at-1, len(l.table.rows)-l.tableRows), at-l.tableRows+1, 0)
-	m.log.width, m.log.height = m.width, max(m.height-frameRows-l.tableRows-len(l.alerts), 0)
-	m.log.labelWidth = len("devctl")
-	for _, node := range m.snapshot.Nodes {
-		if node.Kind == runner.ServiceNode || node.State != "" {
-			m.log.labelWidth = min(max(m.log.labelWidth, ansi.StringWidth(node.Name)), widestLabel, m.width/4)
-		}
+	m.log.width, m.log.height = m.width, max(m.height-frameRows-l.tableRows-len(l.timeline)-len(l.alerts), 0)
+	m.log.labels, m.log.labelWidth = nil, len("devctl")
+	if m.scope().Source == "" {
+		m.log.labels = board.Abbreviate(m.snapshot.Sources(), min(widestLabel, m.width/4))
+	}
+	for _, label := range m.log.labels {
+		m.log.labelWidth = max(m.log.labelWidth, ansi.StringWidth(label))
 	}
 }
 
@@ -91,14 +99,17 @@ func (m *model) draw() tea.View {
 func (m *model) body() (lines []string) {
 	l := m.layout()
 	for i := range l.tableRows {
-		lines = append(lines, l.table.draw(l.table.rows[m.top+i], m.selected))
+		lines = append(lines, l.table.draw(l.table.rows[m.top+i], *m.selection()))
 	}
+	lines = append(lines, l.timeline...)
 	lines = append(lines, m.logHeader(len(l.table.rows)-m.top-l.tableRows))
 	lines = append(lines, l.alerts...)
 	switch rows := m.log.view(); {
 	case len(rows) > 0:
 		return append(lines, rows...)
-	case m.log.search != "":
+	case m.search.text != "" && !m.search.answered:
+		return append(lines, dim(" Searching…"))
+	case m.search.text != "":
 		return append(lines, dim(" No line matches."))
 	case m.node().Kind == runner.TaskNode && m.node().MayPrompt:
 		return append(lines, dim(" Enter runs it on the terminal's main screen."))
@@ -111,6 +122,9 @@ func (m *model) body() (lines []string) {
 func (m *model) title() string {
 	instance := m.snapshot.Instance
 	facts := []string{"instance " + display.OneLine(instance.Name), fmt.Sprintf("slot %d", instance.Slot)}
+	if m.snapshot.Branch != "" {
+		facts = slices.Insert(facts, 0, m.snapshot.Branch)
+	}
 	if instance.Label != instance.Name && instance.Label != "" {
 		facts = append(facts, "label "+instance.Label)
 	}
@@ -120,19 +134,19 @@ func (m *model) title() string {
 	if m.snapshot.Proxy != "" {
 		facts = append(facts, "proxy "+m.snapshot.Proxy)
 	}
-	tones, total := map[board.Tone]int{}, 0
-	for _, node := range m.snapshot.Nodes {
-		if node.Kind == runner.ServiceNode {
-			tones[node.Tone]++
-			total++
+	var tally string
+	counts := m.snapshot.Tally
+	for _, part := range []struct {
+		n     int
+		what  string
+		style display.Style
+	}{{counts.Failing, "failing", display.Red}, {counts.Stale, "stale", display.Yellow}, {counts.Waiting, "waiting", display.Plain}} {
+		if part.n > 0 {
+			tally += paint(part.style, fmt.Sprint(part.n, " ", part.what)) + dim(" · ")
 		}
 	}
-	var tally string
-	if tones[board.Bad] > 0 {
-		tally = paint(display.Red, fmt.Sprintf("%d failing", tones[board.Bad])) + dim(" · ")
-	}
-	if total > 0 {
-		tally += fmt.Sprintf("%d of %d up ", tones[board.Good], total)
+	if counts.Total > 0 {
+		tally += fmt.Sprintf("%d of %d up ", counts.Up, counts.Total)
 	}
 	name := paint(display.Bold+";"+inverse, " "+display.OneLine(cmp.Or(instance.Project, "devctl"))+" ")
 	return spread(name+" "+dim(strings.Join(facts, " · "))+" ", " ", tally, m.width)
@@ -141,7 +155,8 @@ func (m *model) title() string {
 // logHeader draws the line above the log, with the number of table rows hidden below.
 func (m *model) logHeader(hidden int) string {
 	node := m.node()
-	left := dim("── ") + paint(display.Bold, display.OneLine(cmp.Or(node.Name, "all"))) + " "
+	run, _ := m.snapshot.Run(m.scope().Run)
+	left := dim("── ") + paint(display.Bold, display.OneLine(cmp.Or(node.Name, run.Title, "all"))) + " "
 	if node.BrowserURL != "" {
 		left += paint(display.Cyan, node.BrowserURL) + " "
 	}
@@ -152,31 +167,32 @@ func (m *model) logHeader(hidden int) string {
 	if hidden > 0 && !m.zoomed {
 		notes = append(notes, dim(fmt.Sprintf("↓ %d more", hidden)))
 	}
-	if m.log.search != "" {
-		notes = append(notes, paint(display.Yellow, ansi.Truncate("/"+m.log.search, m.width/4, "…"))+" "+display.Count(len(m.log.shown), "line"))
-	}
-	index, _ := m.log.bottom()
-	if m.log.held != nil {
+	switch index, _ := m.log.bottom(); {
+	case m.search.text != "":
+		notes = append(notes, paint(display.Yellow, ansi.Truncate("/"+m.search.text, m.width/4, "…"))+" "+m.search.progress())
+	case m.log.held:
 		notes = append(notes, paint(display.Yellow, fmt.Sprintf("paused at %d of %d", index+1, len(m.log.shown))))
-	} else {
+	default:
 		notes = append(notes, dim("following"))
 	}
 	return spread(left, "─", " "+strings.Join(notes, dim(" · "))+dim(" ──"), m.width)
 }
 
-// activity describes the newest operation in progress, or else the last to end.
+// activity describes the run that last began or ended.
 func (m *model) activity() string {
 	shown := m.flash
-	if running := m.inProgress(); shown.text == "" && len(running) > 0 {
-		op := running[len(running)-1]
-		shown = message{op.Title + " " + elapsedText(op.Start, op.End), board.Busy}
-		if len(running) > 1 {
-			shown.text += " (" + strings.TrimSpace(prose.More(len(running)-1)) + ")"
+	if run, found := m.snapshot.Run(m.snapshot.Latest); found && shown.text == "" {
+		shown = message{fmt.Sprintf("%s %s in %s", run.Title, run.State, elapsedText(run.Start, run.End)), run.Tone}
+		if run.InProgress() {
+			shown.text = run.Title + " " + elapsedText(run.Start, run.End)
+		} else if time.Since(run.End) >= time.Minute {
+			shown.text += ", " + ago(run.End)
 		}
-		shown.text += detail(op)
-	} else if shown.text == "" && len(m.snapshot.Operations) > 0 {
-		op := slices.MaxFunc(m.snapshot.Operations, func(a, b board.Operation) int { return a.End.Compare(b.End) })
-		shown = message{fmt.Sprintf("%s %s in %s%s", op.Title, op.State, elapsedText(op.Start, op.End), detail(op)), board.ToneOf(op.State)}
+		others := slices.DeleteFunc(slices.Clone(m.snapshot.Runs), func(other board.Run) bool { return !other.InProgress() || other.ID == run.ID })
+		if len(others) > 0 {
+			shown.text += fmt.Sprintf(" (%d more in progress)", len(others))
+		}
+		shown.text += detail(run)
 	}
 	if shown.text == "" {
 		return ""
@@ -185,11 +201,11 @@ func (m *model) activity() string {
 	return " " + paint(style, shape+" "+shown.text)
 }
 
-func detail(op board.Operation) string {
-	if op.Detail == "" {
+func detail(run board.Run) string {
+	if run.Detail == "" {
 		return ""
 	}
-	return " · " + display.OneLine(op.Detail)
+	return " · " + display.OneLine(run.Detail)
 }
 
 // hints lists the keys that suit the selection, as far as they fit.
@@ -198,16 +214,26 @@ func (m *model) hints() string {
 		return dim(" Any key goes back.")
 	}
 	keys := []string{"s start", "x stop", "r restart"}
-	if node := m.node(); node.Kind == runner.TaskNode {
+	switch node := m.node(); {
+	case m.search.excerpt != nil:
+		keys = []string{"n earlier match", "N later match", "esc back to the matches"}
+	case m.search.text != "":
+		keys = []string{"↑↓ choose a match", "enter open it", "esc end the search"}
+	case m.listingRuns:
+		keys = []string{"h back"}
+	case node.Kind == runner.TaskNode:
 		keys = []string{"enter run"}
-	} else if node.TTY {
+	case node.TTY:
 		keys = append(keys, "a attach")
 	}
 	if len(m.inProgress()) > 0 {
 		keys = append(keys, "c cancel")
 	}
-	if m.log.held != nil {
+	if m.log.held && m.search.text == "" {
 		keys = append(keys, "G follow")
+	}
+	if !m.listingRuns {
+		keys = append(keys, "f find", "h runs")
 	}
 	keys = append(keys, "/ search", "pgup scroll", "z zoom")
 	draw := func(keys ...string) (line string) {
@@ -225,10 +251,12 @@ func (m *model) hints() string {
 }
 
 func help() []string {
-	lines := []string{""}
+	var lines []string
 	for _, entry := range [][2]string{
 		{"Services and tasks"},
 		{"↑ ↓  k j  tab", "select one, or all"},
+		{"f", "find one by typing part of its name"},
+		{"h", "list the runs, each with its timeline and output"},
 		{"s  enter", "start the service with what it needs, or run the task"},
 		{"x", "stop the service, or cancel the task"},
 		{"r", "restart the service and its running dependents"},
@@ -236,7 +264,7 @@ func help() []string {
 		{"a", "attach to a service that has tty = true; ctrl+] comes back"},
 		{},
 		{"Log"},
-		{"/", "show only the lines with some text; esc shows all again"},
+		{"/", "search all of it; enter opens a match, n N the next"},
 		{"pgup pgdown", "scroll by a page (also b and space)"},
 		{"K J", "scroll by a line (also shift+↑ ↓)"},
 		{"g G", "go to the beginning; go to the end and follow"},

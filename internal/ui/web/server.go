@@ -18,19 +18,27 @@ import (
 
 // A Server has a port and a token, and answers once it is told to Serve.
 type Server struct {
-	board    *board.Board
+	board    *board.Board   // nil if it shows all stacks
+	machine  *board.Machine // nil if it shows one
 	listener net.Listener
 	port     string
 	token    string
 }
 
-// Listen takes a loopback port, or with 0, any that is free.
-func Listen(b *board.Board, port int) (*Server, error) {
+// Listen takes a loopback port for one stack's page, or with 0, any that is free.
+func Listen(b *board.Board, port int) (*Server, error) { return listen(b, nil, port) }
+
+// ListenForAll is Listen for a page that lists a machine's stacks, and opens any.
+func ListenForAll(machine *board.Machine, port int) (*Server, error) {
+	return listen(nil, machine, port)
+}
+
+func listen(b *board.Board, machine *board.Machine, port int) (*Server, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
 	if err != nil {
 		return nil, err
 	}
-	return &Server{b, listener, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), rand.Text()}, nil
+	return &Server{b, machine, listener, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), rand.Text()}, nil
 }
 
 // URL is the page's address. Whoever has it can run the project's tasks.
@@ -39,12 +47,17 @@ func (s *Server) URL() string { return fmt.Sprintf("http://127.0.0.1:%s/?token=%
 // Serve answers until ctx ends, and returns its cause.
 func (s *Server) Serve(ctx context.Context) error {
 	routes := http.NewServeMux()
-	routes.Handle("GET /{$}", assemblePage())
-	routes.HandleFunc("GET /api/state", s.state)
-	routes.HandleFunc("GET /api/lines", s.lines)
-	routes.HandleFunc("POST /api/operations", s.begin)
-	routes.HandleFunc("DELETE /api/operations/{id}", byID(s.board.Cancel))
-	routes.HandleFunc("POST /api/questions/{id}", byID(s.board.Confirm))
+	routes.Handle("GET /{$}", assemblePage(s.machine != nil))
+	routes.Handle("GET /api/state", s.onBoard(state))
+	routes.Handle("GET /api/lines", s.onBoard(lines))
+	routes.Handle("GET /api/search", s.onBoard(search))
+	routes.Handle("GET /api/around", s.onBoard(around))
+	routes.Handle("POST /api/operations", s.onBoard(begin))
+	routes.Handle("DELETE /api/operations/{id}", s.onBoard(byID((*board.Board).Cancel)))
+	routes.Handle("POST /api/questions/{id}", s.onBoard(byID((*board.Board).Confirm)))
+	if s.machine != nil {
+		routes.HandleFunc("GET /api/stacks", s.stacks)
+	}
 	server := &http.Server{Handler: s.guard(routes), ReadTimeout: 30 * time.Second}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	err := server.Serve(s.listener)

@@ -1,99 +1,116 @@
-// The log. The server searches and parses it; the document holds only its end,
-// and earlier lines as they are scrolled to.
+// The log. The server parses it; the document holds only its end, and earlier lines as
+// they are scrolled to. In place of that it may hold the lines around a match.
 
 const mostLines = 1000;
 const scroller = find('#scroller'), lineList = find('#lines');
 
-// What the lines in the document were asked for with. It is replaced when that
-// changes, which tells an answer that is still on its way that it is too late.
-let view;
+const scope = () => ({ source: view.node, run: view.run });
 
-function resetLog() {
-  const search = find('#search').value;
-  view = {
-    query: { source: chosen, search }, following: true, last: 0, top: 0, earlier: false, fetching: false,
-    pattern: search && new RegExp(search.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'giu'),
-  };
-  find('#follow').hidden = true;
+// A run's lines are numbered afresh when it ends, and its services' may come a moment later.
+function scopeKey() {
+  const end = runWithID(view.run)?.end;
+  return JSON.stringify([scope(), end && now() - Date.parse(end) > 1500]);
 }
 
-// fetchLines returns null if another request is under way, or the view has changed.
+// What the lines in the document were asked for with. It is replaced when that
+// changes, which tells an answer that is still on its way that it is too late.
+let shown = {};
+
+function resetLog() {
+  shown = { key: scopeKey(), query: scope(), following: true, last: 0, top: 0, earlier: false, fetching: false, excerpt: null };
+  drawLogControls();
+}
+
+function drawLogControls() {
+  keepingFocus(() => {
+    put(find('#paused'), { hidden: shown.following });
+    write(find('#paused span'), shown.excerpt ? 'These are the lines around a match.' : 'Paused while you scroll.');
+    for (const side of ['earlier', 'later']) put(find(`#${side}`), { hidden: !shown.excerpt?.[side] });
+  });
+}
+
+// fetchLines returns null if another request is under way, or the log has been reset.
 async function fetchLines(bound) {
-  const asker = view;
+  const asker = shown;
   if (asker.fetching) return null;
   asker.fetching = true;
-  const reply = await request('GET', `lines?${new URLSearchParams({ ...asker.query, ...bound })}`).finally(() => { asker.fetching = false; });
-  return asker === view ? reply : null;
+  const reply = await request('GET', 'lines', { query: { ...asker.query, ...bound } }).finally(() => { asker.fetching = false; });
+  return asker === shown ? reply : null;
+}
+
+function emptyLog() {
+  const node = nodeNamed(view.node);
+  if (node?.interactive) return `It needs a terminal: devctl run ${node.name}`;
+  return node?.kind === 'task' && !view.run ? 'No output yet. Run it, here or in a terminal.' : 'No output yet.';
 }
 
 // updateLog adds new lines while following, and otherwise earlier ones near the top.
 async function updateLog() {
-  if (!view.following) return extendLog();
-  const reply = await fetchLines({ after: view.last });
-  if (!reply || !view.following || wentUp()) return;
-  const { source, search } = view.query, fresh = view.last === 0 || reply.more;
-  write(find('#count'), search && `${reply.total} matching line${reply.total === 1 ? '' : 's'}`);
-  if (fresh) {
+  if (shown.key !== scopeKey()) resetLog();
+  if (!shown.following) return extendLog();
+  const reply = await fetchLines({ after: shown.last });
+  if (!reply || !shown.following || wentUp()) return;
+  if (shown.last === 0 || reply.more) {
     lineList.replaceChildren();
-    lineList.className = source && 'single';
-    lineList.dataset.empty = search ? 'No line matches.' : 'No output yet.';
-    view.earlier = reply.more;
+    lineList.className = shown.query.source && 'single';
+    lineList.dataset.empty = emptyLog();
+    shown.earlier = reply.more;
   }
   if (reply.lines.length === 0) return;
-  for (const { replaces } of reply.lines) if (replaces) lineList.querySelector(`[data-id="${replaces}"]`)?.remove();
+  for (const { replaces } of reply.lines) if (replaces) lineList.querySelector(`[data-first="${replaces}"]`)?.remove();
   lineList.append(...reply.lines.map(drawLine));
   for (let excess = lineList.childElementCount - mostLines; excess > 0; excess--) {
     lineList.firstChild.remove();
-    view.earlier = true;
+    shown.earlier = true;
   }
-  view.last = reply.lines.at(-1).id;
+  shown.last = reply.lines.at(-1).id;
   scrollToEnd();
 }
 
 const atEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
 
 // Only going up is a wish to stop following: the end also moves when a size changes.
-const wentUp = () => scroller.scrollTop < view.top && !atEnd();
+const wentUp = () => scroller.scrollTop < shown.top && !atEnd();
 
 function scrollToEnd() {
   scroller.scrollTop = scroller.scrollHeight;
-  view.top = scroller.scrollTop;
+  shown.top = scroller.scrollTop;
 }
 
 async function extendLog() {
-  if (!view.earlier || scroller.scrollTop > scroller.clientHeight) return;
+  if (!shown.earlier || scroller.scrollTop > scroller.clientHeight) return;
   const reply = await fetchLines({ before: lineList.firstChild.dataset.id });
   if (!reply) return;
   const fromEnd = scroller.scrollHeight - scroller.scrollTop;
   lineList.prepend(...reply.lines.map(drawLine));
   scroller.scrollTop = scroller.scrollHeight - fromEnd;
-  view.earlier = reply.more;
+  shown.earlier = reply.more;
 }
 
-function colourOf(colour) {
-  if (colour === undefined || colour.startsWith('#')) return colour;
-  const n = Number(colour);
-  if (n < 16) return `var(--c${n})`;
-  const cube = digit => digit % 6 && 55 + 40 * (digit % 6);
-  const levels = n < 232 ? [36, 6, 1].map(step => cube(Math.floor((n - 16) / step))) : Array(3).fill(8 + 10 * (n - 232));
-  return `rgb(${levels})`;
+// openAround shows a line that is on disk among its neighbours.
+async function openAround({ source, place }, isMatch) {
+  const asker = shown = { ...shown, following: false, earlier: false, excerpt: shown.excerpt ?? {} };
+  const excerpt = await attempt(request('GET', 'around', { query: { source, place, search: searcher.value } }));
+  if (asker !== shown) return;
+  if (!excerpt) return follow();
+  shown.excerpt = excerpt;
+  lineList.className = shown.query.source && 'single';
+  lineList.replaceChildren(...excerpt.lines.map(drawLine));
+  drawLogControls();
+  const line = lineList.children[excerpt.at - 1];
+  line.classList.toggle('chosen', isMatch);
+  scroller.scrollTop += line.getBoundingClientRect().top - scroller.getBoundingClientRect().top - scroller.clientHeight / 2 + 10;
 }
 
-function styleOf(span) {
-  let color = colourOf(span.colour), backgroundColor = colourOf(span.background);
-  if (span.inverse) [color, backgroundColor] = [backgroundColor ?? 'var(--panel)', color ?? 'var(--text)'];
-  // The sixteen are tuned to stand out from the panel, not from each other.
-  else if (backgroundColor?.startsWith('var') && (color ?? 'var').startsWith('var')) color = 'var(--panel)';
-  return {
-    color, backgroundColor, fontWeight: span.bold && 'bold', fontStyle: span.italic && 'italic',
-    textDecoration: span.underline && 'underline', opacity: span.dim && 0.65,
-  };
+function follow() {
+  resetLog();
+  hurry();
 }
 
-// drawSpans marks the matches, which may run across spans.
+// drawSpans marks what is being searched for, which may run across spans.
 function drawSpans(spans) {
   const whole = spans.map(span => span.text).join('');
-  const matches = view.pattern ? [...whole.matchAll(view.pattern)].map(match => [match.index, match.index + match[0].length]) : [];
+  const matches = found.pattern ? [...whole.matchAll(found.pattern)].map(match => [match.index, match.index + match[0].length]) : [];
   let at = 0;
   return spans.map(span => {
     const end = at + span.text.length, parts = [];
@@ -109,33 +126,44 @@ function drawSpans(spans) {
   });
 }
 
-const sourceColours = [6, 5, 4, 3, 2, 13];
-const clock = new Intl.DateTimeFormat('en-GB', { timeStyle: 'medium' });
+const sourceStyles = ['6', '5', '4', '3', '2', '13'].map(colour => styleOf({ colour }));
 
-function drawLine(line) {
+function lineParts(line) {
   const place = snapshot.nodes.findIndex(node => node.name === line.source);
-  const color = place < 0 ? 'var(--quiet)' : `var(--c${sourceColours[place % sourceColours.length]})`;
-  return html('div', { class: line.notice ? 'line notice' : 'line', 'data-id': line.id },
+  const label = Object.hasOwn(snapshot.labels, line.source) ? snapshot.labels[line.source] : line.source;
+  return [
     html('time', { title: line.time }, clock.format(Date.parse(line.time))),
-    html('span', { class: 'source', style: { color } }, line.source),
-    html('span', { class: 'text' }, drawSpans(line.spans ?? [])));
+    html('span', { class: 'source', title: line.source, style: sourceStyles[place % sourceStyles.length] ?? {} }, label),
+    html('span', { class: classes('text', line.notice && 'notice') }, drawSpans(line.spans ?? [])),
+  ];
 }
 
-function drawSources() {
-  const names = snapshot.nodes.map(node => node.name);
-  redraw(find('#source'), names, () => [html('option', { value: '' }, 'All'), ...names.map(name => html('option', { value: name }, name))]);
-  find('#source').value = chosen;
-  const speakers = snapshot.nodes.filter(node => node.state);
-  lineList.style.setProperty('--label', `${Math.min(Math.max(6, ...speakers.map(node => node.name.length)), 18)}ch`);
+const drawLine = line => html('div', { class: 'line', 'data-id': line.id, 'data-first': line.replaces ?? line.id }, lineParts(line));
+
+function drawLogLabels() {
+  const width = `${Math.max(6, ...Object.values(snapshot.labels).map(label => [...label].length))}ch`;
+  if (find('#log').style.getPropertyValue('--label') !== width) find('#log').style.setProperty('--label', width);
 }
+
+lineList.onclick = ({ target }) => {
+  if (target.matches('.source') && nodeNamed(target.title)) choose(target.title, view.run);
+};
+find('#follow').onclick = follow;
+find('#earlier').onclick = () => openAround(shown.excerpt.lines[0], false);
+find('#later').onclick = () => openAround(shown.excerpt.lines.at(-1), false);
 
 scroller.addEventListener('scroll', () => {
-  if (view.last === 0) return; // these are still the last view's lines
-  view.following = atEnd() || view.following && !wentUp();
-  find('#follow').hidden = view.following;
+  if (!shown.last || shown.excerpt) return; // with no last, these are still another scope's lines
+  shown.following = atEnd() || shown.following && !wentUp();
+  drawLogControls();
 });
 
-const resizes = new ResizeObserver(() => view.following && !wentUp() && scrollToEnd());
+// A pane that was hidden has lost its place, which is no wish to stop following.
+let scrollerHeight = 0;
+const resizes = new ResizeObserver(() => {
+  if (shown.following && (scrollerHeight === 0 || !wentUp())) scrollToEnd();
+  scrollerHeight = scroller.clientHeight;
+});
 resizes.observe(scroller);
 resizes.observe(lineList);
 

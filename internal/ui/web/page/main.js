@@ -2,83 +2,94 @@
 // last, so a slow page asks less often; an open stream would instead use up one of
 // the few connections that a browser allows for all of its tabs.
 
-const pollEvery = 250;
-let outage = '', refusal = '';
+const listsStacks = allStacks && !stackID;
+const pollEvery = listsStacks ? 1500 : 250, restingPollEvery = 2000;
 
-function drawProblems() {
-  const problems = [outage, refusal, ...snapshot.problems ?? []].filter(Boolean);
-  redraw(find('#problems'), problems, () => problems.map(text => html('p', {}, text)));
-  document.body.classList.toggle('offline', outage !== '');
+// A server that is suspended refuses nothing: it only keeps a request waiting. The wait is
+// counted in ticks, so that a page that was itself held up doesn't blame the server. The
+// list of stacks may wait a while for a supervisor.
+const tick = 500, patientTicks = listsStacks ? 10 : 6;
+
+function headingOfStack() {
+  const { instance, branch, profile, proxy, tally } = snapshot;
+  const facts = sentence(branch, instance.name !== 'default' && `instance ${instance.name}`,
+    instance.label && instance.label !== instance.name && `label ${instance.label}`, instance.slot && `slot ${instance.slot}`, profile && `profile ${profile}`);
+  return { name: instance.project || 'devctl', facts: [facts], proxy, parts: tallyParts(tally) };
+}
+
+const iconColours = { good: '#1f9d55', busy: '#d99a1c', bad: '#e0414b', idle: '#8a93a1' };
+
+// chipToFind makes a count into a button, which chooses each of the counted services in turn.
+function chipToFind([tone, text, counted]) {
+  const click = () => {
+    const names = snapshot.nodes.filter(node => node.kind === 'service' && counted(node)).map(node => node.name);
+    choose(names[(names.indexOf(view.node) + 1) % names.length] ?? '');
+  };
+  return html('button', { class: `chip ${tone}`, title: 'Go to the next one', click }, text);
 }
 
 function drawHeader() {
-  const { instance, profile, proxy } = snapshot, project = instance.project || 'devctl';
-  const services = snapshot.nodes.filter(node => node.kind === 'service');
-  const [up, failing] = ['good', 'bad'].map(tone => services.filter(node => node.tone === tone).length);
-  const tally = services.length ? `${failing ? `${failing} failing · ` : ''}${up} of ${services.length} up` : '';
-  const facts = [`instance ${instance.name}`, instance.label !== instance.name && instance.label && `label ${instance.label}`, `slot ${instance.slot}`, profile && `profile ${profile}`, proxy && 'proxy '].filter(Boolean).join(' · ');
-  document.title = [project, tally].filter(Boolean).join(': ');
-  write(find('#project'), project);
-  redraw(find('#facts'), [facts, proxy], () => [facts, proxy && address(proxy)]);
-  write(find('#tally'), tally);
-  find('#tally').className = failing ? 'bad' : up ? 'good' : 'idle';
-  find('#start-all').disabled = services.length === 0;
-  find('#restart-all').disabled = !services.some(node => node.active);
-  find('#stop-all').disabled = !services.some(node => node.active || node.state === 'waiting');
+  const heading = stacks ? headingOfStacks() : snapshot.time ? headingOfStack() : { name: 'devctl', facts: [], parts: [] };
+  const { name, facts, proxy } = heading, parts = outage ? [['bad', 'Not connected']] : heading.parts;
+  const summary = sentence(...parts.map(([, text]) => text)), failed = runWithID(snapshot.latest)?.state === 'failed';
+  put(document, { title: outage ? `${summary}: ${name}` : [name, sentence(failed && 'run failed', summary)].filter(Boolean).join(': ') });
+  write(find('#project'), name);
+  redraw(find('#facts'), [facts, proxy], () => [facts, proxy && address(proxy, `proxy ${proxy.replace('http://', '')}`)]);
+  redraw(find('#tally'), parts, () => parts.map(part => part[2] ? chipToFind(part) : chip(part)));
+  const colour = iconColours[outage ? 'idle' : failed ? 'bad' : parts[0]?.[0] ?? 'idle'];
+  const picture = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><circle cx="8" cy="8" r="6" fill="${colour}"/></svg>`;
+  put(find('link[rel=icon]'), { href: `data:image/svg+xml,${encodeURIComponent(picture)}` });
 }
 
 function draw() {
-  drawHeader();
-  drawNodes(find('#services'), 'service');
-  drawNodes(find('#tasks'), 'task');
-  drawActivity();
-  drawGraph();
-  drawTimeline();
-  drawSources();
+  keepingFocus(() => {
+    const problems = [outage, ...snapshot.problems].filter(Boolean);
+    redraw(find('#problems'), problems, () => problems.map(text => html('p', {}, text)));
+    document.body.classList.toggle('offline', outage !== '');
+    drawHeader();
+    if (stacks) drawStacks();
+    if (!snapshot.time) return;
+    for (const part of [drawPanes, drawControls, drawNodes, drawRuns, drawResult, drawAbout, drawGraph, drawTimeline, drawLogLabels]) part();
+  });
 }
 
-// attempt shows why something that the user asked for could not be done.
-async function attempt(promise) {
-  refusal = await promise.then(() => '', error => error.message);
-  drawProblems();
-}
-
-const begin = body => attempt(request('POST', 'operations', body));
-const cancel = id => attempt(request('DELETE', `operations/${id}`));
-const toggle = name => choose(name === chosen ? '' : name);
-
-function choose(name) {
-  chosen = name;
+async function updateStack() {
+  const first = !snapshot.time, { run } = view;
+  snapshot = await request('GET', 'state', { query: { run } });
+  snapshot.timeline.run = run;
+  for (const part of findAll('#stack, #tabs, footer')) put(part, { hidden: false });
+  if (view.node && !nodeNamed(view.node) && snapshot.problems.length === 0) look({ node: '' });
+  if (view.run && !runWithID(view.run)) look({ run: '' });
   draw();
-  reloadLog();
+  if (first) reveal();
+  askToConfirm();
+  await Promise.all([updateLog(), updateSearch()]);
 }
 
-function reloadLog() {
-  resetLog();
-  attempt(updateLog());
+async function updateStacks() {
+  stacks = await request('GET', 'stacks');
+  draw();
 }
+
+function setOutage(reason) {
+  if (reason === outage) return;
+  outage = reason;
+  draw();
+}
+
+// hurry has the next poll begin now, or as soon as the one in progress ends.
+let hurry = () => {};
 
 async function poll() {
-  try {
-    snapshot = await request('GET', 'state');
-    if (chosen && !snapshot.nodes.some(node => node.name === chosen)) choose('');
-    draw();
-    askToConfirm();
-    await updateLog();
-    outage = '';
-  } catch (error) {
-    outage = error.message;
+  for (;;) {
+    const hurried = new Promise(resolve => { hurry = resolve; });
+    let ticks = 0;
+    const silence = setInterval(() => ++ticks === patientTicks && setOutage(goneMessage), tick);
+    setOutage(await (listsStacks ? updateStacks() : updateStack()).then(() => '', error => error.message));
+    clearInterval(silence);
+    await Promise.race([hurried, new Promise(resolve => setTimeout(resolve, outage || document.hidden ? restingPollEvery : pollEvery))]);
   }
-  if (outage === refusal) refusal = '';
-  drawProblems();
-  setTimeout(poll, outage || document.hidden ? 8 * pollEvery : pollEvery);
 }
-
-find('#start-all').onclick = () => begin({ verb: 'start' });
-find('#restart-all').onclick = async () => await ask('Restart every service?', 'Restart') && begin({ verb: 'restart' });
-find('#stop-all').onclick = async () => await ask('Stop every service?', 'Stop') && begin({ verb: 'stop' });
-find('#source').onchange = event => choose(event.target.value);
-find('#search').oninput = find('#follow').onclick = reloadLog;
 
 const root = document.documentElement;
 root.dataset.theme = sessionStorage.getItem('theme') ?? '';
@@ -87,11 +98,36 @@ find('#theme').onclick = () => {
   sessionStorage.setItem('theme', root.dataset.theme = dark ? 'light' : 'dark');
 };
 
+// The keys work from any control, but for one in which they would be typed.
 addEventListener('keydown', event => {
-  if (event.key !== '/' || event.target.matches('input')) return;
+  if (dialog.open || !snapshot.time || event.ctrlKey && !event.altKey || event.metaKey) return;
+  const typing = event.target === searcher || event.target === finder;
+  if (event.key === '/' && event.target !== searcher) {
+    showLog();
+    searcher.focus();
+    searcher.select();
+  } else if (event.key === 'f' && !typing) {
+    showPane('list', finder);
+    finder.focus();
+    finder.select();
+  } else if (event.key === 'Escape' && !event.target.value) {
+    if (found.text) closeSearch();
+    else if (shownPane() !== 'log' && wide.matches) look({ pane: '' });
+    else choose('');
+  } else {
+    return;
+  }
   event.preventDefault();
-  find('#search').select();
 });
 
-resetLog();
+addEventListener('hashchange', () => {
+  readView();
+  look(view);
+});
+document.addEventListener('visibilitychange', () => hurry());
+narrow.onchange = wide.onchange = draw;
+
+put(find('#home'), { href: pageOf(''), hidden: !allStacks || listsStacks });
+put(find('#stacks'), { hidden: !listsStacks });
+readView();
 poll();

@@ -1,12 +1,11 @@
 package board
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"devctl/services/logs"
 )
 
 const (
@@ -20,12 +19,16 @@ const (
 // A Line is one line of output, masked and with no control characters.
 type Line struct {
 	ID       int       `json:"id"`                 // later lines have greater ones
-	Replaces int       `json:"replaces,omitempty"` // the unfinished line that it completes
+	Replaces int       `json:"replaces,omitempty"` // the ID that it first had, while it was unfinished
 	Source   string    `json:"source"`
 	Time     time.Time `json:"time"`
 	Notice   bool      `json:"notice,omitempty"` // it is devctl's own
 	Spans    []Span    `json:"spans"`
 	Text     string    `json:"-"` // that of the Spans
+	// Place is set on a line that was read from disk. Around takes it.
+	Place string `json:"place,omitempty"`
+
+	run string // the id in the history of the run that printed it, or ""
 }
 
 // Lines are in the order of their IDs.
@@ -53,51 +56,60 @@ func (lines Lines) Before(id int) int {
 	return n
 }
 
-// A history is the lines that are kept. It never changes an element of a slice
-// that it has handed out.
-type history struct {
-	lines      Lines
-	quota      quota
-	lastID     int
-	unfinished map[channel]partialLine
+// A scrollback is the lines that are kept in memory. It never changes an element of
+// a slice that it has handed out.
+type scrollback struct {
+	lines   Lines
+	quota   quota
+	lastID  int
+	writers map[channel]carry
 }
 
-type channel struct {
-	source string
-	writer uint32
+// A carry is what one line of a channel leaves for the next.
+type carry struct {
+	style Style
+	id    int    // of a line that was shown before its newline arrived, or 0
+	first int    // the first of the IDs that it has had
+	raw   string // that line so far
 }
 
-// A partialLine is a line that was shown before its newline arrived.
-type partialLine struct {
-	id  int
-	raw string
-}
-
-func (h *history) add(entries []entry, m *masker) {
-	if h.unfinished == nil {
-		h.unfinished = map[channel]partialLine{}
+func (h *scrollback) add(entries []entry, m masker) {
+	if h.writers == nil {
+		h.writers = map[channel]carry{}
 	}
 	for _, e := range entries {
-		from := channel{e.source, e.writer}
-		begun := h.unfinished[from]
-		delete(h.unfinished, from)
-		if begun.id != 0 {
-			h.remove(begun.id)
+		last := h.writers[e.channel]
+		if last.id != 0 {
+			h.remove(last.id)
 		}
 		h.lastID++
-		raw := begun.raw + e.text
-		if e.partial && len(raw) < maxEntryBytes {
-			h.unfinished[from] = partialLine{h.lastID, raw}
+		raw := e.text
+		if !e.restates {
+			raw = last.raw + raw
 		}
-		spans := shorten(m.spans(raw))
-		h.lines = append(h.lines, &Line{h.lastID, begun.id, e.source, e.time, e.stream == logs.Notice, spans, join(spans)})
+		shown := raw
+		if e.partial {
+			shown = m.withhold(raw)
+		}
+		spans, style := m.spans(shown, last.style)
+		switch {
+		case e.partial && (e.restates || len(raw) < maxEntryBytes):
+			h.writers[e.channel] = carry{last.style, h.lastID, cmp.Or(last.first, h.lastID), raw}
+		case style == Style{} || e.notice:
+			delete(h.writers, e.channel)
+		default:
+			h.writers[e.channel] = carry{style: style}
+		}
+		line := e.line(shorten(spans))
+		line.ID, line.Replaces = h.lastID, last.first
+		h.lines = append(h.lines, line)
 		if h.quota.count(e.source) {
 			h.lines = trim(&h.quota, h.lines, func(line *Line) string { return line.Source })
 		}
 	}
 }
 
-func (h *history) remove(id int) {
+func (h *scrollback) remove(id int) {
 	if i := h.lines.Before(id); i < len(h.lines) && h.lines[i].ID == id {
 		h.quota[h.lines[i].Source]--
 		h.lines = slices.Concat(h.lines[:i], h.lines[i+1:])

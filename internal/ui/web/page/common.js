@@ -84,9 +84,10 @@ function keepingFocus(change) {
   const focused = document.activeElement, around = [];
   for (let parent = focused.parentElement; parent; parent = parent.parentElement) around.push(parent);
   change();
-  if (focused.checkVisibility() && document.activeElement !== document.body || focused === document.body) return;
-  const nearest = focused.checkVisibility() ? focused : around.map(parent => parent.id === 'log' && scroller.checkVisibility() ? scroller : tabStops(parent)[0]).find(Boolean);
-  nearest?.focus({ preventScroll: true });
+  if (focused === document.body || focused.checkVisibility() && document.activeElement !== document.body) return;
+  const heir = parent => parent.querySelector(':scope > .name, :scope > #scroller');
+  const candidates = [focused, ...around.flatMap(parent => [heir(parent), tabStops(parent)[0]])];
+  candidates.find(candidate => candidate?.checkVisibility())?.focus({ preventScroll: true });
 }
 
 const goneMessage = 'devctl web is not answering, so what is shown may be out of date. If it is suspended, `fg` resumes it. ' +

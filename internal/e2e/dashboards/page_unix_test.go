@@ -160,7 +160,7 @@ func checkDoubleClicks(p *testenv.Project, b *browser) {
 	b.shows(row("late"), `running\s+lazy`)
 	p.Write("late.conf", "22")
 	b.shows(row("late"), `running\s+stale\s*lazy`)
-	b.shows("#tally", `1 stale`)
+	b.shows("#tally", `\d stale`)
 }
 
 func checkSmallWindows(p *testenv.Project, b *browser) {

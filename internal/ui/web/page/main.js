@@ -110,7 +110,7 @@ addEventListener('keydown', event => {
     showPane('list', finder);
     finder.focus();
     finder.select();
-  } else if (event.key === 'Escape' && !event.target.value) {
+  } else if (event.key === 'Escape' && !(typing && event.target.value)) {
     if (found.text) closeSearch();
     else if (shownPane() !== 'log' && wide.matches) look({ pane: '' });
     else choose('');

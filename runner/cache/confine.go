@@ -30,6 +30,7 @@ func (t Task) fitForTeam(m manifest) error {
 		return errTooLarge
 	}
 	size, folders := int64(0), t.newPlainFolders()
+	folders.settled = true
 	for _, member := range m.Members {
 		size += min(member.Content.Size, maxTeamSize+1)
 		if size > maxTeamSize {
@@ -53,6 +54,7 @@ func (t Task) fitForTeam(m manifest) error {
 type plainFolders struct {
 	dir, root string
 	plain     map[string]bool
+	settled   bool // nothing is written meanwhile, so what is missing stays so
 }
 
 func (t Task) newPlainFolders() *plainFolders {
@@ -97,13 +99,13 @@ func (f *plainFolders) holds(place string) bool {
 	return os.IsPathSeparator(relative[0]) && filepath.IsLocal(relative[1:])
 }
 
-// isPlain takes a folder that doesn't exist yet to be so. It remembers only those that do.
+// isPlain takes a folder that doesn't exist yet to be so.
 func (f *plainFolders) isPlain(dir string) bool {
 	if f.plain[dir] || dir == filepath.Dir(dir) {
 		return f.plain[dir]
 	}
 	info, err := os.Lstat(dir)
 	plain := (err != nil || info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) == 0) && f.isPlain(filepath.Dir(dir)) // a junction is irregular
-	f.plain[dir] = plain && err == nil
+	f.plain[dir] = plain && (err == nil || f.settled)
 	return plain
 }

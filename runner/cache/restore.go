@@ -9,10 +9,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"devctl/runner/fresh"
 	"devctl/runner/outputs"
@@ -50,9 +46,11 @@ func (h *Hit) Restore(ctx context.Context, stage string, trash outputs.Trash) (r
 		return nil, err
 	}
 	defer statefile.RemoveAll(stage) //nolint:errcheck // the next restore tries again
-	lacking := h.lacking()
-	staged := func(i int) string { return filepath.Join(stage, strconv.Itoa(i)) }
-	if err := h.create(ctx, lacking, staged); err != nil {
+	staging, err := h.planStaging(stage, h.lacking())
+	if err != nil {
+		return nil, err
+	}
+	if err := h.create(ctx, staging); err != nil {
 		return nil, err
 	}
 	h.Used()
@@ -64,15 +62,18 @@ func (h *Hit) Restore(ctx context.Context, stage string, trash outputs.Trash) (r
 	for _, file := range h.present.Own {
 		own[file.Path] = file
 	}
-	confine := h.confinement()
-	for i, m := range lacking {
+	confine, placed := h.confinement(), staging.placeFolders()
+	for i, m := range staging.members {
+		if placed[staging.folders[i]] {
+			continue
+		}
 		if err := confine(m); err != nil {
 			return removed, err
 		}
 		if err := h.makeWay(ctx, m, own, trash); err != nil {
 			return removed, err
 		}
-		if err := h.place(m, staged(i)); err != nil {
+		if err := h.place(m, staging.paths[i]); err != nil {
 			return removed, err
 		}
 	}
@@ -92,69 +93,6 @@ func (h *Hit) confinement() func(member) error {
 }
 
 func (h *Hit) path(name exact) string { return glob.Join(h.task.Dir, string(name)) }
-
-// unpack passes each content that some members have to take, with the indexes of those
-// members. It does so for several at once.
-func (h *Hit) unpack(ctx context.Context, members []member, take func(content io.Reader, indexes []int) error) error {
-	wanted := make(map[Digest][]int, len(members))
-	for i, m := range members {
-		if m.Kind == regular {
-			wanted[m.Content] = append(wanted[m.Content], i)
-		}
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	if empty := wanted[digestOf(nil)]; empty != nil {
-		group.Go(func() error { return take(strings.NewReader(""), empty) })
-	}
-	for _, p := range h.manifest.packs() {
-		if !slices.ContainsFunc(p.contents, func(content Digest) bool { return wanted[content] != nil }) {
-			continue
-		}
-		group.Go(func() error {
-			return p.unpack(ctx, h.task.Store, func(digest Digest, content io.Reader) error {
-				if wanted[digest] == nil {
-					return nil
-				}
-				return take(content, wanted[digest])
-			})
-		})
-	}
-	return group.Wait()
-}
-
-// create makes each member, but for hard links, at the place that staged gives for its index.
-func (h *Hit) create(ctx context.Context, members []member, staged func(int) string) error {
-	for i, m := range members {
-		if m.Kind != symlink {
-			continue
-		}
-		if err := os.Symlink(string(m.Target), staged(i)); err != nil {
-			return err
-		}
-	}
-	return h.unpack(ctx, members, func(content io.Reader, indexes []int) error {
-		first, err := os.OpenFile(staged(indexes[0]), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-		if err != nil {
-			return err
-		}
-		err = pour(first, content)
-		for _, i := range indexes[1:] {
-			if err == nil {
-				err = writeFile(staged(i), io.NewSectionReader(first, 0, members[i].Content.Size), members[i].Mode)
-			}
-		}
-		return errors.Join(err, first.Chmod(members[indexes[0]].Mode), first.Close())
-	})
-}
-
-func writeFile(path string, content io.Reader, mode fs.FileMode) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	return errors.Join(pour(file, content), file.Chmod(mode), file.Close())
-}
 
 // clear removes the task's files and empty folders that the entry lacks. They go
 // first, because one may have the name of something that is needed.

@@ -25,7 +25,7 @@ func (r *Resolver) MayRead(target Target) fresh.Selection {
 		task := r.config.Tasks[target.Name]
 		files, folders = e.filesAmongWords(task.Command, task.Cleanup), []string{r.config.Root}
 	} else if declared := addSet(addSet(nil, service.WorkDir(), service.Sources), service.WorkDir(), service.Watch.Paths); len(service.Sources) > 0 {
-		selection.Include = declared
+		selection.Include, files = declared, e.filesAmongWords(startHooks(service)...)
 	} else {
 		if !IsDataServer(service) {
 			r.inferSources(service, &selection)
@@ -37,6 +37,9 @@ func (r *Resolver) MayRead(target Target) fresh.Selection {
 			files, folders = append(files, bound...), append(folders, within...)
 		} else if !IsDataServer(service) { // a program that is built may read templates too
 			folders = append(folders, service.WorkDir())
+			for _, used := range e.scope.Uses() { // a fresh clone has no links to them yet
+				folders = append(folders, used.Dir)
+			}
 		}
 	}
 	if container := e.node.Container; container != nil {

@@ -187,7 +187,9 @@ func (a *attempt) restore(ctx context.Context) (restored bool, whyNot string) {
 	case c.hit == nil: // else it was foreseen
 		err = a.find(ctx, a.decision, outputs.Tree{})
 	}
-	if err == nil && a.isCheck() {
+	if err != nil {
+		c.hit = nil
+	} else if a.isCheck() {
 		c.hit.Used()
 	}
 	a.cacheTask(a.decision, "").Discard(err)

@@ -23,7 +23,7 @@ type decision struct {
 	caching  *caching          // nil unless it is due, and may be cached
 }
 
-// isHit reports whether a preview has found the unit in the cache.
+// isHit reports whether the unit has been found in the cache, and nothing has kept it from use.
 func (d decision) isHit() bool { return d.caching != nil && d.caching.hit != nil }
 
 // decide is the one place where a task is found to be due or not, so that what

@@ -127,7 +127,7 @@ func (t *Task) forFiles(ctx context.Context, turn Turn, fan *fan, files []string
 				result.Detail = "" // one line sums them all up
 			}
 			results[index[file]] = result
-			run.emit(own.name, own.kind, result.State, result.Detail)
+			run.emitResult(own, result)
 			return nil
 		},
 	})

@@ -26,6 +26,8 @@ type Event struct {
 	Kind   Kind      `json:"kind"`
 	State  State     `json:"state"`
 	Detail string    `json:"detail,omitempty"`
+	// Cached is set if the cache has taken the place of a task's command, or in a preview would.
+	Cached bool `json:"cached,omitempty"`
 	// Waiting is set if a Running node is held up, and Detail says by what.
 	Waiting bool `json:"-"`
 }
@@ -38,6 +40,11 @@ type Observer interface {
 	Output(node string, stderr bool, lines []byte)
 	// Lend gives a task the terminal: nothing may be drawn until giveBack.
 	Lend(node string) (giveBack func())
+}
+
+// emitResult tells how a turn has ended.
+func (r *run) emitResult(turn Turn, result Result) {
+	r.Observer.Event(Event{Time: time.Now(), Node: turn.name, Kind: turn.kind, State: result.State, Detail: result.Detail, Cached: result.cached})
 }
 
 func (r *run) emit(name string, kind Kind, state State, detail string) {

@@ -68,6 +68,7 @@ type Result struct {
 	Unsettled bool
 
 	made    []*fresh.Verdict // the tasks whose outputs Digest covers
+	cached  bool             // as in Event
 	coming  *foretold        // in a preview, what a restore would leave
 	perFile bool             // they are the units of an `each`
 }

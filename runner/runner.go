@@ -140,7 +140,7 @@ func (r *run) visit(ctx context.Context, name string, started func()) error {
 	r.mu.Lock()
 	r.results[name] = result
 	r.mu.Unlock()
-	r.emit(name, turn.kind, result.State, result.Detail)
+	r.emitResult(turn, result)
 	return nil
 }
 

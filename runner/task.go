@@ -274,7 +274,7 @@ func (u *unit) executor() Executor { return cmp.Or(u.Script.Executor, u.Task.Exe
 func (u *unit) stamped() bool { return u.Sourced || len(u.Outputs) > 0 }
 
 func (u *unit) result(state State, d decision) Result {
-	result := Result{State: state, Detail: cmp.Or(u.remark, d.reason), Pending: d.pending}
+	result := Result{State: state, Detail: cmp.Or(u.remark, d.reason), Pending: d.pending, cached: d.isHit()}
 	if state == Skipped && u.Goal && (u.Once || u.Sourced) && !u.turn.run.Dry {
 		result.Detail += "; --force runs it"
 	}

@@ -44,10 +44,10 @@ func (w *walk) lookAhead(ctx context.Context, blocked map[string]bool) foresight
 	}
 	asked := askedFor(p)
 	candidates := slices.DeleteFunc(slices.Clone(asked), func(node string) bool {
-		task, needsAny := p.Tasks[node], slices.ContainsFunc(p.Graph.Edges(node), func(e graph.Edge) bool { return e.Kind.Needs() })
-		return task == nil || !task.ByInputs || task.Each || task.Conditional || blocked[node] || !needsAny
+		task := p.Tasks[node]
+		return task == nil || !task.ByInputs || task.Each || task.Conditional || blocked[node]
 	})
-	if len(candidates) == 0 {
+	if len(p.Graph.Reach(candidates, nil)) == 0 { // there is nothing to spare
 		return f
 	}
 	keys := w.newKeys(w.resolverAhead(), resolve.Preview)

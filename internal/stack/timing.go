@@ -17,6 +17,7 @@ type Timing struct {
 	Kind     runner.Kind  `json:"kind"`
 	State    runner.State `json:"state"`
 	Detail   string       `json:"detail,omitempty"`
+	Cached   bool         `json:"cached,omitempty"`
 	Start    time.Time    `json:"start"`
 	End      time.Time    `json:"end"`
 	Critical bool         `json:"critical"` // it is on the chain that decided how long the walk took
@@ -40,6 +41,7 @@ func (s *stopwatch) Event(e runner.Event) {
 			s.timings = append(s.timings, Timing{Node: e.Node, Kind: e.Kind, Start: e.Time})
 		}
 		s.timings[i].State, s.timings[i].Detail, s.timings[i].End = e.State, e.Detail, e.Time
+		s.timings[i].Cached = e.Cached
 		s.mu.Unlock()
 	}
 	if e.State != runner.Warning && s.recorder != nil {

@@ -67,9 +67,11 @@ func (op *operation) printSummary(outcome stack.Outcome) {
 	if len(nodes) < 2 || op.flags.Bool("quiet") {
 		return
 	}
-	var ran, fresh, started int
+	var ran, cached, fresh, started int
 	for _, node := range outcome.Nodes {
 		switch {
+		case node.Cached:
+			cached++
 		case node.Kind == runner.TaskNode && node.State == runner.Done:
 			ran++
 		case node.Kind == runner.TaskNode && node.State == runner.Skipped && node.Detail != "":
@@ -81,6 +83,9 @@ func (op *operation) printSummary(outcome stack.Outcome) {
 	var parts []string
 	if ran > 0 {
 		parts = append(parts, display.Count(ran, "task")+" ran")
+	}
+	if cached > 0 {
+		parts = append(parts, display.Count(cached, "task")+" from the cache")
 	}
 	if fresh > 0 {
 		parts = append(parts, display.Count(fresh, "task")+" skipped")

@@ -100,11 +100,13 @@ func checkVerdicts(p *testenv.Project, b *browser) {
 	b.shows(row("test")+".good", `done`)
 	b.enter("#search", "good")
 	b.shows("#count", `^1 match in test`)
+	b.press("Enter")
+	b.sees("#lines .chosen", `good`)
 
 	p.Write("verdict", "it is broken\n")
 	p.Run("run", "test")
 	b.shows(row("test")+".bad", `(?s)failed.*ms · just now.*status 1`)
-	b.sees("#lines .line:nth-last-child(2)", `it is broken`) // though the search is still open
+	b.sees("#lines .line:nth-last-child(2)", `it is broken`) // though a match was open
 	b.shows("#result", `run test\s+failed`)
 	b.await("document.title", `run failed`)
 	b.shows("#timeline", `(?s)Start-up\s+up api`)

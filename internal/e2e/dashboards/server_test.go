@@ -134,6 +134,8 @@ func testGuards(t *testing.T, flags []string) {
 	}
 	s.await("/api/lines", "hello, world")
 	s.await("/api/state", `"title":"run greet","name":"greet","state":"done"`)
+	s.ask("POST", "/api/operations", `{"verb": "run", "name": "greet", "params": {"unknown": "x"}}`, nil)
+	s.await("/api/state", `"name":"greet","kind":"task","description":"","state":"not run"`)
 
 	s.stack = "../" + s.stack
 	if status, answer := s.ask("GET", "/api/state", "", nil); flags != nil && status != http.StatusNotFound {

@@ -121,6 +121,19 @@ func TestAnUnfinishedLineShowsNoPartOfASecret(t *testing.T) {
 	}
 }
 
+func TestAnUnfinishedURLShowsNoPassword(t *testing.T) {
+	for raw, want := range map[string]string{
+		"at postgres://me:hunt":       "at postgres://me:",
+		"at http://localhost:8080":    "at http://localhost:8080",
+		"at http://localhost:80/a:b":  "at http://localhost:80/a:b",
+		"at http://localhost, step:a": "at http://localhost, step:a",
+	} {
+		if got := (masker{}).withhold(raw); got != want {
+			t.Errorf("%q shows as %q", raw, got)
+		}
+	}
+}
+
 func TestAColourLastsForItsWriterAlone(t *testing.T) {
 	other := channel{writer: 2}
 	var h scrollback

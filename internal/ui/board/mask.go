@@ -41,7 +41,18 @@ func (m masker) withhold(raw string) string {
 			}
 		}
 	}
-	return raw[:end]
+	return raw[:min(end, openPassword(raw))]
+}
+
+// openPassword gives where a URL at the end of a text goes on with what may be a
+// password whose "@" is yet to come, or else the text's length.
+func openPassword(text string) int {
+	_, address, isURL := strings.Cut(text[strings.LastIndexAny(text, " \t")+1:], "://")
+	_, rest, _ := strings.Cut(address, ":")
+	if !isURL || strings.ContainsAny(address, "@/") || strings.Trim(rest, "0123456789") == "" { // a port
+		return len(text)
+	}
+	return len(text) - len(rest)
 }
 
 func (m masker) mask(text string) string {

@@ -180,7 +180,13 @@ func (s *stackState) addConfig(node *Node) {
 
 func (s *stackState) visitedNode(name string, kind runner.Kind) Node {
 	last := s.verdicts[name]
-	node := Node{Name: name, Kind: kind, State: string(last.state), Tone: toneOf(last.state), Start: last.start, Run: s.log.idFor(last.run)}
+	run := s.log.idFor(last.run)
+	for _, op := range s.log.operations { // the history has nothing of one that could not be planned
+		if op.Name == name && op.recordID == "" && op.State == runner.Failed && op.Start.After(last.end) && toneOf(last.state) != Busy {
+			last, run = verdict{state: notRun, detail: op.Detail, start: op.Start, end: op.End}, op.ID
+		}
+	}
+	node := Node{Name: name, Kind: kind, State: string(last.state), Tone: toneOf(last.state), Start: last.start, Run: run}
 	if node.Tone != Busy {
 		node.End = last.end
 	}

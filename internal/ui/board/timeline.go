@@ -42,7 +42,7 @@ func (s *Snapshot) Timeline(runID string) Timeline {
 	switch {
 	case recorded:
 		timeline.Title = cmp.Or(run.Title, s.masker.text(runOf(record).Title))
-		timings = s.state.timings(record, s.Time)
+		timings = timingsOf(record, s.Time)
 	case runID == "":
 		timeline.Title, timings = "from launch to ready", s.state.launches(s.Time)
 	}
@@ -95,13 +95,17 @@ func (s *stackState) startUp() (history.Run, bool) {
 	return history.Run{}, false
 }
 
-func (s *stackState) timings(record history.Run, now time.Time) (timings []stack.Timing) {
+// timingsOf leaves out the services that were up already, and their hooks, which would
+// bury the work.
+func timingsOf(record history.Run, now time.Time) (timings []stack.Timing) {
 	for _, node := range record.Nodes {
 		timing := stack.Timing{Node: node.Node, Kind: runner.Kind(node.Kind), State: runner.State(node.State), Detail: node.Detail, Start: node.Start, End: node.End}
 		if timing.State == runner.Running {
 			timing.End = now
 		}
-		timings = append(timings, timing)
+		if timing.State != runner.Skipped || timing.Kind == runner.TaskNode {
+			timings = append(timings, timing)
+		}
 	}
 	return timings
 }

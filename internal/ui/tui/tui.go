@@ -136,7 +136,7 @@ func (m *model) setSnapshot(snapshot *board.Snapshot) {
 	if _, found := snapshot.Run(m.selectedRun); !found {
 		m.selectedRun = ""
 	}
-	if m.newestRun() != before && m.prompt == nil && m.search.excerpt == nil {
+	if m.newestRun() != before && m.prompt == nil {
 		m.find("") // or the matches would hide its output
 	}
 }

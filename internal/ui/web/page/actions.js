@@ -38,6 +38,7 @@ function isHeld(...key) {
 async function begin(slot, body) {
   const key = String([slot, body.name ?? '']), begun = { until: performance.now() + holdFor };
   justBegun.set(key, begun);
+  follow();
   draw();
   const reply = await attempt(request('POST', 'operations', { body }));
   if (reply) begun.id = reply.id;

@@ -12,6 +12,9 @@ function scopeKey() {
   return JSON.stringify([scope(), end && now() - Date.parse(end) > 1500]);
 }
 
+// newestRun gives the id of the last run whose output belongs in the log.
+const newestRun = () => view.run ? '' : view.node ? nodeNamed(view.node)?.run : snapshot.runs[0]?.id;
+
 // What the lines in the document were asked for with. It is replaced when that
 // changes, which tells an answer that is still on its way that it is too late.
 let shown = {};
@@ -46,7 +49,7 @@ function emptyLog() {
 
 // updateLog adds new lines while following, and otherwise earlier ones near the top.
 async function updateLog() {
-  if (shown.key !== scopeKey()) resetLog();
+  if (shown.key !== scopeKey() || shown.excerpt && shown.openedDuring !== newestRun()) resetLog();
   if (!shown.following) return extendLog();
   const reply = await fetchLines({ after: shown.last });
   if (!reply || !shown.following || wentUp()) return;
@@ -89,7 +92,7 @@ async function extendLog() {
 
 // openAround shows a line that is on disk among its neighbours.
 async function openAround({ source, place }, isMatch) {
-  const asker = shown = { ...shown, following: false, earlier: false, excerpt: shown.excerpt ?? {} };
+  const asker = shown = { ...shown, following: false, earlier: false, excerpt: shown.excerpt ?? {}, openedDuring: newestRun() };
   const excerpt = await attempt(request('GET', 'around', { query: { source, place, search: searcher.value } }));
   if (asker !== shown) return;
   if (!excerpt) return follow();

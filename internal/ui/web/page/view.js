@@ -11,10 +11,10 @@ function readView() {
 function look(changes) {
   Object.assign(view, changes);
   const saved = String(new URLSearchParams(Object.entries(view).filter(([, value]) => value)));
-  history.replaceState(null, '', location.search + (saved && `#${saved}`));
   draw();
   if ('node' in changes || 'run' in changes) reveal();
   hurry();
+  history.replaceState(null, '', location.search + (saved && `#${saved}`)); // last, as a browser may refuse a burst of these
 }
 
 // choose selects a service or task, or with '' none, in every pane.

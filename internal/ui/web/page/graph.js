@@ -97,7 +97,7 @@ function drawGraph() {
   if (!canvas.checkVisibility()) return;
   const { scope, nodes } = shownNodes();
   for (const button of findAll('[data-scope]')) put(button, { ariaPressed: String(button.dataset.scope === scope) });
-  const changed = redraw(canvas, [scope, nodes.map(node => [node.name, node.kind, node.needs, node.after])], () => {
+  const changed = redraw(canvas, [scope, scope === 'near' && view.node, nodes.map(node => [node.name, node.kind, node.needs, node.after])], () => {
     drawing = zoom = null;
     if (emptyGraph(scope, nodes)) return html('p', { class: 'empty' }, emptyGraph(scope, nodes));
     const all = edgesAmong(nodes), own = edge => scope === 'near' && (edge.from === view.node || edge.to === view.node);

@@ -30,8 +30,8 @@ type Key struct {
 	Generated func(path string) bool
 	// Local lists the circumstances of this stack to which a result may have been bound.
 	Local []string
-	// Secrets gives those of the task and of what it needs; Dotenv, all dotenv files' values.
-	Secrets, Dotenv func() cache.Secrets
+	// Secrets gives what no stored log may hold, and Private what else no upload may.
+	Secrets, Private func() cache.Secrets
 	// Settle, if set, follows a success. It gives the circumstance to bind that to, if any,
 	// or says what has changed since the work for it began.
 	Settle func(ctx context.Context) (local, unsettled string)
@@ -266,7 +266,7 @@ func (a *attempt) save(ctx context.Context, tree outputs.Tree, local string) {
 		a.turn.Warn("it is kept out of the team cache, since it ran on services or data from before this run; --isolated starts afresh")
 		return
 	}
-	private := c.Dotenv()
+	private := c.Private()
 	maps.Copy(private, secrets)
 	if log, err = masked(private); err == nil {
 		err = saved.Upload(ctx, log, private)

@@ -29,6 +29,7 @@ type keys struct {
 	mode     resolve.Mode
 	ahead    bool     // no node that the tasks need is taken to have had its turn
 	noted    sync.Map // inputs, by node: those that it worked from
+	secrets  sync.Map // func() cache.Secrets, by task
 	dotenv   func() cache.Secrets
 }
 
@@ -50,7 +51,7 @@ func (k *keys) keyer(node string, shared func() *look) runner.Keyer {
 			key, err = k.newLook(ctx).byInputs(turn, node, target)
 		}
 		if err == nil {
-			key.Dotenv = func() cache.Secrets { return maps.Clone(k.dotenv()) }
+			key.Private = func() cache.Secrets { return k.privateTo(ctx, node) }
 		}
 		return key, err
 	}
@@ -74,6 +75,24 @@ func (k *keys) secretsOf(lists ...cache.Secrets) cache.Secrets {
 		all[k.walk.stack.environ.Get(name)] = name
 	}
 	return all
+}
+
+// privateTo gives the values of all dotenv files, and the secrets of the tasks before a node,
+// which may have reached it in their outputs.
+func (k *keys) privateTo(ctx context.Context, node string) cache.Secrets {
+	private := maps.Clone(k.dotenv())
+	for _, task := range k.walk.plan.TasksBehind(node) {
+		maps.Copy(private, k.secretsOfTask(ctx, task))
+	}
+	return private
+}
+
+func (k *keys) secretsOfTask(ctx context.Context, node string) cache.Secrets {
+	known, _ := k.secrets.LoadOrStore(node, sync.OnceValue(func() cache.Secrets {
+		described, _ := k.resolver.Describe(ctx, k.mode, k.walk.targetOf(node), nil) // one that can't be resolved has not run
+		return described.Secrets
+	}))
+	return known.(func() cache.Secrets)()
 }
 
 // A lineage is the inputs of a task and of all that it needs, by node.
@@ -211,7 +230,7 @@ func (k *keys) settle(ctx context.Context, turn runner.Turn, needed []string, th
 		case result.Unsettled:
 			return "", "a source of " + node + " changed during this run"
 		case task == nil:
-			launched = launched || skipped && k.walk.plan.Services[node] != nil
+			launched = launched || k.walk.plan.Services[node] != nil && (skipped || k.wasUp(node))
 		case task.Once && result.Digest != skippedDigest:
 			seeded = !k.seededAs(node, then, skipped) || seeded
 		case !task.Sourced && !task.Group && !task.Each:
@@ -222,6 +241,12 @@ func (k *keys) settle(ctx context.Context, turn runner.Turn, needed []string, th
 		return "", ""
 	}
 	return cmp.Or(k.circumstance(ctx, turn, needed, launched), k.walk.stack.ID), ""
+}
+
+// wasUp reports whether a service was running when the walk began.
+func (k *keys) wasUp(service string) bool {
+	view, _ := k.walk.found() // a stack that can't be seen fails the walk
+	return view.Services[service].State.Active()
 }
 
 // seededAs reports whether a `once` task ran from the inputs of a lineage. If it has just
@@ -259,13 +284,12 @@ func (k *keys) circumstance(ctx context.Context, turn runner.Turn, nodes []strin
 		}
 	}
 	if len(services) > 0 {
-		before, _ := w.found() // a stack that can't be seen has no launches to go by
-		now := before
+		now, _ := w.found() // a stack that can't be seen has no launches to go by
 		if !k.ahead {
 			now, _ = w.session.client.View(ctx, services...)
 		}
 		for _, name := range services {
-			if before.Services[name].State.Active() || !k.ahead && turn.ResultOf(name).State == runner.Skipped {
+			if k.wasUp(name) || !k.ahead && turn.ResultOf(name).State == runner.Skipped {
 				text += fmt.Sprint(name, now.Services[name].LaunchedAt.UnixNano(), ";")
 			}
 		}
@@ -287,6 +311,7 @@ func (v *visitors) watchInputs() {
 	}
 	for _, name := range p.Graph.Reach(cached, nil) {
 		if service := p.Services[name]; service != nil {
+			v.keys.wasUp(name) // the first look at the stack must come before any start
 			for _, node := range slices.Compact([]string{service.Entry(), name}) {
 				v.nodes[node] = watched{v.nodes[node], v.keys, name, node == service.Entry(), node == name}
 			}

@@ -160,6 +160,17 @@ func TestNoSecretReachesTheTeamOrATask(t *testing.T) {
 	server := startCacheServer(t, "Bearer the-cache-token")
 	signing, _ := makeKeys(t)
 	p := teammate(t, teamConfig+`
+[tasks.login]
+params.password = ""
+command = "echo $password >session"
+
+[tasks.package]
+dependencies = [{ name = "login", params.password = "the-password" }]
+sources = ["session"]
+outputs = ["package"]
+cache = true
+command = "cp session package"
+
 [tasks.bundle]
 sources = ["in"]
 outputs = ["bundle.js"]
@@ -168,10 +179,11 @@ command = "echo \"fetch('$BACKEND')\" >bundle.js"
 `, server.URL, "DEVCTL_CACHE_WRITE=1", "DEVCTL_CACHE_TOKEN=the-cache-token", signing, "NPM_TOKEN=the-npm-token")
 	p.Write(".env", "BACKEND=internal.example\nDEVCTL_CACHE_TOKEN=the-dotenv-token")
 	result := expect(t, p, "bundle: it is kept out of the team cache: its output bundle.js holds the value of BACKEND in .env", "run", "lint", "bundle")
+	expect(t, p, "its output package holds the value of password", "run", "package")
 	testenv.Has(t, result.Stdout, "the-npm-token", "internal.example")
 	testenv.Lacks(t, result.Stdout+p.OK("logs", "lint")+p.OK("env", "lint"), "the-cache-token", "the-dotenv-token", signing)
 	testenv.Has(t, server.content(t), "NPM_TOKEN=****", "BACKEND=****")
-	testenv.Lacks(t, server.content(t), "the-npm-token", "internal.example", "the-cache-token")
+	testenv.Lacks(t, server.content(t), "the-npm-token", "internal.example", "the-cache-token", "the-password")
 }
 
 func TestARedirectIsFollowedWithoutTheToken(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"devctl/containers/internal/registry"
@@ -124,7 +125,7 @@ func (s *search) candidates() []candidate {
 		if connection, isNamed := s.podmanConnection(); isNamed {
 			named = append(named, connection...)
 		} else {
-			defaultSockets = append(connection, s.defaultSockets(Podman)...)
+			defaultSockets = slices.Concat(connection, s.defaultSockets(Podman))
 		}
 	}
 	if host := s.environ.Get("DOCKER_HOST"); host != "" {

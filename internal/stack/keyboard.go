@@ -68,11 +68,12 @@ func (k *keyboard) Read(p []byte) (int, error) {
 		return n, err
 	}
 	for range bytes.Count(p[:n], []byte{ctrlC}) {
-		if k.interactive {
+		switch {
+		case k.interactive:
 			k.pressed.Store(true)
-		} else if k.interrupts.Add(1) == 2 {
+		case k.interrupts.Add(1) == 2:
 			close(k.insisted)
-		} else {
+		default:
 			k.signals.Cancel(runner.Interrupt{Signal: syscall.SIGINT})
 		}
 	}

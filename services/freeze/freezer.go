@@ -89,7 +89,7 @@ func thaw(stack slots.Stack, services []keeper.Record) (err error) {
 	defer cancel()
 	for _, service := range services {
 		_ = os.WriteFile(thawedPath(stack), []byte{'\n'}, 0o600) // without it, a check may count
-		failure := error(nil)
+		var failure error
 		if service.Container != nil {
 			failure = withContainer(ctx, service, (*containers.Container).Unpause)
 		} else {

@@ -270,7 +270,8 @@ func TestAGoalIsDroppedJustWhenItsInputsAreAsAtTheMergeBase(t *testing.T) {
 			reason, same := reasons[fmt.Sprint("t", i)], maps.Equal(inputs(base), inputs(files))
 			if same != (reason == "") {
 				t.Fatalf("round %d: t%d has the reason %q, but its inputs went from %v to %v", round, i, reason, inputs(base), inputs(files))
-			} else if same {
+			}
+			if same {
 				dropped++
 			} else {
 				kept++

@@ -3,6 +3,7 @@ package display
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -53,7 +54,7 @@ func (g *group) writeTo(stdout, stderr io.Writer) error {
 	reader := bufio.NewReader(pieces)
 	for {
 		stream, err := reader.ReadByte()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

@@ -88,10 +88,11 @@ var modelFolders = []string{"tracked", "declared", "watched", "cached", "built",
 // A model drives a project as a user would, and knows what a test must see.
 type model struct {
 	*testenv.Project
-	t      *testing.T
-	random *rand.Rand
-	steps  []string
-	passed int
+	t       *testing.T
+	random  *rand.Rand
+	steps   []string
+	passed  int
+	crashed map[string]bool // by instance, since its last test
 }
 
 // Whenever `run test` exits 0, what it saw is what a cold run in a clean copy
@@ -99,7 +100,7 @@ type model struct {
 func TestAGreenTestMeansTodaysCode(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "git")
-	m := &model{Project: testenv.NewProject(t, modelConfig), t: t, random: rand.New(rand.NewPCG(*modelSeed, 0))}
+	m := &model{Project: testenv.NewProject(t, modelConfig), t: t, crashed: map[string]bool{}, random: rand.New(rand.NewPCG(*modelSeed, 0))}
 	m.Write(".gitignore", "out\n")
 	for _, folder := range modelFolders {
 		m.Write(folder+"/a.txt", folder+"\n")
@@ -181,6 +182,7 @@ func (m *model) crash(instance string) {
 	// A watched service may end by itself at any moment, and its pid with it.
 	if id, err := proc.Identify(pid); err == nil && victim != "watched" {
 		m.note("kill %s of %s", victim, instance)
+		m.crashed[instance] = true
 		_ = id.Kill()
 	}
 }
@@ -207,6 +209,11 @@ func (m *model) test(instance string) {
 	m.passed++
 	if seen := m.seen(instance); seen != m.want() {
 		m.t.Fatalf("the test passed on\n%s\nbut the checkout has\n%s", seen, m.want())
+	}
+	if m.crashed[instance] { // a relaunch during that run is a change, which this one takes in
+		m.crashed[instance] = false
+		m.test(instance)
+		return
 	}
 	before := m.Status("--instance", instance)
 	if slices.ContainsFunc(before.Services, func(s testenv.ServiceStatus) bool { return s.State != "running" }) {

@@ -12,9 +12,9 @@ import (
 // A Delegate says that a task's command calls another task runner, which gets the
 // task's params on its command line.
 type Delegate struct {
-	Tool       string   `key:"tool" enum:"make,just,task" doc:"Whose way to pass params. The task then takes any name=value, and sees none as a variable."`
+	Tool       string   `key:"tool" enum:"make,just,task" doc:"The tool that it calls. The task then takes any name=value, and sees none as a variable."`
 	Positional []string `key:"positional" doc:"The params that just takes by position, in order."`
-	Computed   []string `key:"computed" doc:"Those of them whose defaults only just can work out."`
+	Computed   []string `key:"computed" doc:"The positional params whose defaults are expressions, which devctl leaves to just."`
 	FromCwd    bool     `key:"from_cwd" doc:"Calls just or Task where devctl was called, if that is inside dir and the task has no sources or outputs."`
 }
 

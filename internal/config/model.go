@@ -65,7 +65,7 @@ type document struct {
 	Imports        []string            `key:"imports" doc:"Files of other tools, read afresh at each load: Makefile, justfile, Taskfile, package.json, Procfile, Compose. The TOML merges over what they give."`
 	DefaultProfile string              `key:"default_profile" doc:"The profile to use when none is named."`
 	DefaultTask    string              `key:"default_task" doc:"What a bare devctl run runs."`
-	Include        map[string]Folders  `key:"include" example:"{ web = \"apps/web\" }" doc:"Namespace to folder: loads that folder's devctl.toml as namespace:name. The namespace * takes patterns, and gives each folder its own name."`
+	Include        map[string]Folders  `key:"include" example:"{ web = \"apps/web\" }" doc:"Folders whose devctl.toml to load, each under a prefix, as in web:build. The prefix * takes patterns, and uses each folder's name."`
 	Vars           map[string]*Var     `key:"vars" doc:"Values to use as ${vars.NAME}."`
 	Tasks          map[string]*Task    `key:"tasks" doc:"Commands that run to an end."`
 	Services       map[string]*Service `key:"services" doc:"Programs and containers that stay up."`
@@ -97,9 +97,9 @@ type Node struct {
 
 	Command      Command       `key:"command" alone:"" doc:"A string is a script for the embedded shell, run with -e and pipefail. An array is argv, with no shell. A table gives one for each of linux, darwin, windows and default."`
 	Description  string        `key:"description" counts:"no" doc:"One line for devctl list."`
-	Aliases      []string      `key:"aliases" counts:"no" doc:"Other names, good wherever the name is."`
+	Aliases      []string      `key:"aliases" counts:"no" doc:"Other names that work wherever its name does."`
 	Dependencies []*Dependency `key:"dependencies" counts:"resolved" doc:"What must come first: a task has succeeded, a service is ready."`
-	After        []string      `key:"after" counts:"no" doc:"Order only: wait for these if they are in the plan anyway."`
+	After        []string      `key:"after" counts:"no" doc:"Waits for these if they are in the same run, without bringing them in."`
 	Dir          string        `key:"dir" counts:"resolved" doc:"The working folder, relative to the checkout or included folder. A task's may use its params."`
 	Env          Env           `key:"env" counts:"resolved" doc:"Variables, over the shared and injected ones."`
 	EnvFiles     []string      `key:"env_files" counts:"resolved" doc:"More dotenv files, over the shared ones, relative to the checkout or included folder; each must exist."`
@@ -122,8 +122,8 @@ const (
 // A Dependency is one entry of a node's dependencies.
 type Dependency struct {
 	Name      string            `key:"name" alone:"" doc:"A task or service, a pattern such as *:test, or ^build for that task in the workspace packages that this one uses."`
-	Condition string            `key:"condition" enum:"service_started,service_healthy" doc:"service_started waits only for the spawn; service_healthy insists on a health check."`
-	Restart   bool              `key:"restart" default:"true" doc:"False keeps devctl restart from passing along this edge."`
+	Condition string            `key:"condition" enum:"service_started,service_healthy" doc:"service_started waits only until its process has started; service_healthy requires a health check."`
+	Restart   bool              `key:"restart" default:"true" doc:"If false, devctl restart of the dependency doesn't restart this service too."`
 	Params    map[string]Scalar `key:"params" doc:"Values for the task's params. $name is the caller's own param."`
 
 	Place   Place
@@ -135,7 +135,7 @@ type Requires struct {
 	Env      []string `key:"env" doc:"Variables that must be set."`
 	Commands []string `key:"commands" doc:"Programs that must be on PATH."`
 	Files    []string `key:"files" doc:"Files that must exist, relative to dir."`
-	Identity string   `key:"identity" enum:"google-adc" doc:"Credentials that must be loadable, decided offline."`
+	Identity string   `key:"identity" enum:"google-adc" doc:"Credentials that must be on this machine. The check needs no network."`
 }
 
 // A Task runs to an end.
@@ -151,15 +151,15 @@ type Task struct {
 	Once        bool                `key:"once" counts:"no" doc:"Runs once per stack, and again after down --volumes."`
 	Sources     []Template          `key:"sources" counts:"resolved" doc:"Globs (**, ! and $param work), relative to dir. The task is skipped while they and its outputs are as its last success left them."`
 	Outputs     []Template          `key:"outputs" counts:"resolved" doc:"Globs for what the task writes."`
-	Cache       bool                `key:"cache" counts:"no" doc:"Stores its outputs by fingerprint, or with none its pass and what it printed, for any checkout on this machine or in the team."`
+	Cache       bool                `key:"cache" counts:"no" doc:"Caches its outputs for any checkout, on this machine or in the team. With no outputs, caches that it passed and what it printed."`
 	Params      map[string]*Param   `key:"params" counts:"resolved" example:"{ target = \"dev\" }" doc:"Names, each with a default or a table. Set by devctl run TASK name=value and seen as $name."`
-	Each        string              `key:"each" counts:"resolved" doc:"A glob, for folders if it ends in a slash: one node per match, with $DEVCTL_FILE, ${each.path}, ${each.dir} and ${each.stem}."`
-	Matrix      map[string][]Scalar `key:"matrix" counts:"resolved" example:"{ os = [\"linux\", \"darwin\"] }" doc:"Params with lists of values: one node for each combination."`
+	Each        string              `key:"each" counts:"resolved" doc:"Runs the task once for each file that this glob matches, or each folder if it ends in a slash, with $DEVCTL_FILE, ${each.path}, ${each.dir} and ${each.stem}."`
+	Matrix      map[string][]Scalar `key:"matrix" counts:"resolved" example:"{ os = [\"linux\", \"darwin\"] }" doc:"Params with lists of values. The task runs once for each combination."`
 	If          Command             `key:"if" doc:"A script that runs after dependencies. Status 1 skips the task and its steps; any other failure is an error."`
 	Platforms   []string            `key:"platforms" counts:"no" enum:"linux,darwin,windows" doc:"Where it runs. Elsewhere it is skipped as a dependency, and refused as a goal."`
 	Confirm     string              `key:"confirm" counts:"no" doc:"A question to ask before anything in the run starts. With no terminal it needs --yes."`
 	Retries     int                 `key:"retries" counts:"no" min:"0" doc:"More attempts after a failure."`
-	Locks       []string            `key:"locks" counts:"no" doc:"Names. Tasks that share one never overlap, in any checkout on this machine. One that starts with ./ is a path, and so this checkout's own."`
+	Locks       []string            `key:"locks" counts:"no" doc:"Tasks that share a lock never run at once, in any checkout on this machine. A lock that starts with ./ is this checkout's own."`
 	Delegate    Delegate            `key:"delegate" example:"{ tool = \"make\" }" doc:"Passes params to make, just or Task on its command line. Imports set it."`
 }
 
@@ -193,11 +193,11 @@ type Var struct {
 // A Service stays up.
 type Service struct {
 	Node
-	Sources   []string         `key:"sources" doc:"Globs, relative to dir, for the code that it runs: a change makes it stale. []: none, as for a server that reloads itself. Unset: the project's files in dir, unless it is a data server or runs a task's output."`
-	Ports     map[string]*Port `key:"ports" counts:"each" example:"{ http = 8000 }" doc:"Name to a number, or to \"auto\". The main port is http, else the only one."`
-	Health    Health           `key:"health" doc:"When it is ready. Unset: its image's HEALTHCHECK passes, or else the main port accepts connections, or with no main port any; with no port, or with health = false, once it is spawned."`
+	Sources   []string         `key:"sources" doc:"Globs, relative to dir, for the code that it runs. A change makes it stale. Use [] for a server that reloads itself. Unset: the project's files in dir, unless it is a data server or runs a task's output."`
+	Ports     map[string]*Port `key:"ports" counts:"each" example:"{ http = 8000 }" doc:"Its ports by name, each a number or \"auto\". The main port is http, else the only one."`
+	Health    Health           `key:"health" doc:"How to tell that it is ready. Unset: its image's HEALTHCHECK, or else a connection to its main port (any port, if none is main). With no port, or with health = false, it is ready once it has started."`
 	Startup   Startup          `key:"startup" example:"{ timeout_seconds = 60 }" doc:"How long a start may take."`
-	Shutdown  Shutdown         `key:"shutdown" example:"{ grace_seconds = 5 }" doc:"How to stop it. KILL takes the whole tree after the grace."`
+	Shutdown  Shutdown         `key:"shutdown" example:"{ grace_seconds = 5 }" doc:"How to stop it. After the grace period, all of its processes get KILL."`
 	Restart   Restart          `key:"restart" example:"{ policy = \"on_failure\" }" doc:"What to do when it exits or turns unhealthy."`
 	Hooks     Hooks            `key:"hooks" counts:"each" example:"{ pre_start = \"mkdir -p tmp\" }" doc:"Commands around a start and a stop. They run on the host, into the service's log."`
 	Watch     Watch            `key:"watch" example:"{ enabled = true }" doc:"Restarts it when its sources, or those of the tasks before it, change."`
@@ -222,18 +222,18 @@ type Health struct {
 	Command               Command       `key:"command" doc:"Must exit 0. For a container it runs inside."`
 	Log                   string        `key:"log" doc:"A regexp that a line of output must match, with or without its colours."`
 	Plugin                string        `key:"plugin" doc:"A plugin that makes the check."`
-	Interval              time.Duration `key:"interval_seconds" default:"2" doc:"Between checks once it is ready, on average; until then they are much closer."`
+	Interval              time.Duration `key:"interval_seconds" default:"2" doc:"The average time between checks once it is ready. Until then they are much more frequent."`
 	Timeout               time.Duration `key:"timeout_seconds" default:"2" doc:"For one check."`
-	PortWait              time.Duration `key:"port_wait_seconds" min:"0" doc:"With the default check of its ports: it passes this long after the spawn, though nothing listens. Unset: never."`
+	PortWait              time.Duration `key:"port_wait_seconds" min:"0" doc:"Lets the default port check pass after this long, even if nothing listens. Unset: never."`
 	UnhealthyThreshold    int           `key:"unhealthy_threshold" default:"3" min:"1" doc:"Failed checks in a row that make it unhealthy."`
 	HealthyResetThreshold int           `key:"healthy_reset_threshold" default:"10" min:"1" doc:"Good checks in a row that refill the restart budget."`
 }
 
 // Startup bounds a service's start.
 type Startup struct {
-	Timeout        time.Duration `key:"timeout_seconds" default:"30" doc:"From the spawn until it must be ready."`
+	Timeout        time.Duration `key:"timeout_seconds" default:"30" doc:"How long its process has to become ready."`
 	WaitForHealthy bool          `key:"wait_for_healthy" counts:"no" default:"true" doc:"False lets up return before it is ready, unless something in the plan needs it."`
-	MayFinish      bool          `key:"may_finish" doc:"Ending with status 0 counts as ready, and is no loss. Imports set it for a Compose container that may be a one-off job."`
+	MayFinish      bool          `key:"may_finish" doc:"An exit with status 0 counts as ready, and not as a failure. Imports set it for a Compose container that may be a one-off job."`
 }
 
 // Shutdown says how to stop a service.
@@ -246,16 +246,16 @@ type Shutdown struct {
 
 // Restart is a service's restart policy.
 type Restart struct {
-	Policy     string        `key:"policy" default:"never" enum:"never,on_failure,always" doc:"Which endings relaunch the command, without its hooks."`
+	Policy     string        `key:"policy" default:"never" enum:"never,on_failure,always" doc:"When to start the command again. Its hooks don't run again."`
 	Enabled    *bool         `key:"enabled" doc:"True means on_failure unless policy says always; false means never."`
-	MaxRetries Retries       `key:"max_retries" default:"3" doc:"The budget that exits and unhealthy streaks share, or \"unlimited\"."`
+	MaxRetries Retries       `key:"max_retries" default:"3" doc:"The restart budget: how many restarts it gets, for exits and failed health checks together, or \"unlimited\"."`
 	Backoff    time.Duration `key:"backoff_seconds" default:"1" min:"0" doc:"The first delay. It doubles, up to 30 seconds."`
 	Drain      Command       `key:"drain" counts:"no" doc:"devctl restart is deferred until this succeeds."`
 }
 
 // Hooks are the commands around a service's start and stop.
 type Hooks struct {
-	PreStart  *Hook `key:"pre_start" doc:"Before the spawn. A failure fails the start."`
+	PreStart  *Hook `key:"pre_start" doc:"Before its process starts. A failure fails the start."`
 	PostStart *Hook `key:"post_start" doc:"Once it is ready, before its dependents. A failure fails the start."`
 	PreStop   *Hook `key:"pre_stop" doc:"Before the signal, if it got as far as ready. A failure is logged."`
 	PostStop  *Hook `key:"post_stop" doc:"Once it has ended for good, by a stop or by itself. A failure is logged."`
@@ -282,10 +282,10 @@ type Container struct {
 	Build         *Build             `key:"build" example:"{ context = \".\" }" doc:"In place of image: builds one first, whenever its sources have changed. A string is the context."`
 	Platform      string             `key:"platform" doc:"The image's, such as linux/amd64. Unset: DOCKER_DEFAULT_PLATFORM, or else the engine's own."`
 	Engine        string             `key:"engine" enum:"podman,docker" doc:"Unset: whichever answers."`
-	Ports         map[string]int     `key:"ports" example:"{ http = 80 }" min:"1" doc:"A port's name to its number inside. Unset: the declared number."`
+	Ports         map[string]int     `key:"ports" example:"{ http = 80 }" min:"1" doc:"Each port's number inside the container, by name. Unset: the declared number."`
 	Volumes       []Text             `key:"volumes" doc:"name:/path for a volume of this stack's own, ./folder:/path for a bind mount; add :ro for read-only, or :create to make a missing folder."`
 	SharedVolumes []Text             `key:"shared_volumes" doc:"name:/path for a volume that all stacks share, and devctl never deletes."`
-	Seed          map[string]string  `key:"seed" counts:"no" doc:"A volume's name to what fills it on first use: another volume's name, or ./folder."`
+	Seed          map[string]string  `key:"seed" counts:"no" doc:"What fills each volume on first use, by name: another volume's name, or ./folder."`
 	Entrypoint    Command            `key:"entrypoint" doc:"Argv, or one simple command."`
 	User          Scalar             `key:"user" doc:"user or user:group."`
 	Workdir       string             `key:"workdir" doc:"The working folder inside."`
@@ -295,11 +295,11 @@ type Container struct {
 	InheritEnv    bool               `key:"inherit_env" default:"true" doc:"False gives it only its own env, env_files and params, with no shared or injected variable."`
 	Hostname      string             `key:"hostname" doc:"What it calls itself. Unset: its name."`
 	Aliases       []string           `key:"aliases" doc:"More names at which the stack's containers reach it."`
-	ExtraHosts    map[string]string  `key:"extra_hosts" example:"{ \"api.test\" = \"10.0.0.5\" }" doc:"A host's name to its address, or to host-gateway, for /etc/hosts."`
+	ExtraHosts    map[string]string  `key:"extra_hosts" example:"{ \"api.test\" = \"10.0.0.5\" }" doc:"Entries for /etc/hosts: each host's address, or host-gateway."`
 	Network       string             `key:"network" enum:"none" doc:"none gives it only a loopback. Unset: the stack's network."`
 	ShmSize       Scalar             `key:"shm_size" doc:"The size of /dev/shm, such as \"1g\"."`
 	Tmpfs         []string           `key:"tmpfs" doc:"Folders to keep in memory, as /path or /path:size=64m,mode=1777."`
-	Ulimits       map[string]*Ulimit `key:"ulimits" example:"{ nofile = 4096 }" doc:"A resource's name to its limit, or to { soft, hard }. -1 is no limit."`
+	Ulimits       map[string]*Ulimit `key:"ulimits" example:"{ nofile = 4096 }" doc:"Each resource's limit, as a number or { soft, hard }. -1 is no limit."`
 	Sysctls       map[string]Scalar  `key:"sysctls" example:"{ \"net.core.somaxconn\" = 1024 }" doc:"Kernel settings for its own namespaces."`
 	CapAdd        []string           `key:"cap_add" doc:"Capabilities to add, such as NET_ADMIN."`
 	CapDrop       []string           `key:"cap_drop" doc:"Capabilities to drop, or ALL."`
@@ -333,8 +333,8 @@ type Ulimit struct {
 type Profile struct {
 	Services   []string       `key:"services" doc:"Its members. Other services stay remote unless named. Unset: all."`
 	Tasks      []string       `key:"tasks" doc:"Tasks that a bare up runs too."`
-	Env        Env            `key:"env" doc:"Variables over every node's own."`
-	ServiceEnv map[string]Env `key:"service_env" doc:"A service's name to variables over those."`
+	Env        Env            `key:"env" doc:"Variables that override those of every task and service."`
+	ServiceEnv map[string]Env `key:"service_env" doc:"Variables for single services, by name. They override the profile's env."`
 }
 
 // A Recipe fetches a value.
@@ -349,7 +349,7 @@ type Recipe struct {
 	Form    map[string]Template `key:"form" doc:"Form fields, in place of a body."`
 	Command Command             `key:"command" doc:"In place of a request: its output is the body."`
 	Timeout time.Duration       `key:"timeout_seconds" default:"10" doc:"For one fetch."`
-	Outputs map[string]string   `key:"outputs" doc:"Name to a dotted JSON path. The output body always exists."`
+	Outputs map[string]string   `key:"outputs" doc:"Values to take from the response, each a dotted JSON path. The output body always exists."`
 	Cache   RecipeCache         `key:"cache" example:"{ seconds = 300 }" doc:"How long the values hold. Unset: they are fetched for each use."`
 }
 

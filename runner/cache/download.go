@@ -22,6 +22,14 @@ func (t Task) download(ctx context.Context, present outputs.Tree) (*Hit, error) 
 			keys = append(keys, t.key(bound))
 		}
 	}
+	if len(keys) == 0 {
+		return nil, ErrMiss
+	}
+	if t.Team.server.patience.spent() { // prompt uploads go on, or a large project would never fill the cache
+		t.Team.endReads(errSlow)
+		return nil, ErrMiss
+	}
+	began := time.Now()
 	entries, failures := make([]Entry, len(keys)), make([]error, len(keys))
 	var lookups sync.WaitGroup
 	for i, key := range keys {
@@ -46,6 +54,7 @@ func (t Task) download(ctx context.Context, present outputs.Tree) (*Hit, error) 
 			t.Team.downloadFailed(err)
 		}
 	}
+	t.Team.server.patience.missed(began)
 	return nil, refusal
 }
 

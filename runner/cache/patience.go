@@ -6,7 +6,8 @@ import (
 )
 
 // A server is prompt while it ends a request, or moves promptBytes, in each promptTime
-// that it is waited for. That is free. Longer waits add up, to maxDelay at most.
+// that it is waited for. That is free if it brings a hit or is for an upload. Longer waits,
+// and all the time of a miss, add up to maxDelay.
 const (
 	promptTime  = 250 * time.Millisecond
 	promptBytes = 256 << 10
@@ -23,8 +24,38 @@ type patience struct {
 	since   time.Time     // when stretch was last brought up to date
 	stretch time.Duration // of waiting since the server last made headway
 	moved   int           // in that stretch
-	delay   time.Duration // the sum of the stretches that were too long
+	wasted  []span        // the misses, and the stretches that were too long; in order, and apart
+	delay   time.Duration // their sum
 	timer   *time.Timer
+}
+
+type span struct{ from, to time.Time }
+
+// missed is told of a lookup that has just ended with nothing to use.
+func (p *patience) missed(began time.Time) {
+	p.mu.Lock()
+	p.waste(span{began, time.Now()})
+	p.mu.Unlock()
+	p.update(0, 0)
+}
+
+// spent reports whether no further miss can be afforded.
+func (p *patience) spent() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.delay >= maxDelay
+}
+
+// waste adds a span that ends after all earlier ones.
+func (p *patience) waste(s span) {
+	for len(p.wasted) > 0 && p.wasted[len(p.wasted)-1].to.After(s.from) {
+		last := p.wasted[len(p.wasted)-1]
+		p.wasted, p.delay = p.wasted[:len(p.wasted)-1], p.delay-last.to.Sub(last.from)
+		if last.from.Before(s.from) {
+			s.from = last.from
+		}
+	}
+	p.wasted, p.delay = append(p.wasted, s), p.delay+s.to.Sub(s.from)
 }
 
 // wait begins a wait for the server. Call resume at its end.
@@ -47,7 +78,7 @@ func (p *patience) update(waiters, bytes int) {
 	p.since, p.waiters, p.moved = now, p.waiters+waiters, p.moved+bytes
 	if p.moved >= promptBytes {
 		if p.stretch > promptTime {
-			p.delay += p.stretch
+			p.waste(span{now.Add(-p.stretch), now})
 		}
 		p.stretch, p.moved = 0, 0
 	}

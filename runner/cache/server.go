@@ -135,7 +135,7 @@ func (s *server) ask(ctx context.Context, method, folder string, name Hash, cont
 		request.Header.Set("Authorization", s.authorization)
 	}
 	s.patience.wait()
-	response, err := s.client.Do(request)
+	response, err := s.client.Do(request) //nolint:bodyclose // the reply does
 	s.patience.resume()
 	if err != nil {
 		end()

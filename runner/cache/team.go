@@ -111,19 +111,22 @@ func (t *Team) downloadFailed(err error) {
 	switch {
 	case damaged:
 		t.broken.Store(damage.blob, true)
-		t.reads.Store(false)
-		t.warn("is not read for the rest of this run: %v", err)
+		t.endReads(err)
 	case errors.Is(err, ErrMiss):
 	case unfit:
 		t.warn("has an entry that is not used: %v", err)
 	case errors.Is(err, errNoResult): // an upload may mend it
-		t.reads.Store(false)
-		t.warn("is not read for the rest of this run: %v", err)
+		t.endReads(err)
 	default:
 		t.reads.Store(false)
 		t.writes.Store(false)
 		t.warn("is left out of the rest of this run: %v", err)
 	}
+}
+
+func (t *Team) endReads(err error) {
+	t.reads.Store(false)
+	t.warn("is not read for the rest of this run: %v", err)
 }
 
 func (t *Team) uploadFailed(err error) {

@@ -2,7 +2,9 @@ package cache
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -160,18 +162,69 @@ func TestAnyAnswerIsReadSafely(t *testing.T) {
 	}
 }
 
+// roundTripper answers requests with no network, so that a test's clock can be fake.
+type roundTripper func(*http.Request) int
+
+func (answer roundTripper) RoundTrip(r *http.Request) (*http.Response, error) {
+	return &http.Response{StatusCode: answer(r), Body: http.NoBody}, nil
+}
+
+func TestMissesCountInFull(t *testing.T) {
+	for _, test := range []struct {
+		latency time.Duration
+		atOnce  int
+		asked   int64 // of 100
+	}{{10 * time.Millisecond, 1, 100}, {200 * time.Millisecond, 1, 8}, {400 * time.Millisecond, 1, 4}, {200 * time.Millisecond, 20, 100}} {
+		synctest.Test(t, func(t *testing.T) {
+			c, warning := (&shelf{url: &url.URL{Scheme: "http", Host: "127.0.0.1"}}).join(t, "key", dist, layout{"dist/a": "a"})
+			var asked sync.Map
+			var tasks atomic.Int64
+			c.Team.server.client.Transport = roundTripper(func(r *http.Request) int {
+				select {
+				case <-time.After(test.latency):
+				case <-r.Context().Done():
+				}
+				if _, again := asked.LoadOrStore(r.Context().Value(&asked), true); !again {
+					tasks.Add(1)
+				}
+				return http.StatusNotFound
+			})
+			began, tree := time.Now(), c.tree()
+			for i := 0; i < 100; i += test.atOnce {
+				var lookups sync.WaitGroup
+				for j := range test.atOnce {
+					task := c.Task
+					task.Fingerprint = fmt.Sprint(i + j)
+					lookups.Go(func() {
+						if _, err := task.Find(context.WithValue(t.Context(), &asked, i+j), tree); !errors.Is(err, ErrMiss) {
+							t.Error(err)
+						}
+					})
+				}
+				lookups.Wait()
+			}
+			if cost := time.Since(began); cost > 2*time.Second || tasks.Load() != test.asked || (*warning == "") != (test.asked == 100) {
+				t.Errorf("%v: it asked for %d tasks in %v, and warned %q", test, tasks.Load(), cost, *warning)
+			}
+			if test.latency < promptTime && !c.Team.Writable() {
+				t.Errorf("%v: a prompt server gets no uploads", test)
+			}
+		})
+	}
+}
+
 func TestPatience(t *testing.T) {
 	for name, test := range map[string]struct {
 		wait      time.Duration // for each read
 		bytes     int           // that it gives; 0 ends a request
 		exhausted bool
 	}{
-		"many prompt answers": {200 * time.Millisecond, 0, false},
-		"a long download":     {10 * time.Millisecond, 32 << 10, false},
-		"no answer":           {time.Hour, 0, true},
-		"slow answers":        {300 * time.Millisecond, 0, true},
-		"a trickle":           {10 * time.Millisecond, 100, true},
-		"a slow download":     {100 * time.Millisecond, 32 << 10, true},
+		"many prompt hits": {200 * time.Millisecond, 0, false},
+		"a long download":  {10 * time.Millisecond, 32 << 10, false},
+		"no answer":        {time.Hour, 0, true},
+		"slow answers":     {300 * time.Millisecond, 0, true},
+		"a trickle":        {10 * time.Millisecond, 100, true},
+		"a slow download":  {100 * time.Millisecond, 32 << 10, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

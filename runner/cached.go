@@ -82,7 +82,7 @@ func (u *unit) addCaching(ctx context.Context, d *decision) (err error) {
 	}
 	settings, sources := maps.Clone(d.settings), d.verdict.SourceFiles()
 	if d.pending != "" {
-		known := false
+		var known bool
 		if sources, known = u.afterRestores(d.verdict, settings, sources); !known {
 			d.reason += "; the cache is asked once " + d.pending + " has run"
 			return nil

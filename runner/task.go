@@ -202,7 +202,7 @@ func (u *unit) preview(ctx context.Context) (Result, error) {
 		return Result{}, err
 	case d.skip:
 		return u.result(Skipped, d), nil
-	case u.stamped() && !(u.isCheck() && d.isHit()):
+	case u.stamped() && (!u.isCheck() || !d.isHit()):
 		d.pending = u.turn.name
 	}
 	return u.result(WouldRun, d), nil

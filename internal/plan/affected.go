@@ -17,9 +17,17 @@ import (
 	"devctl/sys/watch"
 )
 
-// Affected says, for each node that the changes can reach, why. A node whose
-// inputs are unknown counts as reached, and so does all that needs one that is.
-func (p *Plan) Affected(resolver *resolve.Resolver, changes *git.Changes) map[string]string {
+// An Effect is how far some changes reach in a plan.
+type Effect struct {
+	// Reasons says, for each node that they can reach, why. A node whose inputs are
+	// unknown counts as reached, and so does all that needs one that is.
+	Reasons map[string]string
+	// Members lists the tasks of each group that may go without those which are not reached.
+	Members map[string][]string
+}
+
+// Affected follows changes through the plan.
+func (p *Plan) Affected(resolver *resolve.Resolver, changes *git.Changes) Effect {
 	r := &reach{Plan: p, resolver: resolver, changes: changes, reasons: map[string]string{}, users: map[string][]string{}, matches: map[string]*git.Change{}}
 	r.ignored = sync.OnceValues(func() ([]string, error) {
 		ignored, err := git.Ignored(changes.Top)
@@ -38,16 +46,57 @@ func (p *Plan) Affected(resolver *resolve.Resolver, changes *git.Changes) map[st
 		}
 		switch task := p.Tasks[node]; {
 		case task != nil && task.Elsewhere == "" && task.Combinations == nil:
-			target := task.Target
-			target.Overrides = resolver.Inputs().Overrides
-			r.examine(node, node, target)
+			r.examine(node, node, r.targetOf(task))
 		case owners[node] != "":
 			r.examine(node, owners[node], resolve.Target{Name: owners[node]})
 		case slices.Contains(p.Values, node):
 			r.examine(node, node, resolve.Target{Name: node})
 		}
 	}
-	return r.reasons
+	return Effect{r.reasons, r.members()}
+}
+
+// members takes apart the reached goals that only group others, and such groups within them.
+// It leaves a group whole if its own config has changed, or if work that is to be done needs
+// it, since that may use what any member makes.
+func (r *reach) members() map[string][]string {
+	members := map[string][]string{}
+	var working []string
+	for pending := slices.Clone(r.Goals); len(pending) > 0; pending = pending[1:] {
+		switch node := pending[0]; {
+		case r.reasons[node] == "" || members[node] != nil:
+		case !r.onlyGroups(node):
+			working = append(working, node)
+		default:
+			members[node] = []string{}
+			for _, edge := range r.Graph.Edges(node) {
+				// The names of nodes with secret params are numbered anew in each plan.
+				if task := r.Tasks[edge.To]; edge.Kind.Needs() && task != nil && task.Unmasked == "" {
+					members[node], pending = append(members[node], edge.To), append(pending, edge.To)
+				} else if edge.Kind.Needs() {
+					working = append(working, edge.To)
+				}
+			}
+		}
+	}
+	for _, node := range r.Graph.Reach(working, nil) {
+		delete(members, node)
+	}
+	return members
+}
+
+func (r *reach) onlyGroups(node string) bool {
+	task := r.Tasks[node]
+	if task == nil || !task.Group || task.HasSteps || task.Once || task.Builds || task.Combinations != nil || task.Unmasked != "" {
+		return false
+	}
+	return r.ownReason(node, r.resolver.Footprint(r.targetOf(task))) == ""
+}
+
+func (r *reach) targetOf(task *Task) resolve.Target {
+	target := task.Target
+	target.Overrides = r.resolver.Inputs().Overrides
+	return target
 }
 
 // A reach follows changes through a plan.
@@ -120,9 +169,8 @@ func (r *reach) ownReason(node string, f resolve.Footprint) string {
 	if err != nil || failure != nil {
 		return node + " has a faulty pattern"
 	}
-	ignore, _ := watch.Matchers(f.Ignore) // without them, more files count
 	for _, m := range sources {
-		if change := r.find(m, func(c git.Change) bool { return !selects(ignore, c) }); change != nil {
+		if change := r.find(m, func(git.Change) bool { return true }); change != nil {
 			return r.describe(change, "a source of "+node)
 		}
 	}

@@ -39,10 +39,10 @@ calling = { sources = ["own"], command = "curl ${services.api.url}" }
 		"vault.sh": {"plugged"}, "vault/a": {"plugged"},
 		"api/a": {"calling", "on-api"},
 	} {
-		reasons := p.Affected(resolver, &git.Changes{Top: root, List: []git.Change{{Path: filepath.Join(root, file), Kind: git.Deleted}}})
+		reasons := p.Affected(resolver, &git.Changes{Top: root, List: []git.Change{{Path: filepath.Join(root, file), Kind: git.Deleted}}}).Reasons
 		expect(t, file, slices.DeleteFunc(slices.Clone(p.Goals), func(goal string) bool { return reasons[goal] == "" }), want...)
 	}
-	if reason := build(t, resolver, "calling").Affected(resolver, &git.Changes{Top: root})["calling"]; reason != "calling uses api without depending on it" {
+	if reason := build(t, resolver, "calling").Affected(resolver, &git.Changes{Top: root}).Reasons["calling"]; reason != "calling uses api without depending on it" {
 		t.Errorf("with no change, the reason is %q", reason)
 	}
 }

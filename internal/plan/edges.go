@@ -36,6 +36,9 @@ func (b *builder) edges(name string) ([]graph.Edge, bool) {
 		return edgesTo(b.combinations[name]), true
 	}
 	edges := slices.Concat(b.given[name], b.dependencyEdges(target, node))
+	if without := b.request.Without[name]; without != nil {
+		edges = slices.DeleteFunc(edges, func(edge graph.Edge) bool { return without[edge.To] })
+	}
 	for _, recipe := range b.usesOf(target.Name).recipes {
 		edges = append(edges, graph.Edge{To: b.declare(resolve.Target{Name: recipe})})
 	}

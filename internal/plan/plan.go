@@ -30,6 +30,8 @@ type Request struct {
 	BuildFirst []string
 	// NoDependencies leaves out what the goals and their steps depend on.
 	NoDependencies bool
+	// Without gives, by the node of a group, the members to leave out of it.
+	Without map[string]map[string]bool
 	// Unchecked takes any value for a param, or none, and a goal for any system.
 	Unchecked bool
 	// HasArgs says that the run has arguments, which may stand for a delegate's params.

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -11,7 +12,7 @@ import (
 	"devctl/sys/git"
 )
 
-// A Reach says whether the changes since a merge base can reach a goal.
+// A Reach says whether the changes since a merge base can reach a goal, or a member of one that is a group.
 type Reach struct {
 	Goal     string `json:"goal"`
 	Affected bool   `json:"affected"`
@@ -30,20 +31,31 @@ func (s *Stack) planAffected(ctx context.Context, resolver *resolve.Resolver, re
 			return nil, nil, err
 		}
 	}
-	reasons, nodes := whole.Affected(resolver, changes), whole.Goals
+	effect, nodes := whole.Affected(resolver, changes), whole.Goals
 	unreached := fmt.Sprintf("no change since %s (%.7s) reaches it", ref, changes.Base)
 	var reaches []Reach
-	var groups [][]plan.Goal
 	told := map[string]bool{}
+	request.Without = map[string]map[string]bool{}
+	var keeps func(node string) bool
+	keeps = func(node string) bool {
+		reason := effect.Reasons[node]
+		if !told[node] {
+			reaches, told[node] = append(reaches, Reach{node, reason != "", cmp.Or(reason, unreached)}), true
+			if members := effect.Members[node]; len(members) > 0 && !request.NoDependencies {
+				request.Without[node] = map[string]bool{}
+				for _, member := range members {
+					request.Without[node][member] = !keeps(member)
+				}
+			}
+		}
+		return reason != ""
+	}
+	var groups [][]plan.Goal
 	for _, group := range request.Groups {
 		var kept []plan.Goal
 		for i, node := range nodes[:len(group)] {
-			reach := Reach{node, false, unreached}
-			if reason := reasons[node]; reason != "" {
-				reach, kept = Reach{node, true, reason}, append(kept, group[i])
-			}
-			if !told[node] {
-				reaches, told[node] = append(reaches, reach), true
+			if keeps(node) {
+				kept = append(kept, group[i])
 			}
 		}
 		nodes = nodes[len(group):]
@@ -66,7 +78,7 @@ func (w *walk) announceReach(observer runner.Observer) {
 		case reach.Affected:
 			w.console.note(reach.Goal + ": affected: " + reach.Reason)
 		default:
-			w.console.note(reach.Goal + ": not affected, but another goal needs it")
+			w.console.note(reach.Goal + ": not affected, but another task needs it")
 		}
 	}
 }

@@ -79,7 +79,7 @@ func (l *look) atService(name string) (inputs, error) {
 	target := l.walk.serviceTarget(name)
 	in, err := l.describe(name, target, nil)
 	if err == nil {
-		in.sources, err = l.survey(l.resolver.MayRead(target))
+		in.sources, err = l.survey(target)
 	}
 	return in, err
 }
@@ -115,7 +115,7 @@ func (l *look) atTask(node string) (inputs, error) {
 		}
 	}
 	if !planned.Sourced && !planned.Group {
-		in.sources, err = l.survey(l.resolver.MayRead(target))
+		in.sources, err = l.survey(target)
 	}
 	return in, err
 }
@@ -175,9 +175,11 @@ func (l *look) image(node string, container *config.Container, platform string) 
 	return image.Content
 }
 
-func (l *look) survey(selection fresh.Selection) ([]fresh.File, error) {
-	if len(selection.Include)+len(selection.Folders) == 0 {
-		return nil, nil
+// survey gives the files that a service, or a task with no sources, may read.
+func (l *look) survey(target resolve.Target) ([]fresh.File, error) {
+	selection, err := l.resolver.MayRead(target)
+	if err != nil || len(selection.Include)+len(selection.Folders) == 0 {
+		return nil, err
 	}
 	survey, err := l.surveys.take(selection, 0)
 	if err != nil {

@@ -133,6 +133,38 @@ worker = { command = "fixture serve", sources = ["worker/*.py"], hooks.pre_start
 	wantAffected(t, p, "a change behind --no-deps", "t-dependency", "--no-deps", "t-dependency", "t-source")
 }
 
+func TestTheCacheAndAffectedAgreeOnWhatAServiceReads(t *testing.T) {
+	t.Parallel()
+	p := newRepository(t, map[string]string{
+		"devctl.toml": `[tasks]
+gen = { sources = ["built/main.c"], outputs = ["built/app.sh"], command = "echo exec fixture serve >built/app.sh" }
+test = { dependencies = ["built", "declared"], sources = ["own"], cache = true, command = "true" }
+[services]
+built = { dir = "built", dependencies = ["gen"], command = "sh app.sh" }
+[services.declared]
+command = "cat app.conf; fixture serve"
+sources = ["src"]
+watch.ignore = ["src/*.html"]
+hooks.pre_start = "cd db && cat schema.sql"
+health.command = "sh probe.sh"
+`,
+		".gitignore": "app.sh\n", "own": "", "built/main.c": "", "built/page.html": "", "app.conf": "", "src/a.py": "", "src/a.html": "", "db/schema.sql": "", "probe.sh": "",
+	})
+	p.OK("run", "--isolated", "test")
+	for name, counts := range map[string]bool{
+		"built/page.html": true, "built/new.csv": true, "app.conf": true, "src/a.html": true, "db/schema.sql": true, "probe.sh": true,
+		"README.md": false, "db/notes.md": false, "built/out.log": false,
+	} {
+		p.Write(name, "changed")
+		result := p.Run("run", "-n", "test")
+		if misses, reasons := !strings.Contains(result.Stderr, "the cache has its result"), affected(t, p, "test"); misses != counts || len(reasons) > 0 != counts {
+			t.Errorf("%s: want it to count: %t; --affected says %q, and the cache %v", name, counts, reasons, result)
+		}
+		p.Git("reset", "-q", "--hard")
+		p.Git("clean", "-qf")
+	}
+}
+
 func TestAGoalWithUnknownInputsIsAffected(t *testing.T) {
 	t.Parallel()
 	p := newRepository(t, map[string]string{"own": "", ".gitignore": "local/\n", "local/x": "", "devctl.toml": `

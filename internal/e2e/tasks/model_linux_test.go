@@ -79,6 +79,17 @@ done > "$DEVCTL_DATA_DIR/seen"
 cat tests/*.txt >> "$DEVCTL_DATA_DIR/seen"
 '''
 
+[tasks.check]
+dependencies = ["tracked", "declared", "watched", "cached", "built", "prepared"]
+sources = ["tests"]
+cache = true
+command = '''
+for url in ${services.tracked.url} ${services.declared.url} ${services.watched.url} ${services.cached.url} ${services.built.url} ${services.prepared.url}; do
+  fixture get "$url/env/VERSION"
+done
+cat tests/*.txt
+'''
+
 [tasks.seen]
 command = 'cat "$DEVCTL_DATA_DIR/seen"'
 `
@@ -93,6 +104,7 @@ type model struct {
 	steps   []string
 	passed  int
 	crashed map[string]bool // by instance, since its last test
+	replays int
 }
 
 // Whenever `run test` exits 0, what it saw is what a cold run in a clean copy
@@ -120,13 +132,15 @@ func TestAGreenTestMeansTodaysCode(t *testing.T) {
 		actions[m.random.IntN(len(actions))](instance)
 		if m.random.IntN(2) == 0 {
 			m.test(instance)
+		} else if m.random.IntN(2) == 0 {
+			m.check(instance)
 		}
 		if round%100 == 0 {
 			m.compareWithAColdRun()
 		}
 	}
-	if m.passed < *modelRounds/4 {
-		t.Errorf("only %d runs in %d rounds passed", m.passed, *modelRounds)
+	if m.passed < *modelRounds/4 || m.replays == 0 {
+		t.Errorf("only %d runs in %d rounds passed, and %d were replayed", m.passed, *modelRounds, m.replays)
 	}
 }
 
@@ -224,6 +238,19 @@ func (m *model) test(instance string) {
 		m.t.Fatalf("with no change, a service restarted: %v", again)
 	}
 	testenv.Has(m.t, again.Stderr, "test: up to date", "compile: up to date", "prepare: prepared is already up")
+}
+
+// check runs the cached test twice, perhaps in two stacks. Run or replayed, it must print today's files.
+func (m *model) check(instance string) {
+	for _, instance := range []string{instance, m.pick("default", "b")} {
+		result := m.Run("run", "check", "--instance", instance)
+		m.note("run check in %s: %v", instance, result)
+		if result.Code == 0 && result.Stdout != m.want() {
+			m.t.Fatalf("the check passed on\n%s\nbut the checkout has\n%s", result.Stdout, m.want())
+		} else if strings.Contains(result.Stderr, "replayed") {
+			m.replays++
+		}
+	}
 }
 
 // watch edits under `run test --watch`, which must come to see the edit.

@@ -3,17 +3,10 @@ package resolve
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"devctl/containers/mounts"
 	"devctl/internal/config"
-	"devctl/runner/fresh"
-	"devctl/shell"
-	"devctl/sys/git"
-	"devctl/sys/glob"
 	"devctl/sys/watch"
 )
 
@@ -25,7 +18,6 @@ type Footprint struct {
 
 	Sources []watch.Set    // as they are declared
 	Folders []watch.Folder // in which a service's code is taken to be
-	Ignore  []watch.Set    // what counts in neither
 	Named   []watch.Set    // what its commands name, and what it mounts
 	Config  []watch.Set
 	Outputs []watch.Set
@@ -61,10 +53,13 @@ func (r *Resolver) Footprint(target Target) Footprint {
 	own := r.WithoutVars().beginWithVariables(target)
 	if task != nil {
 		own.addTaskFiles(&f, task)
-	} else {
-		own.addServiceFiles(&f)
 	}
-	own.addNamedFiles(&f)
+	reads, err := own.reads(f.Sources)
+	if err != nil {
+		f.Unknown = "has mounts that can't be worked out yet"
+	}
+	f.Sources, f.Folders = reads.sources, reads.folders
+	f.Named = slices.Concat(f.Named, reads.given, r.fileSet(slices.Concat(reads.words, reads.mounted)))
 	f.Config, f.Services = e.configFiles(task), servicesNamedBy(e.node)
 	return f
 }
@@ -149,9 +144,7 @@ func (e *evaluation) addTaskFiles(f *Footprint, task *config.Task) {
 	f.Sources = addSet(nil, dir, slices.DeleteFunc([]string{task.Each}, func(each string) bool { return each == "" }))
 	// A pattern that climbs out of a file's folder, or goes on below a folder, has no form that holds for every match.
 	climbs := func(pattern config.Template) bool {
-
 		return (variesByFile(pattern) || hasVariable(pattern)) && task.Each != "" && (strings.Contains(pattern.Raw, "..") || strings.HasSuffix(task.Each, "/"))
-
 	}
 	if err == nil && (strings.Contains(task.Dir, "${each.") || slices.ContainsFunc(task.Sources, climbs)) {
 		err = e.addSourcesByFile(f, task)
@@ -193,126 +186,6 @@ func (e *evaluation) addSourcesByFile(f *Footprint, task *config.Task) error {
 		f.Unknown = "has an `each` that matches nothing yet"
 	}
 	return nil
-}
-
-// addServiceFiles takes `sources = []` to mean only that it needs no restart: a server
-// that reloads itself still runs the code.
-func (e *evaluation) addServiceFiles(f *Footprint) {
-	service, dir := e.service, e.service.WorkDir()
-	if f.Sources = addSet(addSet(nil, dir, service.Sources), dir, service.Watch.Paths); len(service.Sources) > 0 {
-		f.Ignore = addSet(nil, dir, service.Watch.Ignore)
-		return
-	}
-	var selection fresh.Selection
-	if !IsDataServer(service) && service.Container == nil {
-		e.inferSources(service, &selection)
-	}
-	f.Folders = selection.Folders
-	add := func(dir string) {
-		f.Folders = append(f.Folders, watch.Folder{Dir: dir, Except: settingsFiles(e.config, e.in.Profile), Generated: e.outputs()})
-	}
-	for _, hook := range []*config.Hook{service.Hooks.PreStart, service.Hooks.PostStart} {
-		if hook != nil && len(hook.Command.Shape().Programs()) > 0 { // such as a migration
-			add(dir)
-		}
-	}
-	if len(f.Folders) > 0 {
-		for _, used := range e.scope.Uses() { // a fresh clone has no links to them yet
-			add(used.Dir)
-		}
-	}
-}
-
-// addNamedFiles adds what a node's commands name, whether or not it exists, and what it mounts.
-func (e *evaluation) addNamedFiles(f *Footprint) {
-	dir, _ := e.WorkDir(e.ctx, e.target) // a fault has made its inputs unknown
-	commands, plugins := []config.Command{e.node.Command}, slices.Clip(e.node.EnvFrom)
-	if service := e.service; service != nil {
-		commands = append(commands, service.Health.Command, service.Shutdown.Command)
-		for _, hook := range service.Hooks.All() {
-			commands = append(commands, hook.Command)
-		}
-		if service.Health.Plugin != "" {
-			plugins = append(plugins, service.Health.Plugin)
-		}
-	} else {
-		commands = append(commands, e.config.Tasks[e.node.Name].Cleanup)
-	}
-	var files []string
-	for _, command := range commands {
-		files = append(files, e.filesNamedBy(command, dir)...)
-	}
-	for _, name := range plugins {
-		plugin := e.config.Plugins[name]
-		files = append(files, e.filesNamedBy(plugin.Command, plugin.Place.Scope.Dir)...)
-		f.Named = addSet(f.Named, plugin.Place.Scope.Dir, plugin.Files)
-	}
-	for _, file := range e.node.Requires.Files {
-		files = append(files, glob.Join(dir, file))
-	}
-	f.Named = append(f.Named, e.fileSet(append(files, e.mountedPaths(f)...))...)
-}
-
-// filesNamedBy lists a command's words that are no folders, the programs that it may
-// find on its PATH, and the files in which other task runners look.
-func (e *evaluation) filesNamedBy(declared config.Command, dir string) (files []string) {
-	command, _ := e.command(declared) // its own turn reports a fault
-	names, folders, written := command.Words(), []string{dir}, command.Written()
-	for _, call := range command.Calls() {
-		names = append(names, recipeFiles(call[0])...)
-		if len(call) == 2 && (call[0] == "cd" || call[0] == "pushd") {
-			folders = append(folders, glob.Join(dir, call[1]))
-		}
-	}
-	for _, name := range names {
-		name = shell.Command{Script: name, Values: command.Values}.String()
-		if _, value, isFlag := strings.Cut(name, "="); isFlag {
-			name = value
-		}
-		for _, folder := range folders {
-			if !slices.Contains(written, name) {
-				files = append(files, glob.Join(folder, name))
-			}
-		}
-	}
-	var search []string
-	if path := e.visible("PATH", nil); path != nil {
-		search = slices.DeleteFunc(filepath.SplitList(path.value), func(folder string) bool { return !isWithin(glob.Join(dir, folder), e.config.Root) })
-	}
-	for _, folder := range append(search, e.pathFolders()...) {
-		for _, program := range command.Programs() {
-			files = append(files, glob.Join(glob.Join(dir, folder), program))
-		}
-	}
-	return slices.DeleteFunc(files, func(file string) bool {
-		info, err := os.Stat(file)
-		return err == nil && info.IsDir()
-	})
-}
-
-// mountedPaths lists a container's bind mounts and seeds, less the folders of which
-// its sources say what matters.
-func (e *evaluation) mountedPaths(f *Footprint) (paths []string) {
-	if e.node.Container == nil {
-		return nil
-	}
-	all, err := e.mounts(e.node.Container)
-	if err != nil {
-		f.Unknown = "has mounts that can't be worked out yet"
-	}
-	var narrowed []string
-	sources, _ := watch.Matchers(f.Sources) // whoever matches them reports a fault
-	for _, m := range sources {
-		narrowed = append(narrowed, m.Bases()...)
-	}
-	for _, mount := range all {
-		if mount.Kind == mounts.Bind && !slices.ContainsFunc(narrowed, func(base string) bool { return git.Within(base, mount.Source) }) {
-			paths = append(paths, mount.Source)
-		} else if mount.SeedFolder != "" {
-			paths = append(paths, mount.SeedFolder)
-		}
-	}
-	return paths
 }
 
 // configFiles selects the files that give a node its settings. It follows describe.

@@ -1,100 +1,190 @@
 package resolve
 
 import (
-	"context"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"devctl/containers/mounts"
 	"devctl/internal/config"
 	"devctl/runner/fresh"
+	"devctl/shell"
 	"devctl/sys/git"
 	"devctl/sys/glob"
 	"devctl/sys/watch"
 )
 
-// MayRead selects the files that a service, or a task with no sources, may read, for the
-// key of a cached task that needs it. That is more than Sources, which says only when to
-// restart: a server that reloads itself, or a database, is not the same over other files.
-func (r *Resolver) MayRead(target Target) fresh.Selection {
-	selection := fresh.Selection{Root: r.in.Stack.Root, Spec: watch.Spec{Ignore: []watch.Set{r.homeSet()}}}
-	e := r.begin(context.Background(), Preview, target)
-	service := e.service
-	var files, folders []string
-	if service == nil {
-		task := r.config.Tasks[target.Name]
-		files, folders = e.filesAmongWords(task.Command, task.Cleanup), []string{r.config.Root}
-	} else if declared := addSet(addSet(nil, service.WorkDir(), service.Sources), service.WorkDir(), service.Watch.Paths); len(service.Sources) > 0 {
-		selection.Include, files = declared, e.filesAmongWords(startHooks(service)...)
-	} else {
-		if !IsDataServer(service) {
-			r.inferSources(service, &selection)
-		}
-		selection.Include = append(selection.Include, declared...)
-		files, folders = e.filesAmongWords(commandsOf(service)...), e.foldersOfHooks()
-		if service.Container != nil {
-			bound, within := r.boundPaths(service)
-			files, folders = append(files, bound...), append(folders, within...)
-		} else if !IsDataServer(service) { // a program that is built may read templates too
-			folders = append(folders, service.WorkDir())
-			for _, used := range e.scope.Uses() { // a fresh clone has no links to them yet
-				folders = append(folders, used.Dir)
-			}
-		}
-	}
-	if container := e.node.Container; container != nil {
-		for _, volume := range config.Keys(container.Seed) {
-			if seed := container.Seed[volume]; mounts.IsPath(seed) {
-				selection.Include = append(selection.Include, watch.Set{Dir: e.scope.Abs(seed), Patterns: []string{"**"}})
-			}
-		}
-	}
-	selection.Include = append(selection.Include, r.fileSet(files)...)
-	for _, dir := range slices.Compact(folders) {
-		if inGit := git.InCheckout(dir); inGit || isWithin(dir, r.config.Root) {
-			selection.Folders = append(selection.Folders, watch.Folder{Dir: dir, All: inGit && service == nil, Except: settingsFiles(r.config, r.in.Profile), Generated: r.outputs()})
-		}
-	}
-	return selection
+// reads are the files that a node may read. The cache's key and `--affected` both go by them.
+//
+// For a service that is more than Sources, which says only when to restart: a server that
+// reloads itself, or a database, is not the same over other files.
+type reads struct {
+	sources []watch.Set    // as they are declared
+	folders []watch.Folder // in which its code is taken to be
+	given   []watch.Set    // other files that it is known to use, such as a volume's seed
+	// These are absolute paths, at which there may be nothing.
+	words, mounted []string
 }
 
-// commandsOf lists what starts a service on the host.
-func commandsOf(service *config.Service) (commands []config.Command) {
-	if service.Container == nil {
-		commands = append(commands, service.Command)
+// MayRead selects what there is now of the files that a service, or a task with no sources,
+// may read, for the key of a cached task that needs it.
+func (r *Resolver) MayRead(target Target) (fresh.Selection, error) {
+	reads, err := r.beginWithVariables(target).reads(nil)
+	// Another repository holds code. Any other file outside is the machine's.
+	files := slices.DeleteFunc(reads.words, func(file string) bool {
+		return !isFile(file) || watch.IsScratch(file) || !r.holdsCode(filepath.Dir(file))
+	})
+	for _, path := range reads.mounted {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			reads.folders = r.addFolder(reads.folders, path)
+		} else if isFile(path) && !watch.IsScratch(path) {
+			files = append(files, path)
+		}
 	}
-	return append(commands, startHooks(service)...)
+	include := slices.Concat(reads.sources, reads.given, r.fileSet(files))
+	return fresh.Selection{Root: r.in.Stack.Root, Spec: watch.Spec{Include: include, Folders: reads.folders, Ignore: []watch.Set{r.homeSet()}}}, err
 }
 
-func startHooks(service *config.Service) (commands []config.Command) {
-	for _, hook := range []*config.Hook{service.Hooks.PreStart, service.Hooks.PostStart} {
-		if hook != nil {
+// reads is given a task's sources. It fails, with all the rest, if mounts can't be worked out.
+func (e *evaluation) reads(sources []watch.Set) (reads, error) {
+	r := reads{sources: sources}
+	if e.service != nil {
+		r = e.codeOfService()
+	} else if task := e.config.Tasks[e.node.Name]; len(sources) == 0 && (task.Runs() || task.CleansSteps()) {
+		r.folders = e.addFolder(nil, e.config.Root)
+	}
+	e.addNamedFiles(&r)
+	err := e.addMounts(&r)
+	return r, err
+}
+
+// codeOfService takes `sources = []` and watch.ignore to mean only that no restart is needed.
+func (e *evaluation) codeOfService() (r reads) {
+	service, dir := e.service, e.service.WorkDir()
+	if r.sources = addSet(addSet(nil, dir, service.Sources), dir, service.Watch.Paths); len(service.Sources) > 0 {
+		return r
+	}
+	runsCode := !IsDataServer(service) && service.Container == nil // a program that is built may read templates too
+	var dirs []string
+	if runsCode {
+		var inferred fresh.Selection
+		e.inferSources(service, &inferred)
+		r.given = inferred.Include
+		for _, folder := range inferred.Folders {
+			dirs = append(dirs, folder.Dir)
+		}
+	}
+	for _, hook := range startHooks(service) {
+		runsCode = runsCode || len(hook.Shape().Programs()) > 0 // such as a migration
+	}
+	if runsCode {
+		dirs = append(dirs, dir)
+		for _, used := range e.scope.Uses() { // a fresh clone has no links to them yet
+			dirs = append(dirs, used.Dir)
+		}
+	}
+	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
+		r.folders = e.addFolder(r.folders, dir)
+	}
+	return r
+}
+
+func (r *Resolver) holdsCode(dir string) bool {
+	return isWithin(dir, r.config.Root) || git.InCheckout(dir)
+}
+
+// addFolder takes in every file that git doesn't ignore, since one that is new now will be tracked in CI.
+func (r *Resolver) addFolder(folders []watch.Folder, dir string) []watch.Folder {
+	if !r.holdsCode(dir) {
+		return folders
+	}
+	return append(folders, watch.Folder{Dir: dir, All: git.InCheckout(dir), Except: settingsFiles(r.config, r.in.Profile), Generated: r.outputs()})
+}
+
+// addNamedFiles adds what a node's commands, plugins and requirements name.
+func (e *evaluation) addNamedFiles(r *reads) {
+	dir, _ := e.WorkDir(e.ctx, e.target) // a fault has made its inputs unknown
+	commands, plugins := []config.Command{e.node.Command}, slices.Clip(e.node.EnvFrom)
+	if service := e.service; service != nil {
+		commands = append(commands, service.Health.Command, service.Shutdown.Command)
+		for _, hook := range service.Hooks.All() {
 			commands = append(commands, hook.Command)
 		}
+		if service.Health.Plugin != "" {
+			plugins = append(plugins, service.Health.Plugin)
+		}
+	} else {
+		commands = append(commands, e.config.Tasks[e.node.Name].Cleanup)
 	}
-	return commands
+	for _, command := range commands {
+		r.words = append(r.words, e.filesNamedBy(command, dir)...)
+	}
+	for _, name := range plugins {
+		plugin := e.config.Plugins[name]
+		r.words = append(r.words, e.filesNamedBy(plugin.Command, plugin.Place.Scope.Dir)...)
+		r.given = addSet(r.given, plugin.Place.Scope.Dir, plugin.Files)
+	}
+	for _, file := range e.node.Requires.Files {
+		r.words = append(r.words, glob.Join(dir, file))
+	}
 }
 
-// foldersOfHooks gives the service's folder if a start hook runs a program, as one that migrates does.
-func (e *evaluation) foldersOfHooks() []string {
-	if slices.ContainsFunc(startHooks(e.service), func(hook config.Command) bool { return len(hook.Shape().Programs()) > 0 }) {
-		return []string{e.service.WorkDir()}
+// filesNamedBy lists a command's words that are no folders, the programs that it may
+// find on its PATH, and the files in which other task runners look.
+func (e *evaluation) filesNamedBy(declared config.Command, dir string) (files []string) {
+	command, _ := e.command(declared) // its own turn reports a fault
+	names, folders, written := command.Words(), []string{dir}, command.Written()
+	for _, call := range command.Calls() {
+		names = append(names, recipeFiles(call[0])...)
+		if len(call) == 2 && (call[0] == "cd" || call[0] == "pushd") {
+			folders = append(folders, glob.Join(dir, call[1]))
+		}
 	}
-	return nil
-}
-
-// filesAmongWords lists the checkout's files that are among the words of commands, but for those that they write.
-func (e *evaluation) filesAmongWords(commands ...config.Command) (files []string) {
-	dir, _ := e.workDir() // its turn reports a fault
-	for _, declared := range commands {
-		command, _ := e.command(declared) // likewise
-		written := command.Written()
-		for _, word := range command.Words() {
-			file := glob.Join(dir, operandOf(word))
-			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && isWithin(file, e.config.Root) && !slices.Contains(written, word) && !watch.IsScratch(word) {
-				files = append(files, file)
+	for _, name := range names {
+		name = shell.Command{Script: name, Values: command.Values}.String()
+		if _, value, isFlag := strings.Cut(name, "="); isFlag {
+			name = value
+		}
+		for _, folder := range folders {
+			if !slices.Contains(written, name) {
+				files = append(files, glob.Join(folder, name))
 			}
 		}
 	}
-	return files
+	var search []string
+	if path := e.visible("PATH", nil); path != nil {
+		search = slices.DeleteFunc(filepath.SplitList(path.value), func(folder string) bool { return !isWithin(glob.Join(dir, folder), e.config.Root) })
+	}
+	for _, folder := range append(search, e.pathFolders()...) {
+		for _, program := range command.Programs() {
+			files = append(files, glob.Join(glob.Join(dir, folder), program))
+		}
+	}
+	return slices.DeleteFunc(files, func(file string) bool {
+		info, err := os.Stat(file)
+		return err == nil && info.IsDir()
+	})
+}
+
+// addMounts adds a container's seeds and bind mounts, less its data and the folders of
+// which its sources say what matters.
+func (e *evaluation) addMounts(r *reads) error {
+	if e.node.Container == nil {
+		return nil
+	}
+	all, err := e.mounts(e.node.Container)
+	var narrowed []string
+	sources, _ := watch.Matchers(r.sources) // whoever matches them reports a fault
+	for _, m := range sources {
+		narrowed = append(narrowed, m.Bases()...)
+	}
+	for _, mount := range all {
+		if mount.Kind == mounts.Bind && !mount.DefaultOnly && !slices.ContainsFunc(narrowed, func(base string) bool { return git.Within(base, mount.Source) }) {
+			r.mounted = append(r.mounted, mount.Source)
+		} else if mount.SeedFolder != "" {
+			r.given = append(r.given, e.fileSet([]string{mount.SeedFolder})...)
+		}
+	}
+	return err
 }

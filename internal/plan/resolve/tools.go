@@ -55,6 +55,23 @@ func (r *Resolver) mentionsOf(node *config.Node) mentions {
 	return found
 }
 
+// commandsOf lists what starts a service on the host.
+func commandsOf(service *config.Service) (commands []config.Command) {
+	if service.Container == nil {
+		commands = append(commands, service.Command)
+	}
+	return append(commands, startHooks(service)...)
+}
+
+func startHooks(service *config.Service) (commands []config.Command) {
+	for _, hook := range []*config.Hook{service.Hooks.PreStart, service.Hooks.PostStart} {
+		if hook != nil {
+			commands = append(commands, hook.Command)
+		}
+	}
+	return commands
+}
+
 // recipeFiles names the files in which another task runner looks for what to run.
 func recipeFiles(program string) []string {
 	switch programName(program) {

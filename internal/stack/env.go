@@ -23,7 +23,7 @@ type Environment struct {
 func (s *Stack) Env(ctx context.Context, words []string, overrides map[string]string, fetch bool) (Environment, error) {
 	resolver, groups, err := s.readGoals(words)
 	if err == nil {
-		err = s.checkProfile(resolver.Config())
+		err = s.CheckProfile(resolver.Config())
 	}
 	if err != nil {
 		return Environment{}, err

@@ -37,9 +37,9 @@ type Terminal struct {
 // Exec runs a command in a service's folder and environment, or its container. A
 // status other than 0 comes as a runner.ExitError.
 func (s *Stack) Exec(ctx context.Context, request ExecRequest, signals *runner.Signals) error {
-	resolver, err := s.resolver()
+	resolver, err := s.Resolver()
 	if err == nil {
-		err = s.checkProfile(resolver.Config())
+		err = s.CheckProfile(resolver.Config())
 	}
 	if err != nil {
 		return err

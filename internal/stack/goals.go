@@ -17,7 +17,7 @@ import (
 
 // readGoals reads the config, and then the goals that words name in it.
 func (s *Stack) readGoals(words []string) (*resolve.Resolver, [][]plan.Goal, error) {
-	resolver, err := s.resolver()
+	resolver, err := s.Resolver()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -27,7 +27,7 @@ func (s *Stack) readGoals(words []string) (*resolve.Resolver, [][]plan.Goal, err
 
 // readGoalsOrDefault is readGoals, with the default task before words that name no goal.
 func (s *Stack) readGoalsOrDefault(words []string) (*resolve.Resolver, [][]plan.Goal, error) {
-	resolver, err := s.resolver()
+	resolver, err := s.Resolver()
 	if err != nil {
 		return nil, nil, err
 	}

@@ -36,7 +36,7 @@ func runJob() error {
 	}
 	ctx, signals := runner.CatchSignals()
 	s := &Stack{Stack: job.Stack, life: ctx, profile: &job.Profile, environ: os.Environ(), caller: resolve.Inherit(os.Environ())}
-	resolver, err := s.resolver()
+	resolver, err := s.Resolver()
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func (s *Stack) Describe(word string) (Listed, error) {
 // List returns the tasks and services that aren't hidden, by name. In an included
 // folder, its own come first, and each name is as it is typed there.
 func (s *Stack) List() (*Listing, error) {
-	resolver, err := s.resolver()
+	resolver, err := s.Resolver()
 	if err != nil {
 		return nil, err
 	}

@@ -27,9 +27,9 @@ type RestartRequest struct {
 // has to wait for a command, or the caller would die with one of them, it leaves
 // that to the supervisor, and returns those that are scheduled.
 func (s *Stack) Restart(ctx context.Context, request RestartRequest, console Console) (outcome Outcome, scheduled []string, err error) {
-	resolver, err := s.resolver()
+	resolver, err := s.Resolver()
 	if err == nil {
-		err = s.checkProfile(resolver.Config()) // a deferred restart would take the fallback for a choice
+		err = s.CheckProfile(resolver.Config()) // a deferred restart would take the fallback for a choice
 	}
 	if err != nil {
 		return outcome, nil, err

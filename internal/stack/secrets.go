@@ -14,7 +14,7 @@ import (
 // what can't be resolved.
 func (s *Stack) Hidden(ctx context.Context) ([]string, error) {
 	values, err := s.Secrets(ctx)
-	if resolver, broken := s.resolver(); broken == nil {
+	if resolver, broken := s.Resolver(); broken == nil {
 		resolver = resolver.WithoutVars()
 		for _, name := range slices.Concat(config.Keys(resolver.Config().Services), config.Keys(resolver.Config().Tasks)) {
 			env, _ := resolver.Environment(ctx, resolve.Preview, resolve.Target{Name: name})
@@ -38,7 +38,7 @@ func (s *Stack) Secrets(ctx context.Context) ([]string, error) {
 	for _, service := range view.Services {
 		values = append(values, service.Secrets...)
 	}
-	if resolver, broken := s.resolver(); broken == nil {
+	if resolver, broken := s.Resolver(); broken == nil {
 		values = append(values, resolver.DotenvSecrets()...)
 	}
 	return values, err

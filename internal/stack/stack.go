@@ -148,8 +148,8 @@ func (s *Stack) Config() (*config.Config, error) {
 	return cfg.From(s.from), nil
 }
 
-// resolver reads the config, and readies it for this stack and caller.
-func (s *Stack) resolver() (*resolve.Resolver, error) {
+// Resolver reads the config, and readies it for this stack and caller.
+func (s *Stack) Resolver() (*resolve.Resolver, error) {
 	cfg, err := s.Config()
 	if err != nil {
 		return nil, err
@@ -172,9 +172,9 @@ func (s *Stack) fetcher() func(context.Context, recipes.Book, string) (map[strin
 	}
 }
 
-// checkProfile refuses to act on a stack whose profile has left the config, since
+// CheckProfile refuses to act on a stack whose profile has left the config, since
 // that may be what keeps it from production. What only looks goes on without it.
-func (s *Stack) checkProfile(cfg *config.Config) error {
+func (s *Stack) CheckProfile(cfg *config.Config) error {
 	if kept, started := client.Profile(s.Stack); started && s.profile == nil && kept != "" && cfg.Profiles[kept] == nil {
 		return UsageError{fault.New("choose one with `devctl up --profile NAME` ('' for none), or `devctl down`", "this stack keeps the profile %q, which the config no longer has", kept)}
 	}

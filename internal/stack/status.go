@@ -125,7 +125,7 @@ func (s *Stack) Status(ctx context.Context) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	resolver, broken := s.resolver()
+	resolver, broken := s.Resolver()
 	switch {
 	case broken == nil:
 		return s.examineStack(ctx, resolver, view), nil
@@ -144,7 +144,7 @@ func (s *Stack) BriefStatus(ctx context.Context) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	resolver, broken := s.resolver()
+	resolver, broken := s.Resolver()
 	status := s.describeStack(resolver, view)
 	if broken != nil {
 		status.ConfigError = broken.Error()
@@ -158,7 +158,7 @@ func (s *Stack) Reload(ctx context.Context) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	resolver, broken := s.resolver()
+	resolver, broken := s.Resolver()
 	if view.Supervisor.PID != 0 || len(activeIn(view)) > 0 {
 		var piped config.Piped
 		if broken == nil {
@@ -245,7 +245,7 @@ func (s *Stack) describeEntrances(status *Status, view client.View) resolve.Entr
 // stale, and at what is in the way of the others.
 func (s *Stack) examineStack(ctx context.Context, resolver *resolve.Resolver, view client.View) *Status {
 	claim, warnings := s.peek(resolver)
-	if err := s.checkProfile(resolver.Config()); err != nil {
+	if err := s.CheckProfile(resolver.Config()); err != nil {
 		warnings = append(warnings, err.Error())
 	}
 	status := s.describeWithClaim(resolver, view, claim)

@@ -31,7 +31,7 @@ type UpRequest struct {
 // Up starts services and what they need, and returns when they are ready. A
 // failure blocks only what needs it; the error is then a *runner.Report.
 func (s *Stack) Up(ctx context.Context, request UpRequest, console Console) (Outcome, error) {
-	resolver, err := s.resolver()
+	resolver, err := s.Resolver()
 	if err != nil {
 		return Outcome{}, err
 	}

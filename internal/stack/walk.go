@@ -135,7 +135,7 @@ func withRunningPorts(resolver *resolve.Resolver, view client.View) *resolve.Res
 
 // visit does the walk. recorder may be nil.
 func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, error) {
-	if err := w.stack.checkProfile(w.config); err != nil {
+	if err := w.stack.CheckProfile(w.config); err != nil {
 		return Outcome{}, err
 	}
 	jobs, share, err := w.shareOfMachine()

@@ -34,7 +34,7 @@ func TestProgramsOf(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(dir, config.FileName), []byte("tasks.t = "+command), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		cfg, err := config.Load(t.Context(), dir)
+		cfg, err := config.Load(t.Context(), dir, os.Environ())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -27,7 +27,7 @@ func load(t *testing.T, files map[string]string) *config.Config {
 			t.Fatal(err)
 		}
 	}
-	cfg, err := config.Load(t.Context(), root)
+	cfg, err := config.Load(t.Context(), root, os.Environ())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -31,7 +32,7 @@ func TestABuildsSourcesAreItsContextLessWhatIsIgnored(t *testing.T) {
 			for _, name := range tree {
 				all[name] = ""
 			}
-			cfg, err := Load(t.Context(), all.write(t))
+			cfg, err := Load(t.Context(), all.write(t), os.Environ())
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -56,7 +57,7 @@ func TestABuildNeedsOnlyTheTasksThatNeedNoService(t *testing.T) {
 services.db = "db"
 tasks = { compile = "cc", migrate = { command = "m", dependencies = ["db"] } }
 services.app = { dependencies = ["db", "compile", "migrate"], container.build = "." }
-`}.write(t))
+`}.write(t), os.Environ())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +88,7 @@ func TestMistakesInAContainerAreNamed(t *testing.T) {
 		"command = 'x'\n[tasks.t]\ncontainer = { image = 'i', ports.http = 80 }":         "is a task, so it has no ports",
 	} {
 		const seeded = `services.z.container = { image = "i", volumes = ["data:/d"], seed.data = "./seed" }`
-		_, err := Load(t.Context(), files{FileName: seeded + "\n[services.s]\n" + text}.write(t))
+		_, err := Load(t.Context(), files{FileName: seeded + "\n[services.s]\n" + text}.write(t), os.Environ())
 		if problems := ProblemsIn(err); len(problems) != 1 || !strings.Contains(problems[0].Text(), want) {
 			t.Errorf("%s\ngives %v, want %q", text, err, want)
 		}

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,7 +58,7 @@ func TestTheManualsSnippetsAreValid(t *testing.T) {
 		t.Fatal("the manual has no snippets")
 	}
 	for _, s := range all {
-		_, err := Load(t.Context(), files{FileName: s.text}.write(t))
+		_, err := Load(t.Context(), files{FileName: s.text}.write(t), os.Environ())
 		problems, _ := err.(Problems) //nolint:errorlint // Load wraps nothing
 		for _, p := range problems {
 			if !leftOut(p) {

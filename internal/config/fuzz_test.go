@@ -32,7 +32,7 @@ func FuzzLoad(f *testing.F) {
 		if err := os.WriteFile(filepath.Join(root, FileName), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		cfg, err := Load(t.Context(), root)
+		cfg, err := Load(t.Context(), root, os.Environ())
 		problems, _ := errors.AsType[Problems](err)
 		if (cfg == nil) == (len(problems) == 0) {
 			t.Fatalf("the config is %v, with the error %v", cfg, err)

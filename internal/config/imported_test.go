@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -173,7 +174,7 @@ func BenchmarkLoadWorkspace(b *testing.B) {
 	}
 	root := fs.write(b)
 	for b.Loop() {
-		if _, err := Load(b.Context(), root); err != nil {
+		if _, err := Load(b.Context(), root, os.Environ()); err != nil {
 			b.Fatal(err)
 		}
 	}

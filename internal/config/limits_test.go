@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 )
@@ -71,7 +72,7 @@ func BenchmarkLoad(b *testing.B) {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := Load(b.Context(), root); err != nil {
+				if _, err := Load(b.Context(), root, os.Environ()); err != nil {
 					b.Fatal(err)
 				}
 			}

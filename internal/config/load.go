@@ -43,17 +43,12 @@ type loader struct {
 
 // Load reads and validates the config of the checkout at root, a canonical
 // path. Its error is always Problems. ctx ends the wait for a file that is a pipe,
-// now or in Config.Dotenv.
-func Load(ctx context.Context, root string) (*Config, error) {
-	return LoadFor(ctx, root, os.Environ())
-}
-
-// LoadFor is Load with the caller's variables, which a Compose file may use.
-func LoadFor(ctx context.Context, root string, caller env.List) (*Config, error) {
+// now or in Config.Dotenv. A Compose file may use the caller's variables.
+func Load(ctx context.Context, root string, caller env.List) (*Config, error) {
 	return LoadWith(root, caller, awaitPipe(ctx))
 }
 
-// LoadWith is LoadFor with another way to get the text of a pipe.
+// LoadWith is Load with another way to get the text of a pipe.
 func LoadWith(root string, caller env.List, openPipe func(path string) ([]byte, error)) (*Config, error) {
 	l := newLoader(root)
 	l.reader, l.caller = newReader(openPipe), caller

@@ -33,7 +33,7 @@ func (fs files) write(t testing.TB) (root string) {
 
 func (fs files) load(t testing.TB) *Config {
 	t.Helper()
-	cfg, err := Load(t.Context(), fs.write(t))
+	cfg, err := Load(t.Context(), fs.write(t), os.Environ())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +42,7 @@ func (fs files) load(t testing.TB) *Config {
 
 func (fs files) problems(t testing.TB) Problems {
 	t.Helper()
-	cfg, err := Load(t.Context(), fs.write(t))
+	cfg, err := Load(t.Context(), fs.write(t), os.Environ())
 	problems, ok := errors.AsType[Problems](err)
 	if !ok || cfg != nil {
 		t.Fatalf("it loaded with the error %v", err)

@@ -24,7 +24,7 @@ func load(t *testing.T, text, profile string) *resolve.Resolver {
 	if err := os.WriteFile(filepath.Join(root, config.FileName), []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	cfg, err := config.Load(t.Context(), root)
+	cfg, err := config.Load(t.Context(), root, os.Environ())
 	if err != nil {
 		t.Fatal(err)
 	}

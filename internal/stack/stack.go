@@ -141,7 +141,7 @@ func (s *Stack) client() client.Client { return client.Client{Stack: s.Stack} }
 
 // Config reads the checkout's config.
 func (s *Stack) Config() (*config.Config, error) {
-	cfg, err := config.LoadFor(s.life, s.Root, s.caller)
+	cfg, err := config.Load(s.life, s.Root, s.caller)
 	if err != nil {
 		return cfg, err
 	}

@@ -3,8 +3,6 @@ package watch
 import (
 	"slices"
 	"time"
-
-	"devctl/sys/glob"
 )
 
 // maxChanged bounds the paths in one burst.
@@ -33,14 +31,6 @@ func (b *burst) add(path string, existed, exists bool) {
 	} else if len(b.changes) < maxChanged {
 		b.changes = append(b.changes, change{path, existed, exists})
 	}
-}
-
-// AllBefore reports whether a burst is known to hold only changes from before a time.
-func AllBefore(changed []string, t time.Time) bool {
-	return len(changed) < maxChanged && !slices.ContainsFunc(changed, func(path string) bool {
-		stat, err := glob.StatOf(path, true)
-		return err != nil || stat.Changed >= t.Add(-fileClockLag).UnixNano()
-	})
 }
 
 // paths puts files that came and went last: the user saved the file that one of

@@ -107,7 +107,7 @@ func theirMeanings(t *testing.T, dir string, caller env.List) map[string]meaning
 
 func resolverFor(t *testing.T, dir string, caller env.List) *resolve.Resolver {
 	t.Helper()
-	cfg, err := config.LoadFor(t.Context(), dir, caller)
+	cfg, err := config.Load(t.Context(), dir, caller)
 	testenv.Must(t, err)
 	stack := slots.Stack{Root: dir, Home: t.TempDir(), Instance: "default"}
 	return resolve.New(cfg, resolve.Inputs{Stack: stack, Caller: caller, Profile: cfg.DefaultProfile}.WithAnyPorts(cfg))

@@ -57,7 +57,7 @@ func TestABadValueBlocksItsServiceAlone(t *testing.T) {
 		testenv.Must(t, resolver.Check(resolve.Target{Name: "b"}))
 	}
 	dir := folder(t, "compose.yaml", "services: {a: {image: a}}", "devctl.local.toml", "services.a.container.memory = 'lots'")
-	if _, err := config.LoadFor(t.Context(), dir, nil); err == nil {
+	if _, err := config.Load(t.Context(), dir, nil); err == nil {
 		t.Error("the same mistake in the TOML is no error")
 	}
 }

@@ -53,7 +53,7 @@ func written(t testing.TB, draft *config.Draft, dir string) *config.Config {
 	if err := draft.Write(dir); err != nil {
 		t.Fatal(err)
 	}
-	cfg, err := config.Load(t.Context(), dir)
+	cfg, err := config.Load(t.Context(), dir, os.Environ())
 	if err != nil {
 		t.Fatalf("%v\nin:\n%s", err, draft.Text)
 	}
@@ -216,7 +216,7 @@ func FuzzImport(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, which uint8, text string) {
 		dir := folder(t, names[int(which)%len(names)], text)
-		if _, err := config.Load(t.Context(), dir); err != nil && config.ProblemsIn(err) == nil {
+		if _, err := config.Load(t.Context(), dir, os.Environ()); err != nil && config.ProblemsIn(err) == nil {
 			t.Fatal(err)
 		}
 		draft, err := expand(t, dir)

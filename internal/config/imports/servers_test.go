@@ -2,6 +2,7 @@ package imports_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,7 +17,7 @@ import (
 // services sums up each service of a folder, as "name port command".
 func services(t *testing.T, files ...string) string {
 	t.Helper()
-	cfg, err := config.Load(t.Context(), folder(t, files...))
+	cfg, err := config.Load(t.Context(), folder(t, files...), os.Environ())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,7 +32,7 @@ volumes = ["base:/base"]
 	); err != nil {
 		t.Fatal(err)
 	}
-	cfg, err := config.Load(t.Context(), root)
+	cfg, err := config.Load(t.Context(), root, os.Environ())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -39,7 +39,7 @@ func (c checkout) write(name, text string) {
 
 func (c checkout) load() *config.Config {
 	c.Helper()
-	cfg, err := config.Load(c.Context(), c.stack.Root)
+	cfg, err := config.Load(c.Context(), c.stack.Root, os.Environ())
 	if err != nil {
 		c.Fatal(err)
 	}

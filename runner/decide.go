@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"devctl/runner/fresh"
+	"devctl/sys/prose"
 )
 
 // A decision is whether a task runs, and why.
@@ -65,7 +66,7 @@ func (u *unit) decide(ctx context.Context) (d decision, err error) {
 	case d.pending != "":
 		d.reason = fmt.Sprintf("if %s, which runs first, changes anything", d.pending)
 	case run.Dry:
-		d.skip, d.reason = true, fmt.Sprintf("up to date: its %s, command, environment and outputs are as at its last success", count(d.verdict.Sources, "source"))
+		d.skip, d.reason = true, fmt.Sprintf("up to date: its %s, command, environment and outputs are as at its last success", prose.Count(d.verdict.Sources, "source"))
 	default:
 		d.skip, d.reason = true, "up to date"
 	}
@@ -96,13 +97,6 @@ func (u *unit) covered(ctx context.Context) (string, error) {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // gatherSettings gives a decision all of the fingerprint that is no file.

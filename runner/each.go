@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"devctl/graph"
+	"devctl/sys/prose"
 )
 
 // maxFanOut bounds the files of one task's `each`.
@@ -93,7 +94,7 @@ func sumUp(turn Turn, files []string, results []Result) Result {
 	}
 	all.Digest, all.perFile = Digest(digests.String()), len(all.made) > 0
 	if skipped > 0 {
-		all.Detail = fmt.Sprintf("up to date for %d of %s", skipped, count(len(files), "file"))
+		all.Detail = fmt.Sprintf("up to date for %d of %s", skipped, prose.Count(len(files), "file"))
 	}
 	return all
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"devctl/sys/fault"
+	"devctl/sys/glob"
 )
 
 // A Change is a path that differs between a commit and the working tree. A rename is two.
@@ -139,7 +140,7 @@ func differences(top, commit string) ([]Change, error) {
 			return nil, fmt.Errorf("cannot read what git diff printed: %q", entry)
 		}
 		change := Change{Path: filepath.Join(top, entry[1]), Kind: map[string]ChangeKind{"A": Added, "D": Deleted}[status]}
-		if oldMode == submoduleMode && newMode == submoduleMode && hasRepository(change.Path) {
+		if oldMode == submoduleMode && newMode == submoduleMode && glob.IsCheckout(change.Path) {
 			if inner, err := differences(change.Path, oldID); err == nil {
 				list = append(list, inner...)
 				continue
@@ -255,11 +256,6 @@ func Within(path, folder string) bool {
 func Refs(dir string) []string {
 	listing, _ := output(dir, "for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes", "refs/tags") // without git there are none
 	return strings.Fields(listing)
-}
-
-func hasRepository(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, ".git"))
-	return err == nil
 }
 
 func isFolder(path string) bool {

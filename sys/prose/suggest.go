@@ -1,5 +1,5 @@
-// Package prose words the parts that many messages share: a short list, and
-// the name that a user probably meant.
+// Package prose words the parts that many messages share: a count, a size, a short
+// list, and the name that a user probably meant.
 package prose
 
 import (

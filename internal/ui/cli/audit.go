@@ -31,7 +31,7 @@ func showAudit(audits []stack.Audit, succeeded, quiet bool) {
 		}
 	}
 	if passed > 0 && succeeded && !quiet { // a task that was cut short has shown only a part
-		page.Line(fmt.Sprintf("audit: no undeclared files in %s", display.Count(passed, "task")))
+		page.Line(fmt.Sprintf("audit: no undeclared files in %s", prose.Count(passed, "task")))
 	}
 	for _, a := range audits {
 		rows := slices.Concat(auditRows("read", a.Read), auditRows("wrote", a.Written), auditRows("removed", a.Removed))

@@ -9,6 +9,7 @@ import (
 	"devctl/internal/check"
 	"devctl/internal/stack"
 	"devctl/internal/ui/display"
+	"devctl/sys/prose"
 )
 
 func doctorCommand() *command {
@@ -51,6 +52,6 @@ func diagnose(c *call) error {
 	page := display.NewPage(os.Stdout)
 	page.Table("", rows)
 	page.Line("")
-	page.Line(display.Count(report.Errors, "error") + ", " + display.Count(report.Warnings, "warning"))
+	page.Line(prose.Count(report.Errors, "error") + ", " + prose.Count(report.Warnings, "warning"))
 	return cmp.Or(page.Flush(), failure)
 }

@@ -16,6 +16,7 @@ import (
 	"devctl/internal/stack"
 	"devctl/internal/ui/display"
 	"devctl/shell"
+	"devctl/sys/prose"
 )
 
 func initCommand() *command {
@@ -75,7 +76,7 @@ func describeDraft(draft *config.Draft, dir string) error {
 	if len(draft.Sources) > 0 {
 		from = "from " + strings.Join(draft.Sources, ", ")
 	}
-	page.Line(fmt.Sprintf("Wrote %s (%s): %s, %s", config.FileName, from, display.Count(len(draft.Tasks), "task"), display.Count(len(draft.Services), "service")))
+	page.Line(fmt.Sprintf("Wrote %s (%s): %s, %s", config.FileName, from, prose.Count(len(draft.Tasks), "task"), prose.Count(len(draft.Services), "service")))
 	if outer, found := config.FindFile(filepath.Dir(dir)); found && outer != dir {
 		page.Line("To use it from " + filepath.Join(outer, config.FileName) + ", list this folder there under include.")
 	}

@@ -11,6 +11,7 @@ import (
 	"devctl/internal/stack"
 	"devctl/internal/ui/display"
 	"devctl/runner"
+	"devctl/sys/prose"
 )
 
 // An operation is a call that shows progress: one that runs, starts or stops things.
@@ -82,16 +83,16 @@ func (op *operation) printSummary(outcome stack.Outcome) {
 	}
 	var parts []string
 	if ran > 0 {
-		parts = append(parts, display.Count(ran, "task")+" ran")
+		parts = append(parts, prose.Count(ran, "task")+" ran")
 	}
 	if cached > 0 {
-		parts = append(parts, display.Count(cached, "task")+" from the cache")
+		parts = append(parts, prose.Count(cached, "task")+" from the cache")
 	}
 	if fresh > 0 {
-		parts = append(parts, display.Count(fresh, "task")+" skipped")
+		parts = append(parts, prose.Count(fresh, "task")+" skipped")
 	}
 	if started > 0 {
-		parts = append(parts, display.Count(started, "service")+" started")
+		parts = append(parts, prose.Count(started, "service")+" started")
 	}
 	if len(parts) == 0 {
 		parts = []string{"nothing to do"}

@@ -118,7 +118,7 @@ func showServiceLogs(found []stack.ServiceLog) {
 	for _, log := range found {
 		title := fmt.Sprintf("%s logged this while %s ran", log.Service, log.Task)
 		if log.Omitted > 0 {
-			title += ", after " + display.Count(log.Omitted, "more line")
+			title += ", after " + prose.Count(log.Omitted, "more line")
 		}
 		page.Line(page.Paint(display.Bold, display.OneLine(title)+":"))
 		for _, line := range log.Lines {

@@ -11,6 +11,7 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/stack"
 	"devctl/internal/ui/display"
+	"devctl/sys/prose"
 )
 
 func validateCommand() *command {
@@ -42,7 +43,7 @@ func validate(c *call, s *stack.Stack) error {
 	if err := cmp.Or(warnings.Flush(), err); err != nil {
 		return err
 	}
-	_, err = fmt.Printf("valid: %s, %s\n", display.Count(validation.Tasks, "task"), display.Count(validation.Services, "service"))
+	_, err = fmt.Printf("valid: %s, %s\n", prose.Count(validation.Tasks, "task"), prose.Count(validation.Services, "service"))
 	return err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"devctl/internal/ui/board"
 	"devctl/internal/ui/display"
+	"devctl/sys/prose"
 )
 
 // A search takes the log's place with its matches, or with the lines around one.
@@ -118,9 +119,9 @@ func (s *search) current() *board.Line {
 
 func (s *search) progress() string {
 	if s.current() == nil {
-		return display.Count(0, "line")
+		return prose.Count(0, "line")
 	}
-	return fmt.Sprintf("%d of %s", s.matches.Total-len(s.matches.Lines)+s.at+1, display.Count(s.matches.Total, "line"))
+	return fmt.Sprintf("%d of %s", s.matches.Total-len(s.matches.Lines)+s.at+1, prose.Count(s.matches.Total, "line"))
 }
 
 func (m *model) openMatch() tea.Cmd {

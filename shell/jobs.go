@@ -241,7 +241,8 @@ func (p *Process) endJob(job *backgroundJob) {
 	if (job.release != nil || p.running.Err() != nil) && endsInTime() {
 		return
 	}
-	if p.signalJob(job, syscall.SIGTERM); !endsInTime() {
+	p.signalJob(job, syscall.SIGTERM)
+	if !endsInTime() {
 		p.signalJob(job, syscall.SIGKILL)
 		<-job.done
 	}

@@ -204,7 +204,8 @@ func eachEngine(ctx context.Context, stack slots.Stack, visit func(*containers.E
 			return err
 		}
 		err = visit(engine)
-		if engine.Close(); err != nil {
+		engine.Close()
+		if err != nil {
 			return err
 		}
 	}

@@ -91,7 +91,8 @@ func (inv *invocation) fieldCutter(delimiter []byte, wanted func(int) bool) func
 		}
 		n, gap := 0, ""
 		for field := range bytes.SplitSeq(line, delimiter) {
-			if n++; wanted(n) {
+			n++
+			if wanted(n) {
 				inv.print(gap)
 				inv.write(field)
 				gap = joiner

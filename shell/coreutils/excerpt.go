@@ -105,7 +105,8 @@ func (e extent) startOfLast(text *io.SectionReader) (int64, error) {
 			return 0, err
 		}
 		for i := bytes.LastIndexByte(chunk, '\n'); i >= 0; i = bytes.LastIndexByte(chunk[:i], '\n') {
-			if left--; left == 0 {
+			left--
+			if left == 0 {
 				return start + int64(i) + 1, nil
 			}
 		}

@@ -27,7 +27,8 @@ func mkdir(inv *invocation) {
 func (inv *invocation) makeDir(name string, perm fs.FileMode) bool {
 	parents := inv.has("parents")
 	if above := parent(name); parents && above != name && !inv.isDir(above) {
-		if inv.makeDir(above, inv.masked(0o777)|0o300); !inv.isDir(above) {
+		inv.makeDir(above, inv.masked(0o777)|0o300)
+		if !inv.isDir(above) {
 			return false
 		}
 	}

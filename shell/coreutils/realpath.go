@@ -87,7 +87,8 @@ func (inv *invocation) canonical(name string, need existence) (string, error) {
 		rest = strings.TrimLeft(after, separators)
 		info, err := os.Lstat(next)
 		if err == nil && isLink(next, info) && !inv.has("no-symlinks") {
-			if links++; links > mostLinks {
+			links++
+			if links > mostLinks {
 				return "", errors.New("its links form a cycle")
 			}
 			target, err := os.Readlink(next)

@@ -91,7 +91,8 @@ func (c *compose) declare() {
 // A mistake in what is set next is reported at its place.
 func (s *composed) take(path ...string) *value {
 	v := s.settings.get(path...)
-	if s.used[v] = true; v.is(null) {
+	s.used[v] = true
+	if v.is(null) {
 		return nil
 	}
 	if v != nil {

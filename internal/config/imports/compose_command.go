@@ -131,7 +131,8 @@ scan:
 			case closer != ')' && (r == '"' || r == '\''):
 				started, quote = true, r
 			case closer != 0:
-				if add(r); r == closer {
+				add(r)
+				if r == closer {
 					closer = 0
 				}
 			case r == '`':

@@ -115,7 +115,8 @@ func (s *composed) envFiles() map[string]bool {
 	s.setList("env_files", kept)
 	names := map[string]bool{}
 	for _, name := range sortedKeys(values) {
-		if names[name] = true; spelled[name] && !s.request.saved {
+		names[name] = true
+		if spelled[name] && !s.request.saved {
 			s.set("env."+key(name), quote(phrase{{literal: values[name]}}.template()))
 		}
 	}

@@ -71,7 +71,8 @@ func (s *composed) setAliases() {
 		invalid := slices.Contains(strings.Split(name, "."), "") || strings.ContainsFunc(name, func(r rune) bool { return !mounts.IsNameRune(r) })
 		return invalid || s.request.saved && name == s.name
 	})
-	if s.from = s.at; s.entry("container.network") == nil {
+	s.from = s.at
+	if s.entry("container.network") == nil {
 		s.setList("container.aliases", slices.Compact(slices.Sorted(slices.Values(names))))
 	}
 }
@@ -94,7 +95,8 @@ func (s *composed) link() {
 	}
 	for _, link := range s.take("links").each() {
 		name, alias, _ := strings.Cut(s.text(link), ":")
-		if s.dependOn(&value{origin: link.origin, key: name}); s.byName[name] != nil {
+		s.dependOn(&value{origin: link.origin, key: name})
+		if s.byName[name] != nil {
 			s.byName[name].hostnames = append(s.byName[name].hostnames, alias)
 		}
 	}

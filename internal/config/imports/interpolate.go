@@ -148,7 +148,8 @@ func (p phrase) interpolate(lookup func(name string) (string, bool), unset func(
 		case piece.operator == "" && !set:
 			unset(piece.name)
 		}
-		if whole.WriteString(part); whole.Len() > maxSourceSize {
+		whole.WriteString(part)
+		if whole.Len() > maxSourceSize {
 			return "", &Block{Cause: "with its variables filled in, a value is longer than the limit of 1 MiB"}
 		}
 	}

@@ -135,7 +135,8 @@ func (tty *Terminal) Resize(columns, rows int) {
 func (tty *Terminal) Exits(code int) {
 	tty.t.Helper()
 	defer time.AfterFunc(testenv.Patience, func() { _ = tty.cmd.Process.Kill() }).Stop()
-	if _ = tty.cmd.Wait(); tty.cmd.ProcessState.ExitCode() != code {
+	_ = tty.cmd.Wait()
+	if tty.cmd.ProcessState.ExitCode() != code {
 		tty.t.Fatalf("%v, want exit status %d:\n%s", tty.cmd.ProcessState, code, tty.Screen())
 	}
 	if modes, err := term.GetState(int(tty.master.Fd())); err != nil || *modes != *tty.modes {

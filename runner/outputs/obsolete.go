@@ -5,12 +5,11 @@ import (
 	"context"
 	"hash/fnv"
 	"os"
-	"os/exec"
 	"path"
 	"slices"
-	"strings"
 
 	"devctl/runner/fresh"
+	"devctl/sys/git"
 	"devctl/sys/glob"
 )
 
@@ -137,16 +136,10 @@ func ignoredByGit(ctx context.Context, dir string, files []fresh.File) []fresh.F
 	if len(files) == 0 {
 		return nil
 	}
-	var asked bytes.Buffer
-	for _, file := range files {
-		asked.WriteString("./" + file.Path + "\x00")
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = file.Path
 	}
-	git := exec.CommandContext(ctx, "git", "check-ignore", "--stdin", "-z")
-	git.Dir, git.Stdin = dir, &asked
-	answer, _ := git.Output()
-	ignored := map[string]bool{}
-	for name := range strings.SplitSeq(string(answer), "\x00") {
-		ignored[name] = true
-	}
-	return slices.DeleteFunc(files, func(file fresh.File) bool { return !ignored["./"+file.Path] })
+	ignored := git.IgnoredAmong(ctx, dir, paths)
+	return slices.DeleteFunc(files, func(file fresh.File) bool { return !ignored[file.Path] })
 }

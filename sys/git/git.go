@@ -2,6 +2,8 @@
 package git
 
 import (
+	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,6 +12,7 @@ import (
 	"time"
 
 	"devctl/sys/env"
+	"devctl/sys/glob"
 )
 
 // A File is one that git lists, relative to the folder that was asked about. A
@@ -48,7 +51,11 @@ func lsFiles(dir string, flags ...string) ([]string, error) {
 // Command returns a git command for the checkout around dir. That holds in a git
 // hook too, whose environment names another index or repository.
 func Command(dir string, args ...string) *exec.Cmd {
-	cmd := exec.Command("git", append([]string{"-C", dir}, args...)...)
+	return commandContext(context.Background(), dir, args...)
+}
+
+func commandContext(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...)
 	cmd.Env = env.List(os.Environ()).Without("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 	return cmd
 }
@@ -56,7 +63,7 @@ func Command(dir string, args ...string) *exec.Cmd {
 // InCheckout reports whether dir, or a folder above it, has a .git.
 func InCheckout(dir string) bool {
 	for ; ; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if glob.IsCheckout(dir) {
 			return true
 		} else if dir == filepath.Dir(dir) {
 			return false
@@ -67,6 +74,25 @@ func InCheckout(dir string) bool {
 // Ignores reports whether git ignores a file, which it then doesn't track.
 func Ignores(dir, file string) bool {
 	return Command(dir, "check-ignore", "-q", "--", file).Run() == nil
+}
+
+// IgnoredAmong returns those of some files under dir that git ignores, or none if
+// git can't say.
+func IgnoredAmong(ctx context.Context, dir string, files []string) map[string]bool {
+	var asked bytes.Buffer
+	for _, file := range files {
+		asked.WriteString("./" + file + "\x00") // or a leading colon would be pathspec magic
+	}
+	cmd := commandContext(ctx, dir, "check-ignore", "--stdin", "-z")
+	cmd.Stdin = &asked
+	answer, _ := cmd.Output()
+	ignored := map[string]bool{}
+	for name := range strings.SplitSeq(string(answer), "\x00") {
+		if file, ok := strings.CutPrefix(name, "./"); ok {
+			ignored[file] = true
+		}
+	}
+	return ignored
 }
 
 // HeadAt gives the commit, abbreviated, that was checked out in dir at some time,

@@ -48,7 +48,7 @@ type allotment struct {
 }
 
 // allot works out what the stack should hold, and changes nothing.
-func (s Stack) allot(reg *registry, previous *int, want Want) (holding, error) {
+func (s Stack) allot(reg *registry, previous *int, want Want) (storedClaim, error) {
 	a := allotment{stack: s, want: want, slots: map[int]*tenant{}, ports: map[int]*tenant{}}
 	for id, other := range reg.Stacks {
 		if id == s.ID {
@@ -67,11 +67,11 @@ func (s Stack) allot(reg *registry, previous *int, want Want) (holding, error) {
 	var err error
 	if !held {
 		if own.Slot, own.Reason, err = a.chooseSlot(previous); err != nil {
-			return holding{}, err
+			return storedClaim{}, err
 		}
 	}
-	own.Ports, err = a.assign(own.holding)
-	return own.holding, err
+	own.Ports, err = a.assign(own.storedClaim)
+	return own.storedClaim, err
 }
 
 // chooseSlot returns the previous slot if it is free, else the lowest free one.
@@ -145,7 +145,7 @@ type portKey struct{ service, name string }
 
 // assign returns the stack's ports in its slot. Those that it holds already are
 // settled first, so that a new port never takes an old one's number.
-func (a *allotment) assign(old holding) ([]assignment, error) {
+func (a *allotment) assign(old storedClaim) ([]assignment, error) {
 	wanted := map[portKey]Port{}
 	for _, port := range a.want.Ports {
 		wanted[portKey{port.Service, port.Name}] = port

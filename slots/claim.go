@@ -40,8 +40,8 @@ type Conflict struct {
 	Cause, Fix string
 }
 
-// A holding is a Claim as it is stored.
-type holding struct {
+// A storedClaim is a Claim as it is stored.
+type storedClaim struct {
 	Slot   int          `json:"slot"`
 	Reason string       `json:"reason,omitempty"`
 	Ports  []assignment `json:"ports,omitempty"`
@@ -58,11 +58,11 @@ type assignment struct {
 	Fix      string `json:"fix,omitempty"`      // for the Conflict
 }
 
-func (h holding) equal(other holding) bool {
+func (h storedClaim) equal(other storedClaim) bool {
 	return h.Slot == other.Slot && h.Reason == other.Reason && slices.Equal(h.Ports, other.Ports)
 }
 
-func (h holding) claim() Claim {
+func (h storedClaim) claim() Claim {
 	claim := Claim{Slot: h.Slot, Reason: h.Reason, Ports: map[string]map[string]int{}}
 	for _, port := range h.Ports {
 		if port.Retired {

@@ -42,13 +42,13 @@ func (who identity) stack(home, id string) Stack {
 // A record is a stack's own account of itself, changed under the registry's lock.
 type record struct {
 	identity
-	Name         Name     `json:"name,omitzero"`
-	Holding      *holding `json:"holding,omitempty"`
-	Project      string   `json:"project,omitempty"`
-	FirstProject string   `json:"first_project,omitempty"` // if Project has changed since
-	Previous     *int     `json:"previous_slot,omitempty"`
-	OwnerPID     int      `json:"owner_pid,omitempty"`
-	OwnerStart   string   `json:"owner_start,omitempty"`
+	Name         Name         `json:"name,omitzero"`
+	Holding      *storedClaim `json:"holding,omitempty"`
+	Project      string       `json:"project,omitempty"`
+	FirstProject string       `json:"first_project,omitempty"` // if Project has changed since
+	Previous     *int         `json:"previous_slot,omitempty"`
+	OwnerPID     int          `json:"owner_pid,omitempty"`
+	OwnerStart   string       `json:"owner_start,omitempty"`
 }
 
 // loadRecord returns a blank record, not found, for one that is missing or damaged.

@@ -33,7 +33,7 @@ type registry struct {
 type tenant struct {
 	identity
 	Project string `json:"project"`
-	holding
+	storedClaim
 }
 
 func (t tenant) String() string {
@@ -129,7 +129,7 @@ type Entry struct {
 	OwnerStart string
 }
 
-// List returns every stack on the machine, holding a slot or not, in order of
+// List returns every stack on the machine, with a slot or not, in order of
 // checkout and instance. It writes nothing.
 func List(home string) ([]Entry, error) {
 	reg, err := loadRegistry(home)
@@ -142,7 +142,7 @@ func List(home string) ([]Entry, error) {
 	}
 	for id, t := range reg.Stacks {
 		rec := records[id]
-		rec.identity, rec.Project, rec.Holding = t.identity, t.Project, &t.holding
+		rec.identity, rec.Project, rec.Holding = t.identity, t.Project, &t.storedClaim
 		records[id] = rec
 	}
 	entries := make([]Entry, 0, len(records))

@@ -103,7 +103,7 @@ func (s Stack) CheckoutDir() string { return filepath.Join(s.Home, "checkouts", 
 // CheckoutID stands for the checkout's path. Unlike ID, it changes when that does.
 func (s Stack) CheckoutID() string { return idOf(s.Root, defaultInstance) }
 
-// Endpoint is the path, for package endpoint, of "supervisor", "proxy" or "keeper/<service>".
+// Endpoint is the path, for package ipc, of "supervisor", "proxy" or "keeper/<service>".
 func (s Stack) Endpoint(name string) string {
 	return filepath.Join(s.runDir(), statefile.Name(strings.Replace(name, "/", ".", 1)))
 }

@@ -14,8 +14,8 @@ import (
 // maxDuration keeps any sum or doubling of durations far from overflow.
 const maxDuration = 365 * 24 * time.Hour
 
-// A custom type decodes itself, and describes itself for the schema.
-type custom interface {
+// A selfDecoder decodes itself, and describes itself for the schema.
+type selfDecoder interface {
 	decode(l *loader, at Place, raw any)
 	schema() *Schema
 }
@@ -23,7 +23,7 @@ type custom interface {
 // decode stores raw, a value from the TOML decoder, in v. It reports whatever
 // doesn't fit and goes on, so that one run shows every mistake.
 func (l *loader) decode(at Place, raw any, v reflect.Value, f field) {
-	if c, ok := v.Addr().Interface().(custom); ok {
+	if c, ok := v.Addr().Interface().(selfDecoder); ok {
 		c.decode(l, at, raw)
 		return
 	}

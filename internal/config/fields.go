@@ -65,7 +65,7 @@ func DefaultService() Service {
 
 // isTable reports whether t is a struct that is decoded key by key.
 func isTable(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && !reflect.PointerTo(t).Implements(reflect.TypeFor[custom]())
+	return t.Kind() == reflect.Struct && !reflect.PointerTo(t).Implements(reflect.TypeFor[selfDecoder]())
 }
 
 func (f field) setDefault(v reflect.Value, text string) {

@@ -54,7 +54,7 @@ func anyOf(types ...string) *Schema {
 }
 
 func (ls layouts) schema(t reflect.Type, f field) *Schema {
-	if c, ok := reflect.New(t).Interface().(custom); ok {
+	if c, ok := reflect.New(t).Interface().(selfDecoder); ok {
 		return c.schema()
 	}
 	switch t.Kind() {

@@ -45,7 +45,7 @@ func (b *builder) findConditional() {
 	for _, name := range b.Graph.Names() {
 		needs.Add(name, slices.DeleteFunc(slices.Clone(b.Graph.Edges(name)), func(e graph.Edge) bool { return !e.Kind.Needs() })...)
 	}
-	var waits []succession
+	var waits []constraint
 	for _, seq := range b.sequences {
 		if seq.condition == "" {
 			continue
@@ -54,7 +54,7 @@ func (b *builder) findConditional() {
 		needed := setOf(needs.Reach(condition, nil))
 		for _, node := range slices.Concat(steps, needs.Reach(steps, uncertain)) {
 			if uncertain(node) && !needed[node] {
-				waits = append(waits, succession{node, condition})
+				waits = append(waits, constraint{node, condition})
 			}
 		}
 	}

@@ -118,7 +118,7 @@ func (b *builder) postponeVars() {
 		}
 	}
 	for node, after := range common {
-		b.follow(succession{node, after})
+		b.follow(constraint{node, after})
 	}
 }
 

@@ -151,7 +151,7 @@ func New(ctx context.Context, resolver *resolve.Resolver, request Request) (*Pla
 		}
 	}
 	b.postponeVars()
-	var shared []succession
+	var shared []constraint
 	if len(b.sequences) > 0 {
 		shared = b.orderSteps()
 		b.findConditional()

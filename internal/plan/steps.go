@@ -78,24 +78,24 @@ func (b *builder) lastNodes(names []string) (last []string) {
 	return last
 }
 
-// A succession says that a node starts after some others have succeeded.
-type succession struct {
+// A constraint says that a node starts after some others have succeeded.
+type constraint struct {
 	node  string
 	after []string
 }
 
-func (o succession) edges() []graph.Edge {
-	edges := make([]graph.Edge, len(o.after))
-	for i, earlier := range o.after {
+func (c constraint) edges() []graph.Edge {
+	edges := make([]graph.Edge, len(c.after))
+	for i, earlier := range c.after {
 		edges[i] = graph.Edge{To: earlier, Kind: graph.Follows}
 	}
 	return edges
 }
 
-// follow adds a succession's edges, less those that the plan has been given before.
-func (b *builder) follow(o succession) {
-	b.Graph.Add(o.node, slices.DeleteFunc(o.edges(), func(edge graph.Edge) bool {
-		pair := [2]string{o.node, edge.To}
+// follow adds a constraint's edges, less those that the plan has been given before.
+func (b *builder) follow(c constraint) {
+	b.Graph.Add(c.node, slices.DeleteFunc(c.edges(), func(edge graph.Edge) bool {
+		pair := [2]string{c.node, edge.To}
 		known := b.followed[pair]
 		b.followed[pair] = true
 		return known
@@ -107,15 +107,15 @@ func (b *builder) follow(o succession) {
 const widestStep = 16
 
 // orderSteps makes each step, and what only it brings in, follow the one before. It
-// returns the successions for what a step shares with other parts of the plan, which
+// returns the constraints for what a step shares with other parts of the plan, which
 // give way where they would contradict an order.
-func (b *builder) orderSteps() (shared []succession) {
+func (b *builder) orderSteps() (shared []constraint) {
 	position, dependents := map[string]int{}, map[string]int{}
 	for i, name := range b.Graph.Names() {
 		position[name] = i
 		b.countNeeds(name, dependents)
 	}
-	var firm []succession
+	var firm []constraint
 	for _, seq := range b.sequences {
 		previous := b.lastNodes(seq.needs)
 		needed := setOf(previous, b.Graph.Reach(previous, nil))
@@ -133,7 +133,7 @@ func (b *builder) orderSteps() (shared []succession) {
 			slices.SortFunc(brought, func(a, b string) int { return position[b] - position[a] }) // dependents first
 			if len(previous) > widestStep && len(brought) > 1 {
 				mark := fmt.Sprintf("%s#%d.start", seq.owner, i+1)
-				b.Marks, firm, previous = append(b.Marks, mark), append(firm, succession{mark, previous}), []string{mark}
+				b.Marks, firm, previous = append(b.Marks, mark), append(firm, constraint{mark, previous}), []string{mark}
 			}
 			for _, node := range slices.Compact(brought) {
 				own := !placed[node] && !b.named[node] && claims[node] == dependents[node]
@@ -142,12 +142,12 @@ func (b *builder) orderSteps() (shared []succession) {
 				}
 				switch {
 				case needed[node] && named[node] && begun: // a contradiction, which the cycle will show
-					firm = append(firm, succession{node, previous})
+					firm = append(firm, constraint{node, previous})
 				case needed[node] || len(previous) == 0:
 				case named[node] || own:
-					firm = append(firm, succession{node, previous})
+					firm = append(firm, constraint{node, previous})
 				case !placed[node]:
-					shared = append(shared, succession{node, previous})
+					shared = append(shared, constraint{node, previous})
 				}
 				placed[node] = true
 			}
@@ -182,9 +182,9 @@ func (b *builder) namedBy(step []string) (nodes []string) {
 	return nodes
 }
 
-// followWherePossible adds, in order, those successions that close no cycle. It tries
+// followWherePossible adds, in order, those constraints that close no cycle. It tries
 // them together and halves the list on a failure, since few do.
-func (b *builder) followWherePossible(wanted []succession) {
+func (b *builder) followWherePossible(wanted []constraint) {
 	if len(wanted) == 0 {
 		return
 	}
@@ -200,7 +200,7 @@ func (b *builder) followWherePossible(wanted []succession) {
 		for _, o := range wanted {
 			b.follow(o)
 		}
-	case slices.ContainsFunc(wanted, func(o succession) bool { return !slices.Equal(o.after, wanted[0].after) }):
+	case slices.ContainsFunc(wanted, func(c constraint) bool { return !slices.Equal(c.after, wanted[0].after) }):
 		b.followWherePossible(wanted[:half])
 		b.followWherePossible(wanted[half:])
 	default:

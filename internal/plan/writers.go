@@ -51,15 +51,15 @@ func (b *builder) findWriters() {
 	}
 }
 
-// A rivalry is two writers of one output, in the plan's order.
-type rivalry struct {
+// An overlap is two writers of one output, in the plan's order.
+type overlap struct {
 	first, second *Writer
 	pattern       string
 	certain       bool // each undoes the other's work; otherwise they may only share a folder
 }
 
-// rivalries compares only writers whose outputs lie at or under one another.
-func (b *builder) rivalries() (found []rivalry) {
+// overlaps compares only writers whose outputs lie at or under one another.
+func (b *builder) overlaps() (found []overlap) {
 	byBase := map[string][]int{}
 	for i := range b.Writers {
 		w := &b.Writers[i]
@@ -87,7 +87,7 @@ func (b *builder) rivalries() (found []rivalry) {
 		if pattern, same := first.matcher.Overlap(second.matcher); pattern != "" {
 			one, other := b.Tasks[first.Node], b.Tasks[second.Node]
 			known := one.Name == other.Name || !one.Each && !other.Each // which files an `each` writes isn't
-			found = append(found, rivalry{first, second, pattern, same && known && !first.inPlace && !second.inPlace})
+			found = append(found, overlap{first, second, pattern, same && known && !first.inPlace && !second.inPlace})
 		}
 	}
 	return found
@@ -100,19 +100,19 @@ func (b *builder) orderWriters() error {
 	if len(b.Writers) < 2 {
 		return nil
 	}
-	rivalries := b.rivalries()
-	if len(rivalries) == 0 {
+	overlaps := b.overlaps()
+	if len(overlaps) == 0 {
 		return nil
 	}
 	o := ordering{b.Plan, b.dependents()}
-	for _, r := range rivalries {
-		first, second := r.first.Node, r.second.Node
+	for _, pair := range overlaps {
+		first, second := pair.first.Node, pair.second.Node
 		switch {
 		case slices.Contains(b.Graph.Reach([]string{second}, nil), first):
 			o.follow(second, o.readers(first, true)) // it works on what the first has made
 		case o.separate(first, second), o.separate(second, first):
-		case r.certain:
-			return b.refuse(r, o)
+		case pair.certain:
+			return b.refuse(pair, o)
 		case !o.before(first)[second]:
 			o.follow(second, []string{first})
 		}
@@ -120,7 +120,7 @@ func (b *builder) orderWriters() error {
 	return nil
 }
 
-func (b *builder) refuse(r rivalry, o ordering) error {
+func (b *builder) refuse(pair overlap, o ordering) error {
 	readers := func(w *Writer) string {
 		names := o.readers(w.Node, false)
 		if len(names) == 0 {
@@ -128,14 +128,14 @@ func (b *builder) refuse(r rivalry, o ordering) error {
 		}
 		return fmt.Sprintf("%s (for %s)", w.Node, prose.List(names, 3))
 	}
-	first, second := b.Tasks[r.first.Node], b.Tasks[r.second.Node]
+	first, second := b.Tasks[pair.first.Node], b.Tasks[pair.second.Node]
 	fix := "give each an output of its own, or make one depend on the other"
 	if params := config.Keys(b.config.Tasks[first.Name].Params); first.Name == second.Name && len(params) > 0 {
 		differs := max(0, slices.IndexFunc(params, func(name string) bool { return first.Params[name] != second.Params[name] }))
 		fix = fmt.Sprintf("put $%s in the output's name", params[differs])
 	}
 	return b.config.Tasks[second.Name].Outputs[0].Place.Problem(fmt.Sprintf(
-		"%s and %s both write %s, and no order keeps one from replacing it while it is needed; %s", readers(r.first), readers(r.second), r.pattern, fix))
+		"%s and %s both write %s, and no order keeps one from replacing it while it is needed; %s", readers(pair.first), readers(pair.second), pair.pattern, fix))
 }
 
 type ordering struct {

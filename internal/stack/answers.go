@@ -39,9 +39,9 @@ func (s *Stack) Polled() *Stack {
 	return &polled
 }
 
-// glance returns a way to run the commands of one Status, within answerWait. No
+// quickCapture returns a way to run the commands of one Status, within answerWait. No
 // answer from before a launch is used, since that may have seen a newer one.
-func (s *Stack) glance(view client.View) resolve.CaptureFunc {
+func (s *Stack) quickCapture(view client.View) resolve.CaptureFunc {
 	deadline := sync.OnceValue(func() time.Time { return time.Now().Add(answerWait) })
 	var launched time.Time
 	for _, service := range view.Services {

@@ -15,7 +15,7 @@ func TestAPolledStackKeepsAnswersUntilTheyAgeOrALaunch(t *testing.T) {
 		s, view := (&Stack{}).Polled(), client.View{Services: map[string]client.Service{}}
 		expect := func(when, want string) {
 			t.Helper()
-			if got, err := s.glance(view)(t.Context(), job, 100); got != want+"\n" || err != nil {
+			if got, err := s.quickCapture(view)(t.Context(), job, 100); got != want+"\n" || err != nil {
 				t.Errorf("%s: got %q, %v; want %s", when, got, err, want)
 			}
 		}

@@ -21,13 +21,13 @@ type cleanups struct {
 	done  map[string]bool
 }
 
-// A noted node tells of each visit that it has had.
-type noted struct {
+// An observedNode calls visited after each visit.
+type observedNode struct {
 	runner.Node
 	visited func(runner.Result, error)
 }
 
-func (n noted) Visit(ctx context.Context, turn runner.Turn) (runner.Result, error) {
+func (n observedNode) Visit(ctx context.Context, turn runner.Turn) (runner.Result, error) {
 	result, err := n.Node.Visit(ctx, turn)
 	n.visited(result, err)
 	return result, err
@@ -39,12 +39,12 @@ func (v *visitors) trackCleanups() {
 	c.done = map[string]bool{}
 	for name := range c.tasks {
 		start := v.walk.plan.Tasks[name].Start
-		v.nodes[start] = noted{v.nodes[start], func(runner.Result, error) {
+		v.nodes[start] = observedNode{v.nodes[start], func(runner.Result, error) {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			c.begun = append(c.begun, name)
 		}}
-		v.nodes[name] = noted{v.nodes[name], func(result runner.Result, err error) {
+		v.nodes[name] = observedNode{v.nodes[name], func(result runner.Result, err error) {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			c.done[name] = err != nil || result.State != runner.Skipped

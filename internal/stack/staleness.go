@@ -24,7 +24,7 @@ func (s *Stack) staleness(ctx context.Context, resolver *resolve.Resolver, view 
 	if len(goals) == 0 {
 		return nil, nil
 	}
-	capture := s.glance(view)
+	capture := s.quickCapture(view)
 	resolver = resolver.WithCapture(capture)
 	p, err := plan.New(ctx, resolver, plan.Request{Groups: [][]plan.Goal{goals}})
 	if _, unknown := errors.AsType[resolve.VarError](err); unknown {

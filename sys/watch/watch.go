@@ -30,13 +30,13 @@ var errClosed = errors.New("the watcher is closed")
 
 // A Watcher gathers changes from Start to Close, whether or not Next is waiting.
 type Watcher struct {
-	sieve   *sieve
-	asked   chan struct{}
-	bursts  chan []string
-	closing chan struct{}
-	close   func()
-	done    chan struct{}
-	err     error // set before done closes
+	gitFilter *gitFilter
+	asked     chan struct{}
+	bursts    chan []string
+	closing   chan struct{}
+	close     func()
+	done      chan struct{}
+	err       error // set before done closes
 }
 
 // Start returns once the watches are in place. What the patterns name need not
@@ -47,7 +47,7 @@ func Start(spec Spec) (*Watcher, error) { return StartSince(spec, time.Time{}) }
 // that have changed after it are the first burst.
 func StartSince(spec Spec, since time.Time) (*Watcher, error) {
 	began := time.Now()
-	sieve, err := newSieve(spec)
+	gitFilter, err := newGitFilter(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func StartSince(spec Spec, since time.Time) (*Watcher, error) {
 		t.noteChanged(t.root, since.UnixNano(), began.Add(clockSkew).UnixNano())
 	}
 	w := serve(t, spec.Debounce)
-	w.sieve = sieve
+	w.gitFilter = gitFilter
 	return w, nil
 }
 
@@ -85,7 +85,7 @@ func (w *Watcher) Next(ctx context.Context) (changed []string, err error) {
 		case asked <- struct{}{}:
 			asked = nil
 		case changed := <-w.bursts:
-			if changed = w.sieve.sift(changed); len(changed) > 0 {
+			if changed = w.gitFilter.apply(changed); len(changed) > 0 {
 				return changed, nil
 			}
 			asked = w.asked

@@ -10,14 +10,14 @@ import (
 // maxPortRange bounds the ports that one range becomes.
 const maxPortRange = 128
 
-// A published is a port inside a container, and on the host, where 0 is any.
-type published struct {
+// A portMapping is a port inside a container, and on the host, where 0 is any.
+type portMapping struct {
 	host, inner int
 	udp         bool
 }
 
 func (s *composed) publish() {
-	var all []published
+	var all []portMapping
 	if s.entry("container.network") != nil {
 		return
 	}
@@ -67,7 +67,7 @@ func (s *composed) publish() {
 }
 
 // parsePorts reads [ADDRESS:][HOST:]INNER[/PROTOCOL], where ports may be ranges, or its long form.
-func (s *composed) parsePorts(item *value) (ports []published) {
+func (s *composed) parsePorts(item *value) (ports []portMapping) {
 	text, ok := s.fixed(cmp.Or(item.get("target"), item))
 	if host, given := s.fixed(item.get("published")); given {
 		text = host + ":" + text
@@ -91,7 +91,7 @@ func (s *composed) parsePorts(item *value) (ports []published) {
 		return nil
 	}
 	for i := range count {
-		port := published{inner: first + i, udp: protocol == "udp"}
+		port := portMapping{inner: first + i, udp: protocol == "udp"}
 		if !anyHost {
 			port.host = host + i
 		}

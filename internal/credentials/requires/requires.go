@@ -39,10 +39,10 @@ type Unmet struct {
 
 func (u Unmet) Error() string { return u.Cause + " (" + u.Fix + ")" }
 
-// joined is errors.Join on one line.
-type joined []Unmet
+// unmetList is errors.Join on one line.
+type unmetList []Unmet
 
-func (j joined) Error() string {
+func (j unmetList) Error() string {
 	var texts []string
 	for _, unmet := range j {
 		texts = append(texts, unmet.Error())
@@ -50,7 +50,7 @@ func (j joined) Error() string {
 	return strings.Join(texts, "; ")
 }
 
-func (j joined) Unwrap() []error {
+func (j unmetList) Unwrap() []error {
 	var errs []error
 	for _, unmet := range j {
 		errs = append(errs, unmet)
@@ -62,7 +62,7 @@ func (j joined) Unwrap() []error {
 // and otherwise an error that joins each Unmet.
 func (n Needs) Check(dir string, environ []string) error {
 	if missing := n.Missing(dir, environ); len(missing) > 0 {
-		return joined(missing)
+		return unmetList(missing)
 	}
 	return nil
 }

@@ -21,8 +21,11 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 		w.partial = append(w.partial, p[:end]...)
 		w.observer.Output(w.node, w.stderr, w.partial)
 		w.partial = append(w.partial[:0], p[end:]...)
-	} else if w.partial = append(w.partial, p...); len(w.partial) >= maxLine {
-		w.flush()
+	} else {
+		w.partial = append(w.partial, p...)
+		if len(w.partial) >= maxLine {
+			w.flush()
+		}
 	}
 	if w.unfinished != nil && len(w.partial) > 0 {
 		w.unfinished(w.node, w.stderr, w.partial)

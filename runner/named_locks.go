@@ -67,8 +67,7 @@ func (u *unit) takeNamedLocks(ctx context.Context) (release func(), err error) {
 		}
 		held, nested.ledgers = append(held, taken), append(nested.ledgers, taken.ledger)
 	}
-	nested.Env = slices.DeleteFunc(slices.Clone(u.Env), func(pair string) bool { return strings.HasPrefix(pair, LocksVariable+"=") })
-	nested.Env = append(nested.Env, LocksVariable+"="+strings.Join(append(around, self.Token), " "))
+	nested.Env = env.List(u.Env).With(LocksVariable, strings.Join(append(around, self.Token), " "))
 	u.Script = &nested
 	return release, nil
 }

@@ -66,7 +66,7 @@ func (s *serviceVisitor) compare(ctx context.Context, commands int64, launch cli
 		return c, err
 	}
 	add := func(part fresh.Part) { c.now.Sources = fresh.With(c.now.Sources, part) }
-	// A command with no -e has no quarrel with a launch that had some.
+	// A command with no -e accepts a launch that had some.
 	if overrides := v.walk.serviceOverrides[s.Name]; len(overrides) > 0 {
 		add(fresh.NewPart(overridesPart, fmt.Sprintf("%s%q", v.walk.stack.ID, overrides)))
 	} else if c.running && len(launch.Overrides) > 0 {

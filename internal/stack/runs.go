@@ -13,8 +13,8 @@ import (
 	"devctl/sys/proc"
 )
 
-// taskPatience is how long deleting or copying a stack's data waits for its tasks to end.
-const taskPatience = 10 * time.Second
+// taskWait is how long deleting or copying a stack's data waits for its tasks to end.
+const taskWait = 10 * time.Second
 
 // enterRun keeps the stack's data from being deleted or copied until ledger is closed.
 func (s *Stack) enterRun(ctx context.Context, ledger *proc.Ledger, console Console) error {
@@ -34,7 +34,7 @@ func (s *Stack) enterRun(ctx context.Context, ledger *proc.Ledger, console Conso
 
 // excludeRuns returns once none of a stack's tasks runs, and keeps any from starting until unlock.
 func excludeRuns(ctx context.Context, stack slots.Stack, console Console) (unlock func(), err error) {
-	unlock, err = runs.Exclude(ctx, stack.Dir(), taskPatience, func(run runs.Run) {
+	unlock, err = runs.Exclude(ctx, stack.Dir(), taskWait, func(run runs.Run) {
 		console.note(fmt.Sprintf("waiting for the tasks of %s, which may be writing the data of %s", run, stack.Instance))
 	})
 	if _, busy := errors.AsType[runs.BusyError](err); busy {

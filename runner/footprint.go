@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 
 	"devctl/runner/fresh"
@@ -14,6 +15,8 @@ type Footprint struct {
 	// Created are the outputs that hold nothing but its work. Found are the others, such
 	// as one that a person wrote, or that it edits in place.
 	Created, Found []fresh.File
+	// Edited says which source is not as the last success read it, if any.
+	Edited string
 }
 
 // Footprint looks at the files of one node of the task, and changes nothing.
@@ -42,6 +45,7 @@ func (u *unit) addFootprint(all *Footprint) error {
 	if err != nil {
 		return err
 	}
+	all.Edited = cmp.Or(all.Edited, verdict.Edited)
 	add := func(list *[]fresh.File, file fresh.File) {
 		file.Path = glob.Join(u.Dir, file.Path)
 		*list = append(*list, file)

@@ -52,3 +52,49 @@ func (s *Stack) staleness(ctx context.Context, resolver *resolve.Resolver, view 
 	}
 	return changes, err
 }
+
+// Edits says, by node, which source of these tasks has changed since that node last
+// succeeded. Params have their defaults. It passes over a task that can't be resolved,
+// and one that never runs twice.
+func (s *Stack) Edits(ctx context.Context, tasks []string) (map[string]string, error) {
+	resolver, err := s.Resolver()
+	if err != nil {
+		return nil, err
+	}
+	var goals []plan.Goal
+	for _, name := range tasks {
+		if task := resolver.Config().Tasks[name]; task != nil && (len(task.Sources) > 0 || task.Each != "") && !task.Once {
+			goals = append(goals, plan.Goal{Name: name})
+		}
+	}
+	if len(goals) == 0 {
+		return nil, nil
+	}
+	resolver = resolver.WithCapture(s.quickCapture(client.View{}))
+	edits := map[string]string{}
+	if s.addEdits(ctx, resolver, goals, edits) != nil { // one that can't be planned must not hide the rest
+		for _, goal := range goals {
+			_ = s.addEdits(ctx, resolver, []plan.Goal{goal}, edits)
+		}
+	}
+	return edits, ctx.Err()
+}
+
+func (s *Stack) addEdits(ctx context.Context, resolver *resolve.Resolver, goals []plan.Goal, edits map[string]string) error {
+	p, err := plan.New(ctx, resolver, plan.Request{Groups: [][]plan.Goal{goals}, Unchecked: true})
+	if err != nil {
+		return err
+	}
+	w := s.newWalk(resolver, p, walkOptions{dry: true, glance: true}, Console{})
+	defer w.engines.close()
+	resolver = resolve.New(w.config, w.inputs)
+	for node, planned := range p.Tasks {
+		if !planned.Sourced || planned.Once || planned.Combinations != nil {
+			continue
+		}
+		if files, err := w.bareTask(node, resolver, resolve.Preview).Footprint(ctx, node); err == nil && files.Edited != "" {
+			edits[node] = files.Edited
+		}
+	}
+	return nil
+}

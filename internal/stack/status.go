@@ -99,6 +99,12 @@ func (s ServiceStatus) UpSince() time.Time {
 	return s.StartedAt
 }
 
+// OnlyData reports whether it is a data server with no port for a browser.
+func (s ServiceStatus) OnlyData() bool {
+	_, web := s.Ports["http"]
+	return s.DataServer && !web
+}
+
 // Remarks is what a user should know of a service, beyond its state and ports.
 func (s ServiceStatus) Remarks() []string {
 	remarks := []string{s.LastError, s.Waiting}

@@ -44,6 +44,8 @@ type Verdict struct {
 	Stale string
 	// OnlyInputs says that no file is to blame for that.
 	OnlyInputs bool
+	// Edited says which source is not as the last success read it, if any.
+	Edited string
 	// Fingerprint covers the inputs and the sources' names, contents and
 	// executable bits. It is the same in every checkout. Most looks never need it.
 	Fingerprint func() string
@@ -99,10 +101,10 @@ func (s Store) Examine(t Task) (*Verdict, error) {
 	v.Sources = len(sources.files)
 	v.sortUnmatched(sources.unmatched)
 	v.Fingerprint = sync.OnceValue(v.now.Fingerprint.Digest)
-	v.Stale = doubt
+	v.Stale, v.Edited = doubt, last.doubt
 	if doubt == "" {
 		changes := Compare(last.Fingerprint, v.now.Fingerprint)
-		v.Stale = changes.First()
+		v.Stale, v.Edited = changes.First(), changes.In(Sources).First()
 		v.OnlyInputs = len(changes) > 0 && len(changes.In(Settings)) == len(changes)
 	}
 	return v, nil

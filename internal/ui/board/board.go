@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"devctl/internal/config"
 	"devctl/internal/stack"
 	"devctl/runner"
 	"devctl/slots"
@@ -60,6 +61,7 @@ type Board struct {
 	follower   follower
 	masker     masker
 	secretsAt  time.Time // when the stack was last asked for them
+	editsDue   time.Time // when to look at the tasks' sources again
 	scrollback scrollback
 }
 
@@ -130,22 +132,25 @@ func (b *Board) readRuns() (changed, milestone bool) {
 }
 
 // poll updates b.state from the stack. What it can't read keeps its last value.
-func (b *Board) poll(ctx context.Context, forSecrets bool) error {
+// What costs more to find is left out unless it is due, or the poll is thorough.
+func (b *Board) poll(ctx context.Context, thorough bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, pollTimeout, errors.New("the supervisor doesn't answer"))
 	defer cancel()
 	var secretsErr error
-	if forSecrets && !b.masker.off {
+	if thorough && !b.masker.off {
 		var hidden []string
 		hidden, secretsErr = b.stack.Hidden(ctx)
 		b.secrets.Add(hidden...)
 		b.secretsAt = time.Now()
 	}
+	asked := time.Now()
 	status, err := b.stack.Status(ctx)
 	b.state.at = time.Now()
 	if err != nil || secretsErr != nil {
 		return cmp.Or(err, secretsErr)
 	}
 	b.state.setStatus(status)
+	b.state.noteStale(asked)
 	b.state.branch = slots.Inspect(b.stack.Root).Branch
 	if cfg, err := b.stack.Config(); err == nil {
 		b.state.config = cfg
@@ -153,7 +158,20 @@ func (b *Board) poll(ctx context.Context, forSecrets bool) error {
 	if listing, err := b.stack.List(); err == nil {
 		b.state.tasks = listing.Tasks
 	}
+	if thorough || time.Now().After(b.editsDue) {
+		b.readEdits(ctx)
+	}
 	return nil
+}
+
+// readEdits looks at the sources of the tasks that have run. Unless something prompts
+// it, that takes at most a twentieth of the time.
+func (b *Board) readEdits(ctx context.Context) {
+	began := time.Now()
+	if edits, err := b.stack.Edits(ctx, config.Keys(b.state.verdicts)); err == nil {
+		b.state.edits, b.state.editsAt = edits, began
+	}
+	b.editsDue = began.Add(20 * time.Since(began))
 }
 
 func (b *Board) publish(arrived []entry) {

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,7 +63,11 @@ type Question struct {
 func (s *stackState) runs() []Run {
 	runs := append([]Run{}, s.log.operations...)
 	for i := range runs {
-		runs[i].Tone = toneOf(runs[i].State)
+		run := &runs[i]
+		run.Tone = toneOf(run.State)
+		if record, recorded := s.record(run.recordID); recorded && run.State == runner.Done {
+			run.Detail = cmp.Or(run.Detail, remarkOn(record))
+		}
 	}
 	cited := map[string]bool{}
 	for _, verdict := range s.verdicts {
@@ -96,7 +101,7 @@ func runOf(record history.Run) Run {
 	}
 	switch i := in(run.State); {
 	case record.State == history.Passed:
-		run.State = runner.Done
+		run.State, run.Detail = runner.Done, remarkOn(record)
 	case i >= 0 && run.State != interrupted:
 		run.Detail = labelled(record.Nodes[i].Node, record.Nodes[i].Detail)
 	case record.State == history.Failed && in(runner.Cancelled) >= 0:
@@ -106,6 +111,18 @@ func runOf(record history.Run) Run {
 	}
 	run.Tone = toneOf(run.State)
 	return run
+}
+
+// remarkOn says how the goals of a run passed, if not simply by running: by a replay
+// from the cache, say, or a skip.
+func remarkOn(record history.Run) string {
+	var remarks []string
+	for _, node := range record.Nodes {
+		if node.Kind == string(runner.TaskNode) && node.Detail != "" && slices.Contains(record.Goals, node.Node) {
+			remarks = append(remarks, labelled(node.Node, node.Detail))
+		}
+	}
+	return prose.List(remarks, 2)
 }
 
 // endOf is zero for a run in progress. For one that was killed, it is its last sign of life.
@@ -128,74 +145,4 @@ func later(a, b time.Time) time.Time {
 		return b
 	}
 	return a
-}
-
-// A verdict is how a task or a recipe went in one run.
-type verdict struct {
-	run        string // its id in the history
-	kind       runner.Kind
-	state      runner.State
-	detail     string
-	start, end time.Time
-}
-
-// weight orders the states of a task's nodes, of which it has one for each file or
-// set of params. The task has the weightiest.
-func weight(state runner.State) int {
-	return slices.Index([]runner.State{
-		runner.Skipped, runner.Done, notRun, queued, runner.Cancelled, interrupted, runner.Blocked, runner.Running, runner.Failed,
-	}, state)
-}
-
-// verdictsOf gives the present verdict of each task and recipe: that of a run that is
-// at work on it, or else the last to be reached.
-func verdictsOf(records []history.Run) map[string]verdict {
-	verdicts, inRun := map[string]verdict{}, map[string]verdict{}
-	for _, record := range records {
-		clear(inRun)
-		judge(record, inRun)
-		for name, v := range inRun {
-			best, known := verdicts[name]
-			if !known || toneOf(best.state) != Busy && (toneOf(v.state) == Busy || v.end.After(best.end)) {
-				verdicts[name] = v
-			}
-		}
-	}
-	return verdicts
-}
-
-// judge adds one run's verdicts to a map.
-func judge(record history.Run, verdicts map[string]verdict) {
-	add := func(node string, v verdict) {
-		name := configName(node)
-		if other, known := verdicts[name]; known {
-			if weight(other.state) >= weight(v.state) {
-				v.state, v.detail = other.state, other.detail
-			}
-			v.start, v.end = other.start, later(v.end, other.end)
-		}
-		verdicts[name] = v
-	}
-	for _, node := range record.Nodes {
-		if kind := runner.Kind(node.Kind); kind == runner.TaskNode || kind == runner.RecipeNode {
-			add(node.Node, verdict{record.ID, kind, runner.State(node.State), node.Detail, node.Start, node.End})
-		}
-	}
-	if record.Command != "run" || record.State == history.Passed {
-		return
-	}
-	// An earlier success must not stand for a goal that this run has not reached.
-	unreached := verdict{record.ID, runner.TaskNode, notRun, "its run ended before its turn", record.Start, endOf(record)}
-	if record.State == history.Running {
-		unreached.state, unreached.detail = queued, ""
-	}
-	reached := map[string]bool{}
-	for _, node := range record.Nodes {
-		reached[node.Node] = true
-	}
-	for _, goal := range record.Goals {
-		if !reached[goal] {
-			add(goal, unreached)
-		}
-	}
 }

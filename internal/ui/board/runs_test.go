@@ -8,6 +8,7 @@ import (
 	"devctl/internal/stack"
 	"devctl/runner"
 	"devctl/runner/history"
+	"devctl/services"
 )
 
 func second(n int) time.Time { return time.Unix(int64(n), 0) }
@@ -79,5 +80,33 @@ func TestTheStartUpOutlastsRunsThatLaunchNothing(t *testing.T) {
 	state.status.Services[0].StartedAt, state.status.Services[0].ReadyAt = second(20), second(21)
 	if timeline := state.snapshot(masker{}).Timeline(""); len(timeline.Bars) != 1 || !timeline.Bars[0].Start.Equal(second(20)) {
 		t.Errorf("after a crash and a new launch it is %+v", timeline)
+	}
+}
+
+func TestASkipIsGreenOnlyOverASuccess(t *testing.T) {
+	skip := runOfTest(history.Passed, 30, visit("test", runner.Skipped, 30, 30))
+	skip.Nodes[0].Detail = "not affected"
+	passed := runOfTest(history.Passed, 10, visit("test", runner.Done, 10, 11))
+	failed := runOfTest(history.Failed, 20, visit("test", runner.Failed, 20, 21))
+	for name, c := range map[string]struct {
+		records []history.Run
+		want    Tone
+	}{
+		"nothing":   {[]history.Run{skip}, Idle},
+		"a success": {[]history.Run{skip, passed}, Good},
+		"a failure": {[]history.Run{skip, failed, passed}, Idle},
+	} {
+		if got := verdictsOf(c.records)["test"].tone(); got != c.want {
+			t.Errorf("after %s it is %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestADatabaseIsOfferedNoLink(t *testing.T) {
+	for port, want := range map[string]string{"sql": "", "http": "http://localhost:1"} {
+		service := stack.ServiceStatus{State: services.Running, DataServer: true, Ports: map[string]int{port: 1}, BrowserURL: "http://localhost:1"}
+		if got := serviceNode(service, usageSample{}).BrowserURL; got != want {
+			t.Errorf("with the port %s, its link is %q", port, got)
+		}
 	}
 }

@@ -96,11 +96,12 @@ type Node struct {
 	Remarks []string  `json:"remarks,omitempty"` // what the other fields don't say
 	Start   time.Time `json:"start,omitzero"`    // zero for a service that isn't running
 	End     time.Time `json:"end,omitzero"`      // zero for a service, and while a task runs
+	// Stale is set for a service that runs old code or config, and for a task whose success is of such.
+	Stale bool `json:"stale,omitempty"`
 
 	// For a service.
 	Active     bool           `json:"active,omitempty"` // there is something to stop
 	Lazy       bool           `json:"lazy,omitempty"`
-	Stale      bool           `json:"stale,omitempty"`  // it runs old code or config
 	Health     string         `json:"health,omitempty"` // "" if unknown
 	URL        string         `json:"url,omitempty"`
 	BrowserURL string         `json:"browser_url,omitempty"` // "" unless a request to it would be served

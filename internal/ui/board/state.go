@@ -2,6 +2,7 @@ package board
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -27,6 +28,9 @@ type stackState struct {
 	records    []history.Run // newest first
 	recordsErr error
 	verdicts   map[string]verdict // by task and recipe
+	edits      map[string]string  // by node: the source that has changed since its success
+	editsAt    time.Time
+	staleAt    map[string]time.Time // by service: when it was last seen to be stale
 }
 
 // A usageSample is the CPU and memory use of one launch of a service.
@@ -57,6 +61,19 @@ func (s *stackState) sampleUsage() {
 		usage[service.Name] = now
 	}
 	s.usage = usage
+}
+
+// noteStale remembers which services were stale when a status was asked for, as their
+// restart doesn't renew what was tested on them. A run doesn't restart a data server.
+func (s *stackState) noteStale(asked time.Time) {
+	staleAt := map[string]time.Time{}
+	maps.Copy(staleAt, s.staleAt)
+	for _, service := range s.status.Services {
+		if service.RestartRequired && !service.DataServer {
+			staleAt[service.Name] = asked
+		}
+	}
+	s.staleAt = staleAt
 }
 
 // setStatus takes a new status. A broken config says nothing of the services that
@@ -138,6 +155,7 @@ func (s *stackState) nodes() []Node {
 		s.addConfig(&nodes[i])
 		nodes[i].MayPrompt = prompting[nodes[i].Name]
 	}
+	s.markStale(nodes)
 	return nodes
 }
 
@@ -186,12 +204,15 @@ func (s *stackState) visitedNode(name string, kind runner.Kind) Node {
 			last, run = verdict{state: notRun, detail: op.Detail, start: op.Start, end: op.End}, op.ID
 		}
 	}
-	node := Node{Name: name, Kind: kind, State: string(last.state), Tone: toneOf(last.state), Start: last.start, Run: run}
+	if last.isGroup() {
+		last.state = runner.Done
+	}
+	node := Node{Name: name, Kind: kind, State: string(last.state), Tone: last.tone(), Start: last.start, Run: run}
 	if node.Tone != Busy {
 		node.End = last.end
 	}
-	if node.Tone == Bad || last.state == notRun {
-		node.Remarks = []string{labelled(node.State, last.detail)}
+	if upToDate := last.state == runner.Skipped && node.Tone == Good; node.Tone != Busy && !upToDate && last.detail != "" {
+		node.Remarks = []string{last.detail}
 	}
 	return node
 }
@@ -202,7 +223,7 @@ func serviceNode(service stack.ServiceStatus, usage usageSample) Node {
 		Active: !service.State.Idle(), URL: service.URL, Ports: service.Ports, PID: service.PID, Restarts: service.Restarts,
 		CPU: usage.percent, Memory: usage.Memory, Lazy: service.Lazy, Stale: service.RestartRequired,
 	}
-	if node.Active || service.Lazy && service.State == stack.Waiting {
+	if serves := node.Active || service.Lazy && service.State == stack.Waiting; serves && !service.OnlyData() {
 		node.BrowserURL = service.BrowserURL
 	}
 	if service.Health != services.Unknown {

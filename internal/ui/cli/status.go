@@ -140,7 +140,7 @@ func healthCell(service stack.ServiceStatus) display.Cell {
 
 // mainAddress is a service's BrowserURL, but offers no link to a database.
 func mainAddress(service stack.ServiceStatus) string {
-	if _, web := service.Ports["http"]; service.DataServer && !web {
+	if service.OnlyData() {
 		return strings.TrimPrefix(service.URL, "http://")
 	}
 	return service.BrowserURL

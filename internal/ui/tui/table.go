@@ -144,10 +144,10 @@ func (t table) draw(r row, selected string) string {
 		text = t.begin(name, stateOf(node)) + t.cells(func(c column) string { return c.cell(node) })
 	case node.Kind == runner.TaskNode:
 		took := ""
-		if node.Tone != board.Idle && node.State != string(runner.Skipped) {
+		if (node.Tone != board.Idle || node.Stale) && node.State != string(runner.Skipped) {
 			took = elapsed(node)
 		}
-		text = t.begin(name, stateOf(node)) + " " + fit(took, len("59m59s")) + " " + dim(fit(ago(node.End), len("59m ago"))+" "+display.OneLine(node.Description))
+		text = t.begin(name, stateOf(node)) + " " + fit(took, len("59m59s")) + " " + dim(fit(ago(node.End), len("59m ago"))+" "+display.OneLine(cmp.Or(strings.Join(node.Remarks, "; "), node.Description)))
 	case run.ID != "":
 		text = runCells(began(run.Start), paint(tone, string(run.State)), elapsedText(run.Start, run.End)) + name + dim(detail(run))
 	default:

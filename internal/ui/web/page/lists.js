@@ -46,7 +46,7 @@ function drawNodeRow(row, node) {
   write(part('figures'), node.kind === 'task'
     ? timesOf(node) || node.description
     : sentence(node.memory && size(node.memory), node.restarts && count(node.restarts, 'restart')));
-  write(part('remarks'), node.tone === 'bad' || !node.stale ? node.remarks?.join('\n') : '');
+  write(part('remarks'), node.tone === 'bad' || node.kind === 'task' || !node.stale ? node.remarks?.join('\n') : '');
   for (const [slot, control] of Object.entries(controlsOf(node))) {
     redraw(part(slot), control.icon, () => icon(control.icon));
     put(part(slot), { ariaLabel: `${control.label} ${node.name}`, title: control.label });
@@ -155,7 +155,7 @@ function drawAbout() {
   const neededBy = node ? snapshot.nodes.filter(other => other.needs?.includes(node.name)).map(other => other.name) : [];
   write(description, node?.description);
   write(numbers, !node ? sentence(run.state, elapsed(run.start, run.end), `began ${startOf(run)}`)
-    : sentence(node.state, node.kind === 'service' ? figures(node) : timesOf(node)));
+    : sentence(node.state, node.stale && 'stale', node.kind === 'service' ? figures(node) : timesOf(node)));
   redraw(places, [node?.browser_url, node?.ports], () => node && addresses(node));
   redraw(relations, [needs, neededBy, node?.run], () => [
     node?.run && html('button', { class: 'link', click: () => chooseRun(node.run) }, 'Its last run'), links('needs', needs), links('needed by', neededBy),

@@ -128,4 +128,6 @@ func checkFocus(b *browser) {
 	b.press("End", "ArrowUp")
 	wantChosen(b, "test-28")
 	b.holds(visible)
+	b.resize(400, 500)
+	b.sees("#nodes .chosen .name", `^test-28$`)
 }

@@ -77,6 +77,10 @@ func TestTheStartUpOutlastsRunsThatLaunchNothing(t *testing.T) {
 	if timeline.Title != "up api" || !slices.Equal(critical, []string{"build", "api"}) {
 		t.Errorf("it is of %q, with the critical path %q", timeline.Title, critical)
 	}
+	short := Timeline{Bars: []Bar{{Timing: stack.Timing{Start: second(1), End: second(9)}}, timeline.Bars[0]}}.Longest(1)
+	if short.Bars[0].Node != "build" {
+		t.Errorf("cut short, it has %+v in place of the critical path", short.Bars)
+	}
 	state.status.Services[0].StartedAt, state.status.Services[0].ReadyAt = second(20), second(21)
 	if timeline := state.snapshot(masker{}).Timeline(""); len(timeline.Bars) != 1 || !timeline.Bars[0].Start.Equal(second(20)) {
 		t.Errorf("after a crash and a new launch it is %+v", timeline)

@@ -2,6 +2,7 @@ package board
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -63,22 +64,26 @@ func (s *Snapshot) Timeline(runID string) Timeline {
 	return timeline
 }
 
-// Longest returns a timeline with at most n of the bars: the failures, and then the longest.
+// Longest returns a timeline with at most n of the bars: the failures, the critical path, and then the longest.
 func (t Timeline) Longest(n int) Timeline {
 	t.Bars = slices.Clone(t.Bars)
 	if len(t.Bars) > n {
-		slices.SortStableFunc(t.Bars, func(a, b Bar) int { return cmp.Compare(importance(b.Timing), importance(a.Timing)) })
+		slices.SortStableFunc(t.Bars, func(a, b Bar) int { return cmp.Compare(importance(b), importance(a)) })
 		t.Bars, t.Omitted = t.Bars[:n], t.Omitted+len(t.Bars)-n
 	}
 	slices.SortStableFunc(t.Bars, func(a, b Bar) int { return a.Start.Compare(b.Start) })
 	return t
 }
 
-func importance(timing stack.Timing) time.Duration {
-	if timing.State == runner.Failed {
-		return 1<<63 - 1
+func importance(bar Bar) time.Duration {
+	took := bar.End.Sub(bar.Start)
+	switch {
+	case bar.State == runner.Failed:
+		return math.MaxInt64
+	case bar.Critical:
+		return math.MaxInt64/2 + took
 	}
-	return timing.End.Sub(timing.Start)
+	return took
 }
 
 func (s *stackState) startUp() (history.Run, bool) {

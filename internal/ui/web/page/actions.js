@@ -14,12 +14,13 @@ addEventListener('keydown', event => event.repeat && event.key === 'Enter' && ev
 
 const enable = (button, usable) => put(button, { ariaDisabled: String(!usable || outage !== '') });
 
-let refusal = '';
+let refusal = '', eagerUntil = 0;
 
 // attempt shows why something that the user asked for could not be done.
 async function attempt(promise) {
   refusal = '';
   const result = await promise.catch(error => void (refusal = error.message));
+  eagerUntil = performance.now() + 1000;
   draw();
   hurry();
   return result;

@@ -3,7 +3,7 @@
 // the few connections that a browser allows for all of its tabs.
 
 const listsStacks = allStacks && !stackID;
-const pollEvery = listsStacks ? 1500 : 250, restingPollEvery = 2000;
+const pollEvery = listsStacks ? 1500 : 250, restingPollEvery = 2000, eagerPollEvery = 80;
 
 // A server that is suspended refuses nothing: it only keeps a request waiting. The wait is
 // counted in ticks, so that a page that was itself held up doesn't blame the server. The
@@ -80,6 +80,12 @@ function setOutage(reason) {
 // hurry has the next poll begin now, or as soon as the one in progress ends.
 let hurry = () => {};
 
+// What a click has just begun is asked about as often as the server can have news of it.
+function pollPause() {
+  if (outage || document.hidden) return restingPollEvery;
+  return performance.now() < eagerUntil ? eagerPollEvery : pollEvery;
+}
+
 async function poll() {
   for (;;) {
     const hurried = new Promise(resolve => { hurry = resolve; });
@@ -87,7 +93,7 @@ async function poll() {
     const silence = setInterval(() => ++ticks === patientTicks && setOutage(goneMessage), tick);
     setOutage(await (listsStacks ? updateStacks() : updateStack()).then(() => '', error => error.message));
     clearInterval(silence);
-    await Promise.race([hurried, new Promise(resolve => setTimeout(resolve, outage || document.hidden ? restingPollEvery : pollEvery))]);
+    await Promise.race([hurried, new Promise(resolve => setTimeout(resolve, pollPause()))]);
   }
 }
 
@@ -125,7 +131,10 @@ addEventListener('hashchange', () => {
   look(view);
 });
 document.addEventListener('visibilitychange', () => hurry());
-narrow.onchange = wide.onchange = draw;
+narrow.onchange = wide.onchange = () => {
+  draw();
+  reveal();
+};
 
 put(find('#home'), { href: pageOf(''), hidden: !allStacks || listsStacks });
 put(find('#stacks'), { hidden: !listsStacks });

@@ -56,7 +56,7 @@ func (r *Resolver) Footprint(target Target) Footprint {
 	}
 	reads, err := own.reads(f.Sources)
 	if err != nil {
-		f.Unknown = "has mounts that can't be worked out yet"
+		f.Unknown = err.Error()
 	}
 	f.Sources, f.Folders = reads.sources, reads.folders
 	f.Named = slices.Concat(f.Named, reads.given, r.fileSet(slices.Concat(reads.words, reads.mounted)))

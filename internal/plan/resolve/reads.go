@@ -1,6 +1,8 @@
 package resolve
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,39 +33,47 @@ type reads struct {
 // may read, for the key of a cached task that needs it.
 func (r *Resolver) MayRead(target Target) (fresh.Selection, error) {
 	reads, err := r.beginWithVariables(target).reads(nil)
+	if err != nil {
+		return fresh.Selection{}, fmt.Errorf("it %w", err)
+	}
 	// Another repository holds code. Any other file outside is the machine's.
 	files := slices.DeleteFunc(reads.words, func(file string) bool {
 		return !isFile(file) || watch.IsScratch(file) || !r.holdsCode(filepath.Dir(file))
 	})
 	for _, path := range reads.mounted {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			reads.folders = r.addFolder(reads.folders, path)
+		if info, err := os.Stat(path); err == nil && info.IsDir() && r.holdsCode(path) {
+			folder := r.folder(path)
+			listed, _ := git.Files(path) // in a folder that git ignores, as it does data, only code counts
+			folder.All = len(listed) > 0
+			reads.folders = append(reads.folders, folder)
 		} else if isFile(path) && !watch.IsScratch(path) {
 			files = append(files, path)
 		}
 	}
 	include := slices.Concat(reads.sources, reads.given, r.fileSet(files))
-	return fresh.Selection{Root: r.in.Stack.Root, Spec: watch.Spec{Include: include, Folders: reads.folders, Ignore: []watch.Set{r.homeSet()}}}, err
+	return fresh.Selection{Root: r.in.Stack.Root, Spec: watch.Spec{Include: include, Folders: reads.folders, Ignore: []watch.Set{r.homeSet()}}}, nil
 }
 
-// reads is given a task's sources. It fails, with all the rest, if mounts can't be worked out.
-func (e *evaluation) reads(sources []watch.Set) (reads, error) {
-	r := reads{sources: sources}
+// reads is given a task's sources. An error, which follows the node's name, says why there may be more.
+func (e *evaluation) reads(sources []watch.Set) (r reads, err error) {
+	r.sources = sources
 	if e.service != nil {
-		r = e.codeOfService()
+		r, err = e.codeOfService()
 	} else if task := e.config.Tasks[e.node.Name]; len(sources) == 0 && (task.Runs() || task.CleansSteps()) {
-		r.folders = e.addFolder(nil, e.config.Root)
+		r.folders = []watch.Folder{e.folder(e.config.Root)}
 	}
 	e.addNamedFiles(&r)
-	err := e.addMounts(&r)
+	if e.addMounts(&r) != nil { // its turn reports the fault
+		err = errors.New("has mounts that can't be worked out yet")
+	}
 	return r, err
 }
 
 // codeOfService takes `sources = []` and watch.ignore to mean only that no restart is needed.
-func (e *evaluation) codeOfService() (r reads) {
+func (e *evaluation) codeOfService() (r reads, err error) {
 	service, dir := e.service, e.service.WorkDir()
 	if r.sources = addSet(addSet(nil, dir, service.Sources), dir, service.Watch.Paths); len(service.Sources) > 0 {
-		return r
+		return r, nil
 	}
 	runsCode := !IsDataServer(service) && service.Container == nil // a program that is built may read templates too
 	var dirs []string
@@ -85,21 +95,21 @@ func (e *evaluation) codeOfService() (r reads) {
 		}
 	}
 	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
-		r.folders = e.addFolder(r.folders, dir)
+		if !service.Watch.Enabled && !e.holdsCode(dir) { // it may be as large as a home
+			return r, errors.New("has no sources, and its folder is outside any checkout")
+		}
+		r.folders = append(r.folders, e.folder(dir))
 	}
-	return r
+	return r, nil
 }
 
 func (r *Resolver) holdsCode(dir string) bool {
 	return isWithin(dir, r.config.Root) || git.InCheckout(dir)
 }
 
-// addFolder takes in every file that git doesn't ignore, since one that is new now will be tracked in CI.
-func (r *Resolver) addFolder(folders []watch.Folder, dir string) []watch.Folder {
-	if !r.holdsCode(dir) {
-		return folders
-	}
-	return append(folders, watch.Folder{Dir: dir, All: git.InCheckout(dir), Except: settingsFiles(r.config, r.in.Profile), Generated: r.outputs()})
+// folder takes in every file that git doesn't ignore, since one that is new now will be tracked in CI.
+func (r *Resolver) folder(dir string) watch.Folder {
+	return watch.Folder{Dir: dir, All: git.InCheckout(dir), Except: settingsFiles(r.config, r.in.Profile), Generated: r.outputs()}
 }
 
 // addNamedFiles adds what a node's commands, plugins and requirements name.

@@ -16,6 +16,7 @@ import (
 	"devctl/runner"
 	"devctl/runner/cache"
 	"devctl/runner/fresh"
+	"devctl/sys/redact"
 	"devctl/sys/statefile"
 )
 
@@ -77,10 +78,15 @@ func (k *keys) secretsOf(lists ...cache.Secrets) cache.Secrets {
 	return all
 }
 
-// privateTo gives the values of all dotenv files, and the secrets of the tasks before a node,
-// which may have reached it in their outputs.
+// privateTo gives the values of all dotenv files, the secrets among the run's arguments, and
+// those of the tasks before a node, which may have reached it in their outputs.
 func (k *keys) privateTo(ctx context.Context, node string) cache.Secrets {
 	private := maps.Clone(k.dotenv())
+	for _, args := range k.walk.args {
+		for _, value := range redact.SecretsInArguments(args) {
+			private[value] = "a secret argument"
+		}
+	}
 	for _, task := range k.walk.plan.TasksBehind(node) {
 		maps.Copy(private, k.secretsOfTask(ctx, task))
 	}

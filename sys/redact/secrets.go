@@ -19,6 +19,22 @@ func SecretsIn(env []string) (values []string) {
 	return values
 }
 
+// SecretsInArguments returns the values that MaskArguments would mask among a command's arguments.
+func SecretsInArguments(args []string) (values []string) {
+	for i, arg := range args {
+		name, value, assigned := strings.Cut(arg, "=")
+		switch {
+		case !LooksSecret(name):
+		case assigned:
+			values = append(values, value)
+		case strings.HasPrefix(name, "-") && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-"):
+			values = append(values, args[i+1])
+		}
+		values = append(values, URLPasswords(arg)...)
+	}
+	return values
+}
+
 // URLPasswords returns those that MaskURLs masks, as they are written and as they are meant.
 func URLPasswords(text string) (passwords []string) {
 	for _, found := range findPasswords(text) {

@@ -171,6 +171,17 @@ outputs = ["package"]
 cache = true
 command = "cp session package"
 
+[tasks.echo]
+sources = ["in"]
+cache = true
+command = 'echo "$@"'
+
+[tasks.note]
+sources = ["in"]
+outputs = ["note"]
+cache = true
+command = 'echo "$@" >note'
+
 [tasks.bundle]
 sources = ["in"]
 outputs = ["bundle.js"]
@@ -180,10 +191,13 @@ command = "echo \"fetch('$BACKEND')\" >bundle.js"
 	p.Write(".env", "BACKEND=internal.example\nDEVCTL_CACHE_TOKEN=the-dotenv-token")
 	result := expect(t, p, "bundle: it is kept out of the team cache: its output bundle.js holds the value of BACKEND in .env", "run", "lint", "bundle")
 	expect(t, p, "its output package holds the value of password", "run", "package")
+	p.OK("run", "echo", "--", "--password=the-argument", "--api-key", "the-next-argument", "--plain", "no-secret")
+	testenv.Has(t, p.OK("logs", "echo"), "--password=******** --api-key ******** --plain no-secret")
+	expect(t, p, "its output note holds the value of a secret argument", "run", "note", "--", "--password=the-argument")
 	testenv.Has(t, result.Stdout, "the-npm-token", "internal.example")
 	testenv.Lacks(t, result.Stdout+p.OK("logs", "lint")+p.OK("env", "lint"), "the-cache-token", "the-dotenv-token", signing)
 	testenv.Has(t, server.content(t), "NPM_TOKEN=****", "BACKEND=****")
-	testenv.Lacks(t, server.content(t), "the-npm-token", "internal.example", "the-cache-token", "the-password")
+	testenv.Lacks(t, server.content(t), "the-npm-token", "internal.example", "the-cache-token", "the-password", "the-argument", "the-next-argument")
 }
 
 func TestARedirectIsFollowedWithoutTheToken(t *testing.T) {

@@ -79,7 +79,7 @@ func (c *Container) exec(ctx context.Context, o ExecOptions, marker string) (int
 	})
 
 	if o.TTY {
-		go c.engine.forwardResizes(ctx, path+"/resize", Size{o.Rows, o.Cols}, o.Resized)
+		c.engine.forwardResizes(ctx, path+"/resize", Size{o.Rows, o.Cols}, o.Resized)
 	}
 	if o.Stdin != nil {
 		go forwardInput(stream, o.Stdin, o.TTY)
@@ -106,17 +106,27 @@ func forwardInput(to api.Stream, input io.Reader, tty bool) {
 // isReset reports how a socket ends when its peer leaves input unread.
 func isReset(err error) bool { return mentions(err, "connection reset", "forcibly closed") }
 
-func (e *Engine) forwardResizes(ctx context.Context, path string, size Size, resized <-chan Size) {
-	for open := true; open; {
+// forwardResizes returns once the first size is set, so that no input comes before it.
+func (e *Engine) forwardResizes(ctx context.Context, path string, first Size, resized <-chan Size) {
+	set := func(size Size) {
 		if size != (Size{}) {
 			_ = e.resize(ctx, path, size.Rows, size.Cols) // the command may be over
 		}
-		select {
-		case size, open = <-resized:
-		case <-ctx.Done():
-			return
-		}
 	}
+	set(first)
+	go func() {
+		for {
+			select {
+			case size, open := <-resized:
+				if !open {
+					return
+				}
+				set(size)
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
 }
 
 func (e *Engine) execStatus(ctx context.Context, path string) (int, error) {

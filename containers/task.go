@@ -33,7 +33,7 @@ func (e *Engine) StartTask(ctx context.Context, spec Spec, input TaskInput) (*Co
 		return nil, err
 	}
 	if spec.TTY {
-		go e.forwardResizes(ctx, c.path("/resize"), input.Size, input.Resized)
+		e.forwardResizes(ctx, c.path("/resize"), input.Size, input.Resized)
 	}
 	if stream := c.attached.Load(); input.Stdin != nil {
 		go forwardInput(stream, input.Stdin, spec.TTY)

@@ -67,8 +67,10 @@ func groupMember(r *rig) {
 	user := &syscall.Credential{Uid: 65534, Gid: 65534}
 	testenv.Must(r.T, os.Chown(r.engine.Socket, 65534, 65534))
 	testenv.Must(r.T, os.Chmod(filepath.Dir(r.engine.Socket), 0o711))
-	home := filepath.Dir(r.Home)
-	r.Env = append(r.Env, "HOME="+home, "XDG_RUNTIME_DIR="+home, "DOCKER_CONFIG="+home, "CONTAINERS_CONF="+os.DevNull, "CONTAINERS_STORAGE_CONF="+os.DevNull, "REGISTRY_AUTH_FILE=")
+	// In the engine's folder, so that what a rootless Podman leaves running is swept with it.
+	home, conf := filepath.Dir(r.Home), filepath.Join(filepath.Dir(r.engine.Socket), "member.conf")
+	testenv.Must(r.T, os.WriteFile(conf, nil, 0o644))
+	r.Env = append(r.Env, "HOME="+home, "XDG_RUNTIME_DIR="+home, "DOCKER_CONFIG="+home, "CONTAINERS_CONF="+conf, "CONTAINERS_STORAGE_CONF="+os.DevNull, "REGISTRY_AUTH_FILE=")
 	r.checkWhoOwnsWrites(user, callsHost)
 	r.ok("run call", "api of default")
 }

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"devctl/internal/testenv"
 	"devctl/shell"
 	"devctl/sys/proc"
 )
@@ -28,6 +29,7 @@ func TestMain(m *testing.M) {
 		helper(os.Args[1], os.Args[2:])
 		syscall.Exit(0) // os.Exit would linger for the race detector
 	}
+	testenv.ResetSignals()
 	os.Exit(m.Run())
 }
 

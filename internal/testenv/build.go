@@ -48,6 +48,7 @@ var binDir string
 
 // Main is the TestMain of a package whose tests call Bin or NewProject.
 func Main(m *testing.M) {
+	ResetSignals()
 	if binDir = os.Getenv(Prebuilt); binDir != "" {
 		buildOnce = func() error { return nil }
 		m.Run()

@@ -353,13 +353,13 @@ func engineAway(r *rig) {
 				fail(request)
 			}
 		})
-		engine.patience = 50 * time.Millisecond
+		engine.maxOutage = 50 * time.Millisecond
 		seen := engine.Container(c.ID())
 		equal(r, seen.PID() > 0, true)
 		away.Store(true)
 
 		// One that is seen to run is followed for as long as the caller likes.
-		ctx, cancel := context.WithTimeout(r.ctx, 10*engine.patience)
+		ctx, cancel := context.WithTimeout(r.ctx, 10*engine.maxOutage)
 		_, err := seen.Follow(ctx, io.Discard, io.Discard)
 		cancel()
 		equal(r, err, context.DeadlineExceeded)
@@ -371,7 +371,7 @@ func engineAway(r *rig) {
 }
 
 func engineRestart(r *rig) {
-	r.engine.patience = time.Hour
+	r.engine.maxOutage = time.Hour
 	dir := r.TempDir()
 	script := `await() { until [ -e /steps/$1 ]; do sleep 0.02; done; }
 		printf 'one\n\377tw'; echo E1 >&2; await 1; echo o; touch /steps/said; await 2; echo three; echo E2 >&2; exit 9`

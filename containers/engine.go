@@ -36,11 +36,11 @@ type Address struct {
 
 // Engine is a connection to Podman or Docker.
 type Engine struct {
-	address  Address
-	client   *api.Client
-	patience time.Duration // how long it may stay away before Follow gives up
-	logCap   int           // in bytes, of its own copy of a container's output
-	distant  bool          // its processes can't be on this machine
+	address   Address
+	client    *api.Client
+	maxOutage time.Duration // how long it may stay away before Follow gives up
+	logCap    int           // in bytes, of its own copy of a container's output
+	distant   bool          // its processes can't be on this machine
 }
 
 // Dial connects again to the engine that Connect found.
@@ -70,7 +70,7 @@ func dial(ctx context.Context, a Address, environ env.List) (*Engine, error) {
 	if client.Podman {
 		a.Kind = Podman
 	}
-	return &Engine{address: a, client: client, patience: 10 * time.Second, logCap: 32 << 20, distant: runtime.GOOS != "linux"}, nil
+	return &Engine{address: a, client: client, maxOutage: 10 * time.Second, logCap: 32 << 20, distant: runtime.GOOS != "linux"}, nil
 }
 
 // Address returns what Dial needs.

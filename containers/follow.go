@@ -47,8 +47,8 @@ func (c *Container) Follow(ctx context.Context, stdout, stderr io.Writer) (statu
 // two missed pings, because the machine may have been asleep during one.
 func (c *Container) watchEngine(ctx context.Context, fail context.CancelCauseFunc) {
 	e := c.engine
-	for missed := 0; pause(ctx, e.patience/2) == nil; {
-		bounded, cancel := context.WithTimeout(ctx, e.patience)
+	for missed := 0; pause(ctx, e.maxOutage/2) == nil; {
+		bounded, cancel := context.WithTimeout(ctx, e.maxOutage)
 		err := e.client.Ping(bounded)
 		silent := err != nil && bounded.Err() != nil
 		cancel()
@@ -96,7 +96,7 @@ func (f follower) follow(ctx context.Context) (*containerInfo, error) {
 				}
 			}
 		}
-		if errors.Is(err, errRemoved) || err != nil && time.Since(heard) > f.engine.patience && !f.runsLocally() {
+		if errors.Is(err, errRemoved) || err != nil && time.Since(heard) > f.engine.maxOutage && !f.runsLocally() {
 			return nil, err
 		}
 		if err := pause(ctx, retryDelay); err != nil {

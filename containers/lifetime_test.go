@@ -35,7 +35,7 @@ func openInput(r *rig) {
 
 func cappedLog(r *rig) {
 	const lines = 30000
-	r.engine.patience, r.engine.logCap = time.Hour, 256<<10
+	r.engine.maxOutage, r.engine.logCap = time.Hour, 256<<10
 	dir := r.TempDir()
 	script := fmt.Sprintf(`await() { until [ -e /steps/$1 ]; do sleep 0.02; done; }
 		echo E1 >&2; seq %d; echo counted; await 1; echo away; echo E2 >&2; touch /steps/said; await 2; echo back`, lines)

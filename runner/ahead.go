@@ -7,24 +7,24 @@ import (
 	"devctl/graph"
 )
 
-// Foresee reports whether a task that is keyed ByInputs would have no command to run,
+// LookUp reports whether a task that is keyed ByInputs would have no command to run,
 // before any node has had its turn. Unless the task has outputs, its turn then goes by
 // what was found here.
-func (t *Task) Foresee(ctx context.Context, node string, observer Observer) (hit bool) {
+func (t *Task) LookUp(ctx context.Context, node string, observer Observer) (hit bool) {
 	turn := Turn{run: &run{Options: Options{Observer: observer, Dry: true}, graph: &graph.Graph{}}, node: node, name: node, kind: TaskNode}
 	_, _ = t.forUnit(ctx, turn, nil, "", func(u *unit, ctx context.Context) (Result, error) { // its turn meets any fault again
 		d, err := u.decide(ctx)
 		hit = err == nil && (d.skip || d.isHit())
 		if hit && u.isCheck() {
-			t.foreseen = &d
+			t.lookedUp = &d
 		}
 		return Result{}, err
 	})
 	return hit
 }
 
-// Reconsider has the task's turn look for itself, after Foresee.
-func (t *Task) Reconsider() { t.foreseen = nil }
+// ForgetLookUp has the task's turn look for itself, after LookUp.
+func (t *Task) ForgetLookUp() { t.lookedUp = nil }
 
 // Demand visits the Spared nodes that this one needs, now that it has to run after all.
 func (t Turn) Demand(ctx context.Context) error {

@@ -184,7 +184,7 @@ func (a *attempt) restore(ctx context.Context) (restored bool, whyNot string) {
 	switch {
 	case !a.isCheck():
 		err = a.restoreOutputs(ctx)
-	case c.hit == nil: // else it was foreseen
+	case c.hit == nil: // else it was looked up ahead
 		err = a.find(ctx, a.decision, outputs.Tree{})
 	}
 	if err != nil {

@@ -31,8 +31,8 @@ func (d decision) isHit() bool { return d.caching != nil && d.caching.hit != nil
 // a preview says can't drift from what a run does.
 func (u *unit) decide(ctx context.Context) (d decision, err error) {
 	run := u.turn.run
-	if u.foreseen != nil {
-		return *u.foreseen, nil
+	if u.lookedUp != nil {
+		return *u.lookedUp, nil
 	}
 	if run.compared[u.turn.node] || len(u.Outputs) > 0 || u.Cache {
 		if d, err = u.examine(ctx); err != nil {

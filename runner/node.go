@@ -69,7 +69,7 @@ type Result struct {
 
 	made    []*fresh.Verdict // the tasks whose outputs Digest covers
 	cached  bool             // as in Event
-	coming  *foretold        // in a preview, what a restore would leave
+	restore *restorePreview  // in a preview, what a restore would leave
 	perFile bool             // they are the units of an `each`
 }
 

@@ -37,7 +37,7 @@ type Task struct {
 	// OnlyCached has it fail with ErrNotCached in place of running its command.
 	OnlyCached bool
 
-	foreseen *decision
+	lookedUp *decision
 }
 
 // Rules are what the config alone says of how a task is run.
@@ -286,7 +286,7 @@ func (u *unit) result(state State, d decision) Result {
 		result.Digest = d.caching.fingerprint
 	}
 	if d.isHit() && state == WouldRun {
-		result.coming = u.foretell(d)
+		result.restore = u.previewRestore(d)
 	}
 	if len(u.Outputs) > 0 {
 		result.made = []*fresh.Verdict{d.verdict}

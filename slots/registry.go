@@ -16,7 +16,7 @@ import (
 
 const (
 	registryVersion = 1
-	lockPatience    = time.Minute
+	lockTimeout     = time.Minute
 )
 
 // The registry has every claim on the machine. A claim enters it before the
@@ -43,7 +43,7 @@ func (t tenant) String() string {
 func registryPath(home string) string { return filepath.Join(home, "instances.json") }
 
 func lockRegistry(home string) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
 	path := filepath.Join(home, "instances.lock")
 	unlock, err = statefile.Lock(ctx, path, nil)

@@ -17,8 +17,8 @@ import (
 	"devctl/shell"
 )
 
-// A foresight is what the cache has for a walk's goals, before anything has started.
-type foresight struct {
+// earlyHits is what the cache has for a walk's goals, before anything has started.
+type earlyHits struct {
 	hits map[string]*hit // by node
 	// spared holds the nodes that only those need. The unneeded ones among them are sure
 	// to have no turn; the others get one if a hit is lost before its own.
@@ -37,10 +37,10 @@ const maxLookups = 8
 
 // lookAhead looks up the cached tasks that no command waits for. What a command needs by
 // way of one is never spared, since it may use that too: a release, the build under a test.
-func (w *walk) lookAhead(ctx context.Context, blocked map[string]bool) foresight {
-	p, f := w.plan, foresight{hits: map[string]*hit{}}
+func (w *walk) lookAhead(ctx context.Context, blocked map[string]bool) earlyHits {
+	p, early := w.plan, earlyHits{hits: map[string]*hit{}}
 	if w.storage.Team == nil || w.force || w.pin {
-		return f
+		return early
 	}
 	asked := askedFor(p)
 	candidates := slices.DeleteFunc(slices.Clone(asked), func(node string) bool {
@@ -48,11 +48,11 @@ func (w *walk) lookAhead(ctx context.Context, blocked map[string]bool) foresight
 		return task == nil || !task.ByInputs || task.Each || task.Conditional || blocked[node]
 	})
 	if len(p.Graph.Reach(candidates, nil)) == 0 { // there is nothing to spare
-		return f
+		return early
 	}
 	keys := w.newKeys(w.resolverAhead(), resolve.Preview)
-	var shared atomic.Pointer[look] // until the walk begins
-	shared.Store(keys.newLook(ctx))
+	var shared atomic.Pointer[inputReader] // until the walk begins
+	shared.Store(keys.newInputReader(ctx))
 	defer shared.Store(nil)
 	var mu sync.Mutex
 	var lookups errgroup.Group
@@ -61,17 +61,17 @@ func (w *walk) lookAhead(ctx context.Context, blocked map[string]bool) foresight
 		lookups.Go(func() error {
 			task := w.bareTask(node, keys.resolver, keys.mode)
 			task.Keyer, task.OnlyCached = keys.keyer(node, shared.Load), true
-			if task.Foresee(ctx, node, w.console.Observer) {
+			if task.LookUp(ctx, node, w.console.Observer) {
 				mu.Lock()
 				defer mu.Unlock()
-				f.hits[node] = &hit{task: task}
+				early.hits[node] = &hit{task: task}
 			}
 			return nil
 		})
 	}
 	_ = lookups.Wait() // none fails
-	f.spare(p, asked)
-	return f
+	early.spare(p, asked)
+	return early
 }
 
 // works reports whether a node does more than stand for others.
@@ -105,60 +105,60 @@ func (w *walk) resolverAhead() *resolve.Resolver {
 }
 
 // spare works out which nodes the hits make needless.
-func (f *foresight) spare(p *plan.Plan, asked []string) {
-	if len(f.hits) == 0 {
+func (early *earlyHits) spare(p *plan.Plan, asked []string) {
+	if len(early.hits) == 0 {
 		return
 	}
-	isWork := func(node string) bool { return works(p, node) && f.hits[node] == nil }
+	isWork := func(node string) bool { return works(p, node) && early.hits[node] == nil }
 	working := slices.DeleteFunc(slices.Clone(asked), func(node string) bool { return !isWork(node) })
-	f.spared, f.unneeded = map[string]bool{}, map[string]bool{}
+	early.spared, early.unneeded = map[string]bool{}, map[string]bool{}
 	for _, node := range p.Graph.Names() {
-		f.spared[node], f.unneeded[node] = true, true
+		early.spared[node], early.unneeded[node] = true, true
 	}
 	for _, node := range slices.Concat(asked, p.Graph.Reach(working, nil)) {
-		delete(f.spared, node)
-		delete(f.unneeded, node)
+		delete(early.spared, node)
+		delete(early.unneeded, node)
 	}
 	// A hit that is lost runs its command, which may cost the next one its hit in turn.
 	unsure := map[string]bool{}
 	for again := true; again; {
 		again = false
-		for node, hit := range f.hits {
+		for node, hit := range early.hits {
 			needed, earlier := p.Graph.Reach([]string{node}, nil), p.Graph.Predecessors([]string{node})
 			hit.first = slices.DeleteFunc(slices.Clone(p.Graph.Names()), func(other string) bool {
 				task := p.Tasks[other]
-				runs := task != nil && other != node && earlier[other] && !f.spared[other] && (isWork(other) || unsure[other])
+				runs := task != nil && other != node && earlier[other] && !early.spared[other] && (isWork(other) || unsure[other])
 				return !runs || task.Sourced && slices.Contains(needed, other) // which the key covers
 			})
 			if unsure[node] || len(hit.first) == 0 && !p.Tasks[node].Builds { // a restore can always fail
 				continue
 			}
 			unsure[node], again = true, true
-			hit.task.Reconsider()
+			hit.task.ForgetLookUp()
 			for _, other := range needed {
-				delete(f.unneeded, other)
+				delete(early.unneeded, other)
 			}
 		}
 	}
 }
 
 // withoutUnneeded leaves out of a graph the nodes that are sure to have no turn.
-func (f foresight) withoutUnneeded(g *graph.Graph) *graph.Graph {
-	if len(f.unneeded) == 0 {
+func (early earlyHits) withoutUnneeded(g *graph.Graph) *graph.Graph {
+	if len(early.unneeded) == 0 {
 		return g
 	}
-	return graph.Closure(g.Names(), func(name string) ([]graph.Edge, bool) { return g.Edges(name), !f.unneeded[name] })
+	return graph.Closure(g.Names(), func(name string) ([]graph.Edge, bool) { return g.Edges(name), !early.unneeded[name] })
 }
 
-// A foreseen node is a task that is taken from the cache without what it needs. If it has
+// A cachedNode is a task that is taken from the cache without what it needs. If it has
 // to run after all, that has its turn first.
-type foreseen struct {
+type cachedNode struct {
 	runner.Node
 	*hit
 	actual *runner.Task
 }
 
-func (n foreseen) Visit(ctx context.Context, turn runner.Turn) (runner.Result, error) {
+func (n cachedNode) Visit(ctx context.Context, turn runner.Turn) (runner.Result, error) {
 	n.task.Guard, n.task.EndRemote = n.actual.Guard, n.actual.EndRemote
 	result, err := n.task.Visit(ctx, turn)
 	if !errors.Is(err, runner.ErrNotCached) {
@@ -170,7 +170,7 @@ func (n foreseen) Visit(ctx context.Context, turn runner.Turn) (runner.Result, e
 	return n.Node.Visit(ctx, turn)
 }
 
-func (n foreseen) Preview(ctx context.Context, turn runner.Turn) (runner.Result, error) {
+func (n cachedNode) Preview(ctx context.Context, turn runner.Turn) (runner.Result, error) {
 	result, err := n.task.Preview(ctx, turn)
 	if i := slices.IndexFunc(n.first, func(task string) bool { return turn.ResultOf(task).State == runner.WouldRun }); i >= 0 {
 		result.Detail += fmt.Sprintf(", unless %s, which runs first, changes what it reads", n.first[i])

@@ -38,8 +38,8 @@ type traces struct {
 	image   string
 }
 
-// A look sees each node's inputs once. It is safe for concurrent use.
-type look struct {
+// An inputReader reads each node's inputs once. It is safe for concurrent use.
+type inputReader struct {
 	*keys
 	ctx     context.Context
 	nodes   sync.Map // func() (inputs, error), by node
@@ -47,10 +47,10 @@ type look struct {
 	tracked func() map[string]bool
 }
 
-func (k *keys) newLook(ctx context.Context) *look {
+func (k *keys) newInputReader(ctx context.Context) *inputReader {
 	root := k.walk.stack.Root
-	l := &look{keys: k, ctx: ctx, surveys: surveys{store: host.SourceStore(k.walk.stack.Stack)}}
-	l.tracked = sync.OnceValue(func() map[string]bool {
+	r := &inputReader{keys: k, ctx: ctx, surveys: surveys{store: host.SourceStore(k.walk.stack.Stack)}}
+	r.tracked = sync.OnceValue(func() map[string]bool {
 		files, _ := git.Files(root) // without git, none is
 		tracked := make(map[string]bool, len(files))
 		for _, file := range files {
@@ -58,56 +58,56 @@ func (k *keys) newLook(ctx context.Context) *look {
 		}
 		return tracked
 	})
-	return l
+	return r
 }
 
 // at gives the inputs of a task or a service. Other nodes have none of their own.
-func (l *look) at(node string) (inputs, error) {
-	see, _ := l.nodes.LoadOrStore(node, sync.OnceValues(func() (in inputs, err error) {
-		switch p := l.walk.plan; {
+func (r *inputReader) at(node string) (inputs, error) {
+	see, _ := r.nodes.LoadOrStore(node, sync.OnceValues(func() (in inputs, err error) {
+		switch p := r.walk.plan; {
 		case p.Services[node] != nil:
-			in, err = l.atService(node)
+			in, err = r.atService(node)
 		case p.Tasks[node] != nil && p.Tasks[node].Elsewhere == "" && p.Tasks[node].Combinations == nil:
-			in, err = l.atTask(node)
+			in, err = r.atTask(node)
 		}
 		return in, err
 	}))
 	return see.(func() (inputs, error))()
 }
 
-func (l *look) atService(name string) (inputs, error) {
-	target := l.walk.serviceTarget(name)
-	in, err := l.describe(name, target, nil)
+func (r *inputReader) atService(name string) (inputs, error) {
+	target := r.walk.serviceTarget(name)
+	in, err := r.describe(name, target, nil)
 	if err == nil {
-		in.sources, err = l.survey(target)
+		in.sources, err = r.survey(target)
 	}
 	return in, err
 }
 
-func (l *look) atTask(node string) (inputs, error) {
-	planned, target := l.walk.plan.Tasks[node], l.walk.targetOf(node)
-	in, err := l.describe(node, target, nil)
+func (r *inputReader) atTask(node string) (inputs, error) {
+	planned, target := r.walk.plan.Tasks[node], r.walk.targetOf(node)
+	in, err := r.describe(node, target, nil)
 	if err != nil {
 		return in, err
 	}
-	if l.walk.config.Tasks[planned.Name].Builds != nil {
-		if in.Settings, err = l.describeBuild(target); err != nil {
+	if r.walk.config.Tasks[planned.Name].Builds != nil {
+		if in.Settings, err = r.describeBuild(target); err != nil {
 			return in, err
 		}
 	}
-	in.Settings["arguments"] = fmt.Sprintf("%q", l.walk.args[node])
+	in.Settings["arguments"] = fmt.Sprintf("%q", r.walk.args[node])
 	if planned.Conditional || planned.Builds && !planned.Sourced { // only its turn tells what it does
 		in.later = node + " has had its turn"
 	}
 	if planned.Sourced || planned.Builds {
-		task := l.walk.bareTask(node, l.resolver, l.mode)
-		files, err := task.Footprint(l.ctx, node)
+		task := r.walk.bareTask(node, r.resolver, r.mode)
+		files, err := task.Footprint(r.ctx, node)
 		if err != nil {
 			return in, err
 		}
 		in.sources, in.found = files.Sources, files.Found
 		for _, file := range files.Created {
-			if l.tracked()[file.Path] { // a new clone has it too, and can't know who wrote it
+			if r.tracked()[file.Path] { // a new clone has it too, and can't know who wrote it
 				in.found = append(in.found, file)
 			} else {
 				in.created = append(in.created, file)
@@ -115,14 +115,14 @@ func (l *look) atTask(node string) (inputs, error) {
 		}
 	}
 	if !planned.Sourced && !planned.Group {
-		in.sources, err = l.survey(target)
+		in.sources, err = r.survey(target)
 	}
 	return in, err
 }
 
 // describeBuild gives the settings of a task that stands for a container.build.
-func (l *look) describeBuild(target resolve.Target) (map[string]string, error) {
-	script, _, err := l.resolver.BuildTask(l.ctx, l.mode, target)
+func (r *inputReader) describeBuild(target resolve.Target) (map[string]string, error) {
+	script, _, err := r.resolver.BuildTask(r.ctx, r.mode, target)
 	if err != nil {
 		return nil, err
 	}
@@ -131,21 +131,21 @@ func (l *look) describeBuild(target resolve.Target) (map[string]string, error) {
 }
 
 // describe gives a node's inputs but for its files.
-func (l *look) describe(node string, target resolve.Target, present func(string) bool) (in inputs, err error) {
-	if in.Description, err = l.resolver.Describe(l.ctx, l.mode, target, present); err != nil {
+func (r *inputReader) describe(node string, target resolve.Target, present func(string) bool) (in inputs, err error) {
+	if in.Description, err = r.resolver.Describe(r.ctx, r.mode, target, present); err != nil {
 		return in, err
 	}
 	in.programs = make(map[string]string, len(in.Programs))
 	for _, path := range in.Programs {
-		in.programs[path] = l.resolver.ProgramDigest(path)
+		in.programs[path] = r.resolver.ProgramDigest(path)
 	}
-	if container := l.walk.config.Node(target.Name).Container; container != nil {
-		in.image = l.image(node, container, in.Settings["platform"])
+	if container := r.walk.config.Node(target.Name).Container; container != nil {
+		in.image = r.image(node, container, in.Settings["platform"])
 		if in.image == "" {
 			in.later = "the image " + container.Image + " is there"
 		}
 	}
-	if in.Fetches && l.mode == resolve.Preview {
+	if in.Fetches && r.mode == resolve.Preview {
 		in.later = "the recipes and plugins of " + node + " have been asked"
 	}
 	return in, nil
@@ -153,8 +153,8 @@ func (l *look) describe(node string, target resolve.Target, present func(string)
 
 // image sums up the image that a container would run, or gives "" if that isn't known yet.
 // A real run pulls one that no task could be about to build.
-func (l *look) image(node string, container *config.Container, platform string) string {
-	w := l.walk
+func (r *inputReader) image(node string, container *config.Container, platform string) string {
+	w := r.walk
 	if container.Build != nil || strings.Contains(container.Image, "@sha256:") {
 		return "as declared"
 	}
@@ -162,26 +162,26 @@ func (l *look) image(node string, container *config.Container, platform string) 
 	if build := w.ownBuild(container, tasks); build.Name != "" {
 		return build.Content
 	}
-	engine := w.engines.quietly(l.ctx, container.Engine)
+	engine := w.engines.quietly(r.ctx, container.Engine)
 	if engine == nil || w.dry && container.Pull == "always" {
 		return ""
 	}
-	if l.ahead && !w.dry && (len(tasks) == 0 || container.Pull == "always") {
+	if r.ahead && !w.dry && (len(tasks) == 0 || container.Pull == "always") {
 		spec := containers.Spec{Image: container.Image, Pull: container.Pull, Options: containers.Options{Platform: platform}}
-		image, _ := engine.Fetch(l.ctx, spec, w.stack.caller, w.notesOn(node)) // its turn reports a fault
+		image, _ := engine.Fetch(r.ctx, spec, w.stack.caller, w.notesOn(node)) // its turn reports a fault
 		return image.Content
 	}
-	image, _ := engine.Image(l.ctx, container.Image) // likewise
+	image, _ := engine.Image(r.ctx, container.Image) // likewise
 	return image.Content
 }
 
 // survey gives the files that a service, or a task with no sources, may read.
-func (l *look) survey(target resolve.Target) ([]fresh.File, error) {
-	selection, err := l.resolver.MayRead(target)
+func (r *inputReader) survey(target resolve.Target) ([]fresh.File, error) {
+	selection, err := r.resolver.MayRead(target)
 	if err != nil || len(selection.Include)+len(selection.Folders) == 0 {
 		return nil, err
 	}
-	survey, err := l.surveys.take(selection, 0)
+	survey, err := r.surveys.take(selection, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -230,7 +230,7 @@ type watched struct {
 func (n watched) Visit(ctx context.Context, turn runner.Turn) (runner.Result, error) {
 	k, w := n.keys, n.keys.walk
 	if n.first {
-		if in, err := k.newLook(ctx).at(n.name); err == nil { // else nothing that needs it is stored
+		if in, err := k.newInputReader(ctx).at(n.name); err == nil { // else nothing that needs it is stored
 			k.noted.Store(n.name, in)
 		}
 	}
@@ -239,7 +239,7 @@ func (n watched) Visit(ctx context.Context, turn runner.Turn) (runner.Result, er
 	leavesTraces := task != nil && (task.Builds || w.config.Tasks[task.Name].Container != nil) || task == nil && w.config.Services[n.name].Container != nil
 	if before, ok := k.noted.Load(n.name); ok && n.last && err == nil && leavesTraces {
 		in := before.(inputs)
-		after, _ := k.newLook(ctx).at(n.name) // likewise
+		after, _ := k.newInputReader(ctx).at(n.name) // likewise
 		in.traces = after.traces
 		k.noted.Store(n.name, in)
 	}

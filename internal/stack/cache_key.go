@@ -38,8 +38,8 @@ func (w *walk) newKeys(resolver *resolve.Resolver, mode resolve.Mode) *keys {
 	return &keys{walk: w, resolver: resolver, mode: mode, ahead: mode == resolve.Preview, dotenv: sync.OnceValue(resolver.DotenvValues)}
 }
 
-// keyer gives the runner.Keyer of a node. shared is the look to go by, or nil for a new one.
-func (k *keys) keyer(node string, shared func() *look) runner.Keyer {
+// keyer gives the runner.Keyer of a node. shared gives the reader to use, or nil for a new one.
+func (k *keys) keyer(node string, shared func() *inputReader) runner.Keyer {
 	return func(ctx context.Context, turn runner.Turn, file string) (key *runner.Key, err error) {
 		target := k.walk.targetOf(node)
 		target.File = file
@@ -49,7 +49,7 @@ func (k *keys) keyer(node string, shared func() *look) runner.Keyer {
 		case shared != nil && shared() != nil:
 			key, err = shared().byInputs(turn, node, target)
 		default:
-			key, err = k.newLook(ctx).byInputs(turn, node, target)
+			key, err = k.newInputReader(ctx).byInputs(turn, node, target)
 		}
 		if err == nil {
 			key.Private = func() cache.Secrets { return k.privateTo(ctx, node) }
@@ -162,44 +162,44 @@ func (l lineage) changeFrom(earlier lineage) string {
 	return ""
 }
 
-func (l *look) byInputs(turn runner.Turn, node string, target resolve.Target) (*runner.Key, error) {
-	w := l.walk
+func (r *inputReader) byInputs(turn runner.Turn, node string, target resolve.Target) (*runner.Key, error) {
+	w := r.walk
 	if w.noDependencies && len(w.config.Tasks[target.Name].Dependencies) > 0 {
 		return &runner.Key{Doubt: "--no-deps leaves out what it depends on"}, nil
 	}
 	needed := w.plan.Graph.Reach([]string{node}, nil)
-	own, err := l.describe(node, target, func(service string) bool { return slices.Contains(needed, service) })
+	own, err := r.describe(node, target, func(service string) bool { return slices.Contains(needed, service) })
 	if absent, ok := errors.AsType[resolve.AbsentError](err); ok {
 		return &runner.Key{Doubt: "it uses " + absent.Service + " without depending on it"}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	now, err := l.lineageOf(turn, needed, l.at)
+	now, err := r.lineageOf(turn, needed, r.at)
 	if err != nil {
 		return &runner.Key{Doubt: err.Error()}, nil //nolint:nilerr // the task itself may run well
 	}
-	if later := cmp.Or(now.later, own.later); later != "" && l.ahead {
+	if later := cmp.Or(now.later, own.later); later != "" && r.ahead {
 		return &runner.Key{Later: later}, nil
 	}
 	key := &runner.Key{
 		Settings: own.settings(now.generated), Generated: func(path string) bool { return now.generated[path] },
-		Secrets: func() cache.Secrets { return l.secretsOf(append(now.secrets, own.Secrets)...) },
-		Settle:  func(ctx context.Context) (string, string) { return l.settle(ctx, turn, needed, now) },
+		Secrets: func() cache.Secrets { return r.secretsOf(append(now.secrets, own.Secrets)...) },
+		Settle:  func(ctx context.Context) (string, string) { return r.settle(ctx, turn, needed, now) },
 	}
-	key.Settings["dependencies"] = l.needsOf(node)
+	key.Settings["dependencies"] = r.needsOf(node)
 	for name, fingerprint := range now.fingerprints {
 		key.Settings[partFor(w.plan.Services[name] != nil, name)] = fingerprint.Digest()
 	}
 	if len(w.plan.ServicesBehind(node)) > 0 {
-		key.Settings["proxy.routes"] = l.resolver.DescribeRoutes()
+		key.Settings["proxy.routes"] = r.resolver.DescribeRoutes()
 	}
 	for _, launches := range []bool{true, false} {
-		if local := l.circumstance(l.ctx, turn, needed, launches); local != "" && !slices.Contains(key.Local, local) {
+		if local := r.circumstance(r.ctx, turn, needed, launches); local != "" && !slices.Contains(key.Local, local) {
 			key.Local = append(key.Local, local)
 		}
 	}
 	if w.plan.Tasks[node].Builds {
-		_, key.Assigned, err = l.resolver.DescribeAssigned(l.ctx, l.mode, target)
+		_, key.Assigned, err = r.resolver.DescribeAssigned(r.ctx, r.mode, target)
 	}
 	return key, err
 }
@@ -220,7 +220,7 @@ func (k *keys) settle(ctx context.Context, turn runner.Turn, needed []string, th
 		}
 		return inputs{}, errors.New("they could not be read before its turn")
 	}
-	for _, at := range []func(string) (inputs, error){noted, k.newLook(ctx).at} {
+	for _, at := range []func(string) (inputs, error){noted, k.newInputReader(ctx).at} {
 		other, err := k.lineageOf(turn, needed, at)
 		if err != nil {
 			return "", err.Error()

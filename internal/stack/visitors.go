@@ -89,8 +89,8 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 		if len(w.plan.Services) > 0 && !planned.Group {
 			v.nodes[name] = refreshing{task, v, name}
 		}
-		if hit := w.foresight.hits[name]; hit != nil {
-			v.nodes[name] = foreseen{v.nodes[name], hit, task}
+		if hit := w.earlyHits.hits[name]; hit != nil {
+			v.nodes[name] = cachedNode{v.nodes[name], hit, task}
 		}
 	}
 	for _, name := range w.plan.Values {

@@ -78,7 +78,7 @@ type walk struct {
 	session   *session
 	engines   *engines
 	storage   runner.Storage
-	foresight foresight // from when its nodes have been checked
+	earlyHits earlyHits // from when its nodes have been checked
 	// found gives the stack as it was when first asked.
 	found  func() (client.View, error)
 	inputs resolve.Inputs // with the ports that the stack holds or would get
@@ -105,7 +105,7 @@ func (s *Stack) newWalk(planner *resolve.Resolver, p *plan.Plan, options walkOpt
 }
 
 func (w *walk) present(service string) bool {
-	if w.plan.Services[service] != nil && !w.foresight.unneeded[service] {
+	if w.plan.Services[service] != nil && !w.earlyHits.unneeded[service] {
 		return true
 	}
 	view, _ := w.found()
@@ -159,8 +159,8 @@ func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, 
 		maps.Copy(blocked, abandoned)
 	}
 	if !hopeless {
-		w.foresight = w.lookAhead(ctx, blocked)
-		maps.Copy(blocked, w.foresight.unneeded)
+		w.earlyHits = w.lookAhead(ctx, blocked)
+		maps.Copy(blocked, w.earlyHits.unneeded)
 	}
 	if !hopeless && !w.dry {
 		if err := w.confirm(ctx, resolver, blocked); err != nil {
@@ -183,7 +183,7 @@ func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, 
 	}
 	timer := &stopwatch{Observer: w.console.Observer, recorder: recorder, index: map[string]int{}}
 	w.announceReach(timer)
-	observer, leave, err := visitors.guardOutputs(ctx, w.foresight.withoutUnneeded(visited), timer)
+	observer, leave, err := visitors.guardOutputs(ctx, w.earlyHits.withoutUnneeded(visited), timer)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -191,7 +191,7 @@ func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, 
 	err = runner.Run(ctx, visited, visitors.nodes, runner.Options{
 		Observer: observer, Unfinished: w.console.Unfinished, History: recorder, Signals: w.console.Signals, Terminal: w.console.Terminal, OneStream: w.console.OneStream,
 		Doomed: doomed, Jobs: jobs, Budget: share, KeepGoing: w.keepGoing, Force: w.force, Dry: w.dry,
-		Audit: w.audit, Spared: w.foresight.spared,
+		Audit: w.audit, Spared: w.earlyHits.spared,
 	})
 	err = visitors.cleanups.run(ctx, timer, w.console, err)
 	outcome := Outcome{Nodes: timer.result(visited), Affected: w.reaches}
@@ -213,7 +213,7 @@ func (w *walk) visit(ctx context.Context, recorder *history.Recorder) (Outcome, 
 // them and claims their ports, adds those that can't have theirs to doomed, and
 // returns a resolver with the claim.
 func (w *walk) open(ctx context.Context, resolver *resolve.Resolver, doomed map[string]error, standby *standby) (*resolve.Resolver, error) {
-	names := slices.DeleteFunc(w.plan.ServiceNames(), func(name string) bool { return w.foresight.unneeded[name] })
+	names := slices.DeleteFunc(w.plan.ServiceNames(), func(name string) bool { return w.earlyHits.unneeded[name] })
 	if err := w.stack.Create(); err != nil || len(names) == 0 {
 		return resolver, err
 	}
@@ -261,7 +261,7 @@ func (w *walk) opening(resolver *resolve.Resolver, names []string) client.Openin
 func (w *walk) due(doomed map[string]error) []string {
 	blocked := blockedBy(w.plan.Graph, doomed)
 	return slices.DeleteFunc(w.plan.ServiceNames(), func(name string) bool {
-		return w.policy(name) == client.Keep || w.foresight.spared[name] || blocked[w.plan.Services[name].Entry()]
+		return w.policy(name) == client.Keep || w.earlyHits.spared[name] || blocked[w.plan.Services[name].Entry()]
 	})
 }
 

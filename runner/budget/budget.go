@@ -21,8 +21,8 @@ import (
 const (
 	// pollInterval is how often a task that waits tries the slots.
 	pollInterval = 10 * time.Millisecond
-	// patience is how long it waits before it says for whom.
-	patience = 300 * time.Millisecond
+	// quietWait is how long it waits before it says for whom.
+	quietWait = 300 * time.Millisecond
 )
 
 // A Share is one run's use of the budget. It is safe for concurrent use.
@@ -74,7 +74,7 @@ func (s *Share) Take(ctx context.Context, task string, waiting func(holders []st
 		if release := s.trySlots(task); release != nil {
 			return release, nil
 		}
-		if waiting != nil && time.Since(began) > patience {
+		if waiting != nil && time.Since(began) > quietWait {
 			if holders, named := s.holders(); named {
 				waiting(holders)
 				waiting = nil

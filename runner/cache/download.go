@@ -25,7 +25,7 @@ func (t Task) download(ctx context.Context, present outputs.Tree) (*Hit, error) 
 	if len(keys) == 0 {
 		return nil, ErrMiss
 	}
-	if t.Team.server.patience.spent() { // prompt uploads go on, or a large project would never fill the cache
+	if t.Team.server.budget.spent() { // prompt uploads go on, or a large project would never fill the cache
 		t.Team.endReads(errSlow)
 		return nil, ErrMiss
 	}
@@ -54,7 +54,7 @@ func (t Task) download(ctx context.Context, present outputs.Tree) (*Hit, error) 
 			t.Team.downloadFailed(err)
 		}
 	}
-	t.Team.server.patience.missed(began)
+	t.Team.server.budget.missed(began)
 	return nil, refusal
 }
 

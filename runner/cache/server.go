@@ -28,19 +28,19 @@ const (
 
 var errSlow = errors.New("it is too slow")
 
-// A server speaks Bazel's HTTP cache protocol, for one run. Once its patience is
+// A server speaks Bazel's HTTP cache protocol, for one run. Once its budget is
 // exhausted, every request fails.
 type server struct {
 	url           *url.URL
 	authorization string
 	client        *http.Client
-	patience      *patience
+	budget        *delayBudget
 	life          context.Context
 }
 
 func newServer(address *url.URL, token string) *server {
 	life, giveUp := context.WithCancel(context.Background())
-	s := &server{url: address, life: life, patience: &patience{exhausted: giveUp}}
+	s := &server{url: address, life: life, budget: &delayBudget{exhausted: giveUp}}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: transfers, DisableCompression: true}
 	if strings.Contains(token, ":") {
 		s.authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(token))
@@ -87,9 +87,9 @@ type reply struct {
 }
 
 func (r *reply) Read(p []byte) (int, error) {
-	r.server.patience.wait()
+	r.server.budget.wait()
 	n, err := r.body.Read(p)
-	r.server.patience.update(-1, n)
+	r.server.budget.update(-1, n)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = r.server.cause(err)
 	}
@@ -119,11 +119,11 @@ func (s *server) ask(ctx context.Context, method, folder string, name Hash, cont
 		return nil, errSlow
 	}
 	if content != nil {
-		content = io.TeeReader(content, counter(s.patience.move))
+		content = io.TeeReader(content, counter(s.budget.move))
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	release := context.AfterFunc(s.life, cancel)
-	end := func() { release(); cancel(); s.patience.answered() }
+	end := func() { release(); cancel(); s.budget.answered() }
 	request, err := http.NewRequestWithContext(ctx, method, s.url.JoinPath(folder, name.String()).String(), content)
 	if err != nil {
 		end()
@@ -134,9 +134,9 @@ func (s *server) ask(ctx context.Context, method, folder string, name Hash, cont
 	if s.authorization != "" {
 		request.Header.Set("Authorization", s.authorization)
 	}
-	s.patience.wait()
+	s.budget.wait()
 	response, err := s.client.Do(request) //nolint:bodyclose // the reply does
-	s.patience.resume()
+	s.budget.resume()
 	if err != nil {
 		end()
 		return nil, s.cause(err)

@@ -213,7 +213,7 @@ func TestMissesCountInFull(t *testing.T) {
 	}
 }
 
-func TestPatience(t *testing.T) {
+func TestDelayBudget(t *testing.T) {
 	for name, test := range map[string]struct {
 		wait      time.Duration // for each read
 		bytes     int           // that it gives; 0 ends a request
@@ -229,7 +229,7 @@ func TestPatience(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				began, ended := time.Now(), make(chan struct{})
-				p := &patience{exhausted: sync.OnceFunc(func() { close(ended) })}
+				p := &delayBudget{exhausted: sync.OnceFunc(func() { close(ended) })}
 				for range 1000 {
 					p.wait()
 					select {

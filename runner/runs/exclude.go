@@ -30,17 +30,17 @@ func Enter(ctx context.Context, stackDir string, ledger *proc.Ledger, waiting fu
 	return nil
 }
 
-// A BusyError names a run that outlasted Exclude's patience.
+// A BusyError names a run that outlasted Exclude's timeout.
 type BusyError struct{ Run }
 
 func (e BusyError) Error() string { return fmt.Sprintf("%s is still running tasks", e.Run) }
 
 // Exclude returns once no task of the stack runs, and keeps any from starting until
-// unlock. It ends those of killed runs, and gives the others until patience is up,
+// unlock. It ends those of killed runs, and gives the others until the timeout,
 // calling waiting once if there are any. A run whose task started this process
 // doesn't count, since it is waiting for this one.
-func Exclude(ctx context.Context, stackDir string, patience time.Duration, waiting func(Run)) (unlock func(), err error) {
-	self, deadline := proc.Self(), time.Now().Add(patience)
+func Exclude(ctx context.Context, stackDir string, timeout time.Duration, waiting func(Run)) (unlock func(), err error) {
+	self, deadline := proc.Self(), time.Now().Add(timeout)
 	for told := false; ; told = true {
 		unlock, err := statefile.Lock(ctx, gatePath(stackDir), nil)
 		if err != nil {

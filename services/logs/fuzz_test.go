@@ -62,7 +62,7 @@ func FuzzRecords(f *testing.F) {
 		unread := 0
 		for word := range bytes.SplitSeq(data[:min(len(data), 300)], []byte(" ")) {
 			if len(word) > 0 {
-				now += int64(word[0]>>7) * 2 * int64(fragmentPatience)
+				now += int64(word[0]>>7) * 2 * int64(fragmentTimeout)
 				records = append(records, record{source: uint32(word[0] & 0x73), flags: word[0] >> 2 & 3, time: now, payload: word[1:]})
 				unread += len(word) - 1
 			}

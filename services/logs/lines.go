@@ -13,8 +13,8 @@ const (
 
 	// A line's newline is given up on when other output comes this much later,
 	// or from more than maxFragments sources with unfinished lines.
-	fragmentPatience = time.Second
-	maxFragments     = 16
+	fragmentTimeout = time.Second
+	maxFragments    = 16
 
 	// A follower shows an unfinished line once it pauses, or has grown for long.
 	followPause  = 200 * time.Millisecond
@@ -179,7 +179,7 @@ func (r *lineReader) overdueFragment(adding int) *fragment {
 		case f.ended, len(r.fragments) > maxFragments:
 			return f
 		case f.source != r.record.source:
-			if time.Duration(r.record.time-f.last) > fragmentPatience {
+			if time.Duration(r.record.time-f.last) > fragmentTimeout {
 				return f
 			}
 		case r.record.flags&continuesLine == 0, len(f.text)+adding > maxLine:

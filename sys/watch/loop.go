@@ -129,7 +129,7 @@ func (g *LoopGuard) withoutCulprits(changed []string) (rest []string, err error)
 	if g.culprits == nil {
 		g.culprits = map[string]culprit{}
 	}
-	limit := patienceFor(g.Debounce) + pardon
+	limit := longestBurst(g.Debounce) + pardon
 	for _, path := range changed {
 		if c, named := g.culprits[path]; named && g.began.Sub(c.seen) < limit {
 			g.culprits[path], err = culprit{g.began, c.err}, c.err

@@ -86,7 +86,7 @@ func TestAFileThatNeverPausesIsIgnoredUntilItDoes(t *testing.T) {
 			}
 			return guard.Observe(paths, busyUntil)
 		}
-		burst := patienceFor(guard.Debounce)
+		burst := longestBurst(guard.Debounce)
 		for round := range 10 {
 			if err := observe(burst, "log"); (err != nil) != (round >= restlessRounds) {
 				t.Fatalf("in round %d: %v", round, err)

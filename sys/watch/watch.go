@@ -104,13 +104,13 @@ func (w *Watcher) Close() error {
 	return nil
 }
 
-// patienceFor gives how long a burst may go on before it is reported anyway.
-func patienceFor(debounce time.Duration) time.Duration { return 10*debounce + time.Second }
+// longestBurst gives how long a burst may go on before it is reported anyway.
+func longestBurst(debounce time.Duration) time.Duration { return 10*debounce + time.Second }
 
 // run owns the tree, and decides when its changes make a burst.
 func (w *Watcher) run(t *tree, debounce time.Duration) error {
-	patience := patienceFor(debounce)
-	// The caller's own busy time doesn't count against patience, so that a
+	longest := longestBurst(debounce)
+	// The caller's own busy time doesn't count against that limit, so that a
 	// burst that straddles its return isn't cut in two.
 	var wantedSince time.Time
 	timer := time.NewTimer(0)
@@ -121,7 +121,7 @@ func (w *Watcher) run(t *tree, debounce time.Duration) error {
 		if !t.burst.empty() && !wantedSince.IsZero() {
 			wait := min(
 				debounce-time.Since(t.burst.last),
-				patience-min(time.Since(t.burst.first), time.Since(wantedSince)),
+				longest-min(time.Since(t.burst.first), time.Since(wantedSince)),
 			)
 			if wait > 0 {
 				timer.Reset(wait)

@@ -146,10 +146,10 @@ func (s *composed) health() {
 		return cmp.Or(given, usual)
 	}
 	round := timing("health.interval_seconds", interval.Seconds(), usualHealthTime.Seconds()) + timing("health.timeout_seconds", timeout.Seconds(), usualHealthTime.Seconds())
-	patience := grace.Seconds() + round*timing("health.unhealthy_threshold", retries, usualHealthRetries)
+	seconds := grace.Seconds() + round*timing("health.unhealthy_threshold", retries, usualHealthRetries)
 	// Compose gives a start as long as it may take to turn unhealthy.
 	const longest = 24 * time.Hour
-	s.setNumber("startup.timeout_seconds", min(max(patience, usualHealthTime.Seconds()), longest.Seconds()))
+	s.setNumber("startup.timeout_seconds", min(max(seconds, usualHealthTime.Seconds()), longest.Seconds()))
 }
 
 func (s *composed) awaitPorts() {

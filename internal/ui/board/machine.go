@@ -142,16 +142,16 @@ type Address struct {
 
 // Stacks describes each stack that `devctl instances` lists. It runs none of their commands.
 func (m *Machine) Stacks(ctx context.Context) ([]Summary, error) {
-	const patience = 2 * time.Second
+	const timeout = 2 * time.Second
 	m.surveying.Lock()
 	defer m.surveying.Unlock()
-	listing, cancel := context.WithTimeout(ctx, patience)
+	listing, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	entries, err := stack.Instances(listing)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel = context.WithTimeout(ctx, patience)
+	ctx, cancel = context.WithTimeout(ctx, timeout)
 	defer cancel()
 	summaries, readers := make([]Summary, len(entries)), map[string]*history.Reader{}
 	var group sync.WaitGroup

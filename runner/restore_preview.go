@@ -10,16 +10,16 @@ import (
 	"devctl/sys/glob"
 )
 
-// A foretold is what a preview knows of a task that would be restored, which lets it look
+// A restorePreview is what a preview knows of a task that would be restored, which lets it look
 // up the tasks after that one too.
-type foretold struct {
+type restorePreview struct {
 	dir           string
 	digest        string // as in Result
 	before, after []fresh.File
 }
 
-// foretell follows a preview that has found the unit in the cache.
-func (u *unit) foretell(d decision) *foretold {
+// previewRestore follows a preview that has found the unit in the cache.
+func (u *unit) previewRestore(d decision) *restorePreview {
 	if u.isCheck() || u.fan != nil {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (u *unit) foretell(d decision) *foretold {
 			after[i].Mode |= fs.ModePerm // as a survey finds it
 		}
 	}
-	return &foretold{dir: u.Dir, digest: fresh.DigestFiles(after), before: d.verdict.Outputs(), after: after}
+	return &restorePreview{dir: u.Dir, digest: fresh.DigestFiles(after), before: d.verdict.Outputs(), after: after}
 }
 
 // afterRestores brings a preview's settings and sources to what they would be at the unit's
@@ -40,18 +40,18 @@ func (u *unit) afterRestores(verdict *fresh.Verdict, settings map[string]string,
 		if result.Pending == "" {
 			continue
 		}
-		coming := result.coming
-		if coming == nil || u.fan != nil {
+		restore := result.restore
+		if restore == nil || u.fan != nil {
 			return nil, false
 		}
-		settings[dependencyPart(name)] = coming.digest
-		replaced := make(map[string]bool, len(coming.before))
-		for _, file := range coming.before {
-			replaced[glob.Join(coming.dir, file.Path)] = true
+		settings[dependencyPart(name)] = restore.digest
+		replaced := make(map[string]bool, len(restore.before))
+		for _, file := range restore.before {
+			replaced[glob.Join(restore.dir, file.Path)] = true
 		}
 		sources = slices.DeleteFunc(sources, func(file fresh.File) bool { return replaced[glob.Join(u.Dir, file.Path)] })
-		for _, file := range coming.after {
-			path := glob.Join(coming.dir, file.Path)
+		for _, file := range restore.after {
+			path := glob.Join(restore.dir, file.Path)
 			if relative, err := filepath.Rel(u.Dir, path); err == nil && isSource.Match(path) && !isOutput.Match(path) {
 				file.Path = filepath.ToSlash(relative)
 				sources = append(sources, file)

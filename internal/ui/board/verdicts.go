@@ -74,9 +74,9 @@ func judge(record history.Run, verdicts map[string]verdict) {
 			if weight(other.state) >= weight(v.state) {
 				v.state, v.detail = other.state, other.detail
 			}
-			v.start, v.end = other.start, later(v.end, other.end)
+			v.start, v.end, v.nodes = other.start, later(v.end, other.end), other.nodes
 		}
-		v.nodes = append(verdicts[name].nodes, node)
+		v.nodes = append(v.nodes, node)
 		verdicts[name] = v
 	}
 	for _, node := range record.Nodes {

@@ -19,7 +19,7 @@ import (
 const (
 	ledgerVersion  = 1
 	ledgerVariable = "DEVCTL_LEDGER"
-	ledgerSlack    = 64 // lines added between two prunings, at least
+	ledgerSlack    = 512 // lines added between two prunings, at least; each may wait for the disk
 )
 
 // A ledger file is a line of JSON with this header, then a line for each ID.

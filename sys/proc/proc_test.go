@@ -373,7 +373,7 @@ func TestLedgerStaysSmall(t *testing.T) {
 		ledger.Add(proc.ID{PID: 1<<30 + i, Start: "gone"})
 	}
 	info, text := must(os.Stat(path)), string(must(os.ReadFile(path)))
-	if info.Size() > 4096 || !strings.Contains(text, proc.Self().Start) || runtime.GOOS != "windows" && info.Mode() != 0o600 {
+	if info.Size() > 20<<10 || !strings.Contains(text, proc.Self().Start) || runtime.GOOS != "windows" && info.Mode() != 0o600 {
 		t.Errorf("mode %v:\n%s", info.Mode(), text)
 	}
 	ledger.Close()

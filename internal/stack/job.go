@@ -17,7 +17,7 @@ import (
 
 // JobMain is the process that the supervisor starts for a client.Job.
 func JobMain() int {
-	debug.SetGCPercent(400) // as in any client
+	debug.SetGCPercent(400) // it is soon over
 	if err := runJob(); err != nil {
 		fmt.Print(err)
 		return 1

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"devctl/internal/config"
@@ -18,10 +19,17 @@ func Main(args []string) int {
 	if len(args) > 0 && args[0] == completeCommand {
 		return complete(args[1:])
 	}
-	debug.SetGCPercent(400) // most commands are then over before a first collection
+	delayFirstCollection()
 	err := runLine(commands(), args)
 	report(err)
 	return stack.ExitCode(err)
+}
+
+// delayFirstCollection lets most commands end before any garbage is collected. One
+// that gets that far goes on at the usual pace, or a large plan would take twice the memory.
+func delayFirstCollection() {
+	usual := debug.SetGCPercent(400)
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 // commands lists every command, in the order of the help. Parsing, help and

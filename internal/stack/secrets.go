@@ -67,7 +67,8 @@ func (v *visitors) masking(node string, resolver runner.Resolver) runner.Resolve
 	return masking{resolver, sync.OnceValue(func() *redact.Redactor {
 		values := redact.SecretsInArguments(w.args[node])
 		for _, service := range w.plan.ServicesBehind(node) {
-			values = append(values, v.serviceSecrets[service]()...)
+			visitor := v.services[service]
+			values = slices.Concat(values, visitor.declaredSecrets(), *visitor.fetchedSecrets.Load())
 		}
 		return redact.NewRedactor(values...)
 	})}

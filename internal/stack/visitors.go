@@ -2,11 +2,9 @@ package stack
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"sync"
 
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
@@ -21,19 +19,18 @@ import (
 
 // visitors are a plan's nodes, bound to one walk and the ports that it has.
 type visitors struct {
-	walk           *walk
-	resolver       *resolve.Resolver
-	mode           resolve.Mode
-	ledger         *proc.Ledger // of the tasks' processes
-	surveys        *surveys
-	keys           *keys
-	capture        resolve.CaptureFunc // runs conditions
-	cleanups       cleanups
-	nodes          map[string]runner.Node
-	tasks          map[string]*runner.Task // those among nodes, without what wraps them
-	services       map[string]*serviceVisitor
-	preparations   map[string]*preparation
-	serviceSecrets map[string]func() []string
+	walk         *walk
+	resolver     *resolve.Resolver
+	mode         resolve.Mode
+	ledger       *proc.Ledger // of the tasks' processes
+	surveys      *surveys
+	keys         *keys
+	capture      resolve.CaptureFunc // runs conditions
+	cleanups     cleanups
+	nodes        map[string]runner.Node
+	tasks        map[string]*runner.Task // those among nodes, without what wraps them
+	services     map[string]*serviceVisitor
+	preparations map[string]*preparation
 }
 
 func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
@@ -41,9 +38,8 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 		walk: w, resolver: resolver, mode: resolve.Actual, ledger: runs.Begin(w.stack.Dir()),
 		surveys: &surveys{store: host.SourceStore(w.stack.Stack)},
 		nodes:   make(map[string]runner.Node, len(w.plan.Graph.Names())), services: map[string]*serviceVisitor{},
-		tasks:          make(map[string]*runner.Task, len(w.plan.Tasks)),
-		serviceSecrets: map[string]func() []string{},
-		preparations:   map[string]*preparation{}, capture: runner.Capture, cleanups: cleanups{tasks: map[string]*runner.Task{}},
+		tasks:        make(map[string]*runner.Task, len(w.plan.Tasks)),
+		preparations: map[string]*preparation{}, capture: runner.Capture, cleanups: cleanups{tasks: map[string]*runner.Task{}},
 	}
 	if w.dry {
 		v.mode = resolve.Preview
@@ -53,7 +49,6 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 	for _, name := range w.plan.ServiceNames() {
 		service := v.newService(w.plan.Services[name])
 		v.services[name] = service
-		v.serviceSecrets[name] = sync.OnceValue(func() []string { return secretVariables(context.Background(), resolver.WithoutVars(), name) })
 		for _, step := range service.Steps {
 			v.nodes[step.Node] = serviceNode{service, step}
 		}

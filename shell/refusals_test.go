@@ -15,6 +15,7 @@ var refused = []struct{ script, construct, advice string }{
 	{`coproc cat`, "coproc", "mkfifo"},
 	{`echo $BASHPID`, "$BASHPID", "mktemp"},
 	{`echo ${BASH_ARGV[0]}`, "$BASH_ARGV", `"$@"`},
+	{`echo ${!BASH_@}`, "${!BASH_*}", "$BASH_VERSION"},
 	{`echo "${PS1@P}"`, "@P", "printf"},
 	{`GLOBIGNORE=a`, "GLOBIGNORE", "extglob"},
 	{`export BASH_XTRACEFD=3`, "BASH_XTRACEFD", "stderr"},

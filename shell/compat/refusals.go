@@ -120,6 +120,8 @@ func refusedExpansion(exp *syntax.ParamExp) string {
 	switch {
 	case exp.Param == nil:
 		return "${...} needs a name"
+	case exp.Names != 0 && strings.HasPrefix(exp.Param.Value, "BASH"):
+		return "${!" + exp.Param.Value + "*} is not supported, since the shell's own variables are not listed; name the one that you want, as in $BASH_VERSION"
 	case exp.Exp != nil && exp.Exp.Op == syntax.OtherParamOps && exp.Exp.Word.Lit() == "P":
 		return "${" + exp.Param.Value + "@P}, which expands a prompt, is not supported; build the text with printf"
 	}

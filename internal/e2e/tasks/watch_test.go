@@ -186,11 +186,11 @@ func TestWatchSeesABranchSwitch(t *testing.T) {
 // limited is devctl in a user namespace of its own, with only so many inotify watches.
 func limited(t *testing.T, p *testenv.Project, watches int, args ...string) *exec.Cmd {
 	unshare, limit := testenv.Program(t, "unshare"), fmt.Sprintf("echo %d > /proc/sys/user/max_inotify_watches", watches)
-	if output, err := exec.Command(unshare, "-Ur", "sh", "-c", limit).CombinedOutput(); err != nil {
+	if output, err := exec.Command(unshare, "-Uc", "--keep-caps", "sh", "-c", limit).CombinedOutput(); err != nil {
 		t.Skipf("this system gives no user namespace with limits of its own: %s", output)
 	}
 	cmd := p.Command(args...)
-	cmd.Path, cmd.Args = unshare, append([]string{unshare, "-Ur", "sh", "-c", limit + ` && exec "$@"`, "sh"}, cmd.Args...)
+	cmd.Path, cmd.Args = unshare, append([]string{unshare, "-Uc", "--keep-caps", "sh", "-c", limit + ` && exec "$@"`, "sh"}, cmd.Args...)
 	return cmd
 }
 

@@ -64,6 +64,7 @@ func TestNothingHidesARefusal(t *testing.T) {
 		{`r='(a)\1'; [[ aa =~ $r ]]`, "back-references", "grep -E"},
 		{`f() { local BASH_REMATCH; [[ a =~ a ]]; }; f`, "local BASH_REMATCH", "copy"},
 		{`set -- ab b; r=@ IFS=:; x=${!r#a}`, "${!r...}", "array"},
+		{`set -- ab b; r=@ IFS=:; : "${!r%a}"`, "${!r...}", "array"},
 		{`declare -n r='a[0]'`, "one element", "array"},
 		{`printf %a 1`, "%a", "%e"},
 		{`compgen -c`, "compgen", "command -v"},

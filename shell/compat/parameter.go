@@ -185,7 +185,7 @@ func (e *expansion) addParameter(exp *syntax.ParamExp, q quoting) {
 		e.addResult(strconv.Itoa(len(v.elems)), q)
 	case exp.Length:
 		e.addResult(strconv.Itoa(len(in.chars(v.elems[0]))), q)
-	case exp.Excl && v.isList && hasOperator(exp) && (e.joined || v.star && q.isQuoted()) && in.joiner() != " ":
+	case exp.Excl && v.isList && hasOperator(exp) && (e.joined || v.star && q.isQuoted() || removesPattern(exp)) && in.joiner() != " ":
 		in.Refuse("an operator in ${!" + exp.Param.Value + "...} is not supported on a list that IFS would join; copy the list to an array first")
 	default:
 		v.star = v.star || e.joined && joinsAsStar(exp, q)
@@ -195,6 +195,10 @@ func (e *expansion) addParameter(exp *syntax.ParamExp, q quoting) {
 
 func hasOperator(exp *syntax.ParamExp) bool {
 	return exp.Exp != nil || exp.Repl != nil || exp.Slice != nil
+}
+
+func removesPattern(exp *syntax.ParamExp) bool {
+	return exp.Exp != nil && strings.ContainsAny(exp.Exp.Op.String(), "#%")
 }
 
 // joinsAsStar reports whether bash, where it needs one string, joins this expansion's @ with IFS as it does a *.

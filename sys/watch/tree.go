@@ -102,15 +102,31 @@ func (t *tree) rebuild() (err error) {
 }
 
 // fill watches a new folder and then reads it, so that nothing falls between.
+//
+// One that the patterns only pass through is left to the watches below it. That holds
+// only if the folders below were still there once those watches were in place.
 func (t *tree) fill(f *folder) error {
-	f.files, f.folders = map[string]glob.Stat{}, map[string]*folder{}
-	names, known := f.names()
-	if f != t.root && (!known || !t.passesThrough(f, names)) {
-		if err := t.watch(f.resolved); err != nil {
+	if f == t.root {
+		return t.read(f)
+	}
+	if names, known := f.names(); known && t.passesThrough(f, names) {
+		if err := t.read(f); err != nil || t.passesThrough(f, names) {
 			return err
 		}
-		f.watched, t.watched[f.resolved] = true, append(t.watched[f.resolved], f)
+		for _, sub := range f.folders {
+			t.release(sub)
+		}
 	}
+	if err := t.watch(f.resolved); err != nil {
+		return err
+	}
+	f.watched, t.watched[f.resolved] = true, append(t.watched[f.resolved], f)
+	return t.read(f)
+}
+
+// read mirrors all that is in f.
+func (t *tree) read(f *folder) error {
+	f.files, f.folders = map[string]glob.Stat{}, map[string]*folder{}
 	names, err := f.candidates()
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -142,10 +143,42 @@ func TestNewFolders(t *testing.T) {
 				p.expect(name)
 			}
 		}
-		p.remove("src")
+		// In this order no handle is on conf itself, whose removal Wine would put off until that closes.
 		p.remove("../beside")
-		p.expect("src/pkg/x/y/a.go", "../beside/conf/c.toml")
+		p.expect("../beside/conf/c.toml")
+		p.remove("src")
+		p.expect("src/pkg/x/y/a.go")
 	}
+}
+
+// beforeAdd is a backend that calls a function before each add.
+type beforeAdd struct {
+	backend
+	call func(folder string)
+}
+
+func (b beforeAdd) add(folder string) error {
+	b.call(folder)
+	return b.backend.add(folder)
+}
+
+func TestAFolderThatGoesBeforeItsWatchIsInPlace(t *testing.T) {
+	p := newProject(t, "far/conf/c.toml", "a/b/readme")
+	p.dir = p.path("a/b")
+	removeOnce := sync.OnceFunc(func() { p.remove("../../far") })
+	tree, err := newTree(p.spec("../../far/conf/*.toml", ""), func(report func(batch)) (backend, error) {
+		actual, err := testBackend(report)
+		return beforeAdd{actual, func(folder string) {
+			if filepath.Base(folder) == "conf" {
+				removeOnce()
+			}
+		}}, err
+	})
+	p.must(err)
+	p.Watcher = serve(tree, time.Millisecond)
+	defer p.Close()
+	p.write("../../far/conf/c.toml")
+	p.until("../../far/conf/c.toml")
 }
 
 func TestMovedFolders(t *testing.T) {

@@ -68,7 +68,8 @@ func (v *visitors) masking(node string, resolver runner.Resolver) runner.Resolve
 		values := redact.SecretsInArguments(w.args[node])
 		for _, service := range w.plan.ServicesBehind(node) {
 			visitor := v.services[service]
-			values = slices.Concat(values, visitor.declaredSecrets(), *visitor.fetchedSecrets.Load())
+			values = append(values, visitor.declaredSecrets()...)
+			values = append(values, *visitor.fetchedSecrets.Load()...)
 		}
 		return redact.NewRedactor(values...)
 	})}

@@ -30,6 +30,8 @@ type Event struct {
 	Cached bool `json:"cached,omitempty"`
 	// Waiting is set if a Running node is held up, and Detail says by what.
 	Waiting bool `json:"-"`
+	// Restart is as in Result.
+	Restart bool `json:"-"`
 }
 
 // An Observer is shown a run. Its methods are called concurrently.
@@ -44,7 +46,7 @@ type Observer interface {
 
 // emitResult tells how a turn has ended.
 func (r *run) emitResult(turn Turn, result Result) {
-	r.Observer.Event(Event{Time: time.Now(), Node: turn.name, Kind: turn.kind, State: result.State, Detail: result.Detail, Cached: result.cached})
+	r.Observer.Event(Event{Time: time.Now(), Node: turn.name, Kind: turn.kind, State: result.State, Detail: result.Detail, Cached: result.cached, Restart: result.Restart})
 }
 
 func (r *run) emit(name string, kind Kind, state State, detail string) {

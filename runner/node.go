@@ -66,6 +66,8 @@ type Result struct {
 	Pending string
 	// Unsettled is set if a source changed while the node was at work.
 	Unsettled bool
+	// Restart, in a preview, is set if the node is running and would be replaced.
+	Restart bool
 
 	made    []*fresh.Verdict // the tasks whose outputs Digest covers
 	cached  bool             // as in Event

@@ -137,7 +137,7 @@ func (n serviceNode) Preview(ctx context.Context, turn runner.Turn) (runner.Resu
 	case !s.preview.running:
 		result.Detail = "it is not running"
 	case len(s.preview.changes) > 0:
-		result.Detail = s.preview.reason()
+		result.Detail, result.Restart = s.preview.reason(), !n.isHook()
 	case result.Pending != "" && !n.isHook():
 		result.State, result.Detail = runner.Skipped, fmt.Sprintf("already up, but what %s builds may restart it", result.Pending)
 	default:

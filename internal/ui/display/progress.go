@@ -159,7 +159,9 @@ func (p *Progress) ended(e runner.Event, took string) {
 		mark, style, text = "·", Dim, detail
 	case runner.WouldRun:
 		mark, style, text = "▸", Cyan, "would run"
-		if e.Kind == runner.ServiceNode {
+		if e.Restart {
+			text = "would restart"
+		} else if e.Kind == runner.ServiceNode {
 			text = "would start"
 		}
 		if detail != "" {

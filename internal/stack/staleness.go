@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"runtime"
+	"time"
 
 	"devctl/internal/plan"
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/runner"
+	"devctl/sys/glob"
 )
 
 // staleness previews an `up` of the running services, and gives what has changed
@@ -51,6 +54,29 @@ func (s *Stack) staleness(ctx context.Context, resolver *resolve.Resolver, view 
 		}
 	}
 	return changes, err
+}
+
+// ConfigSaved names the config or dotenv file that was saved last, and says when.
+func (s *Stack) ConfigSaved() (file string, at time.Time, err error) {
+	resolver, err := s.Resolver()
+	if err != nil {
+		return "", at, err
+	}
+	cfg := resolver.Config()
+	for _, set := range resolve.ConfigWatch(cfg.Root, cfg, resolver.Profile()).Include {
+		files, _, err := glob.Files(set.Dir, set.Patterns)
+		if err != nil {
+			return "", at, err
+		}
+		for _, name := range files {
+			path := glob.Join(set.Dir, name)
+			// A pipe's time is that of its last read, and one in the future says nothing.
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.ModTime().After(at) && info.ModTime().Before(time.Now()) {
+				file, at = cfg.Display(path), info.ModTime()
+			}
+		}
+	}
+	return file, at, nil
 }
 
 // Edits says, by node, which source of these tasks has changed since that node last

@@ -57,4 +57,11 @@ command = "true"
 	p.Write("untidy", "")
 	p.Run("run", "lint")
 	ui.Shows(`tidy +done stale .* lint: it has failed since`)
+
+	p.OK("run", "probe")
+	ui.Shows(`probe +done`, `!probe +done stale`)
+	p.Write(".env", "MODE=strict\n")
+	ui.Shows(`probe +done stale`, `build +skipped stale .* \.env has been saved since`)
+	p.OK("run", "build")
+	ui.Shows(`build +(done|skipped)`, `!build +\w+ stale`)
 }

@@ -164,12 +164,15 @@ func (b *Board) poll(ctx context.Context, thorough bool) error {
 	return nil
 }
 
-// readEdits looks at the sources of the tasks that have run. Unless something prompts
-// it, that takes at most a twentieth of the time.
+// readEdits looks at the config's files, and the sources of the tasks that have run.
+// Unless something prompts it, that takes at most a twentieth of the time.
 func (b *Board) readEdits(ctx context.Context) {
 	began := time.Now()
 	if edits, err := b.stack.Edits(ctx, config.Keys(b.state.verdicts)); err == nil {
 		b.state.edits, b.state.editsAt = edits, began
+	}
+	if file, at, err := b.stack.ConfigSaved(); err == nil {
+		b.state.saved = upset{at: at, what: file + " has been saved since"}
 	}
 	b.editsDue = began.Add(20 * time.Since(began))
 }

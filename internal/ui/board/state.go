@@ -30,6 +30,7 @@ type stackState struct {
 	verdicts   map[string]verdict // by task and recipe
 	edits      map[string]string  // by node: the source that has changed since its success
 	editsAt    time.Time
+	saved      upset                // the last save of a config file
 	staleAt    map[string]time.Time // by service: when it was last seen to be stale
 }
 

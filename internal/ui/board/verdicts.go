@@ -118,10 +118,13 @@ func (s *stackState) markStale(nodes []Node) {
 		if node.Kind != runner.TaskNode || node.Tone != Good || s.config.Tasks[node.Name] == nil || s.config.Tasks[node.Name].Once {
 			continue
 		}
-		if last := s.lastUpset(node.Name, known); last.at.After(node.End) {
-			if last.node != node.Name {
-				last.what = labelled(last.node, last.what)
-			}
+		last := s.lastUpset(node.Name, known)
+		if !last.at.After(node.End) {
+			last = s.saved
+		} else if last.node != node.Name {
+			last.what = labelled(last.node, last.what)
+		}
+		if last.at.After(node.End) {
 			node.Stale, node.Tone, node.Remarks = true, Idle, []string{last.what}
 		}
 	}

@@ -112,7 +112,7 @@ func (script) await(ts *testscript.TestScript, _ bool, args []string) {
 func (s script) pid(ts *testscript.TestScript, _ bool, args []string) {
 	pid := 0
 	if file, ok := strings.CutPrefix(args[1], "<"); ok {
-		s.await(ts, false, []string{file})
+		s.await(ts, false, []string{file, `\d`}) // a redirection creates it empty
 		pid, _ = strconv.Atoi(strings.TrimSpace(ts.ReadFile(file)))
 	} else if status := s.Status(append([]string{"-C", ts.MkAbs(".")}, args[2:]...)...); args[1] != "supervisor" {
 		pid = status.Service(args[1]).PID

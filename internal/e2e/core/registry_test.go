@@ -25,7 +25,7 @@ b = { command = "fixture serve", ports = { http = @P1@ } }`)
 	testenv.Eventually(t, "the up has begun", func() bool { return strings.Contains(p.OK("status", "--json"), `"leased_by"`) })
 	// None of these could end while it waited for the lock, which outlasts them.
 	testenv.Lacks(t, p.OK("status", "--json"), "gave no answer", `"supervisor": null`)
-	testenv.Has(t, p.OK("logs", "a"), "start a")
+	testenv.Eventually(t, "the log shows the start", func() bool { return strings.Contains(p.OK("logs", "a"), "start a") })
 	p.OK("stop", "a")
 	if testenv.Listening(p.Port) || testenv.Listening(p.Port+1) {
 		t.Error("a must have stopped, and b must be waiting")

@@ -85,7 +85,9 @@ container = { image = "server", ports = { http = 8080, admin = 9090 }, user = "1
 	r.ok("why db", "its image changed")
 	r.ok("up", "its image changed")
 	same(r.T, testenv.Get(r.Port, "/env/BUILD"), "2")
-	testenv.Has(r.T, r.OK("logs", "db", "--raw"), "hup db\nstart db\n")
+	testenv.Eventually(r.T, "the log shows a stop by HUP, and then the start", func() bool {
+		return strings.Contains(r.OK("logs", "db", "--raw"), "hup db\nstart db\n")
+	})
 }
 
 func network(r *rig) {

@@ -68,6 +68,7 @@ func TestAStackThatTheLastReleaseLeftRunning(t *testing.T) {
 		if output, err := runOld(p, "up", "--profile", "backend"); err != nil {
 			t.Fatalf("%v\n%s", err, output)
 		}
+		p.AwaitFile("journal", "start mail\n") // it has no check
 		p.Write("journal", "")
 		testenv.Eventually(t, "status shows it whole", func() bool { return strings.Count(p.OK("status", "--json"), `"state": "running"`) == 3 })
 		return p, p.Status()

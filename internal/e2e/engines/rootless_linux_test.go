@@ -95,6 +95,7 @@ container = { image = "box", network = "none", volumes = ["data:/data"], seed.da
 `)
 		r.ok("up")
 		same(r.T, r.sh("idle", "cat /data/file"), "seeded")
+		r.awaitLog("idle", "start idle") // it catches signals from then on
 		r.ok("stop")
 		r.ok("logs idle", "term idle")
 	})

@@ -60,6 +60,7 @@ command = "cp code built; cat built >> builds; fixture await go; grep -qv broken
 
 [services.db]
 command = "fixture idle"
+health.log = "start"
 
 [services.api]
 dependencies = ["build", "db"]

@@ -33,6 +33,7 @@ func crashes(r *rig) {
 	testenv.Get(r.Port, "/exit/3")
 	restarted(1)
 	r.ok("logs db", "exited with status 3")
+	r.ok("up", "already up") // it returns once the restart is on disk, for the next supervisor to count
 
 	id := r.containerOf("db")
 	testenv.Get(r.Port, "/say/before")

@@ -70,6 +70,8 @@ func TestRequestsShareOneStartOfALazyServiceAndStartNothingElse(t *testing.T) {
 	}
 
 	testenv.Has(t, p.OK("why", "web"), "started by a request", "kept awake by")
+	// The requests are answered before the job that woke web ends, and until then it holds db.
+	testenv.Eventually(t, "nothing is leased", func() bool { return !strings.Contains(p.OK("status", "--json"), `"leased_by"`) })
 	p.OK("stop", "web")
 	states(t, p, "web", "stopped", "db", "stopped")
 	testenv.Has(t, at(p, web, "/").Body, "web is stopped")

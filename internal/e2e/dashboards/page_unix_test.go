@@ -105,7 +105,7 @@ func checkVerdicts(p *testenv.Project, b *browser) {
 
 	p.Write("verdict", "it is broken\n")
 	p.Run("run", "test")
-	b.shows(row("test")+".bad", `(?s)failed.*ms · just now.*status 1`)
+	b.shows(row("test")+".bad", `(?s)failed.*\dm?s · just now.*status 1`)
 	b.sees("#lines .line:nth-last-child(2)", `it is broken`) // though a match was open
 	b.shows("#result", `run test\s+failed`)
 	b.await("document.title", `run failed`)

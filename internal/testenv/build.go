@@ -50,7 +50,6 @@ var binDir string
 func Main(m *testing.M) {
 	ResetSignals()
 	if binDir = os.Getenv(Prebuilt); binDir != "" {
-		buildOnce = func() error { return nil }
 		m.Run()
 		return
 	}
@@ -75,8 +74,12 @@ func Bin(t testing.TB) string {
 	return binDir
 }
 
+// buildOnce runs inside a test, since go test ties a cached result only to the variables
+// and files that are looked at there.
 var buildOnce = sync.OnceValue(func() error {
-	// go test can't see that a result depends on a program's sources, unless the test looks at them.
+	if os.Getenv(Prebuilt) != "" {
+		return nil
+	}
 	err := filepath.WalkDir(Root(), func(path string, entry os.DirEntry, _ error) error {
 		if entry != nil && entry.Name() == ".git" && entry.IsDir() {
 			return filepath.SkipDir

@@ -131,7 +131,8 @@ func (p *npmPackage) addServer(script *value) {
 		p.setPortOfEntry(n, words)
 	}
 	n.set("command", quote(command))
-	if reloads(words) {
+	// A watcher that restarts the program, as nodemon does, lags behind a save or misses it.
+	if known.reloads {
 		n.set("sources", "[]")
 	}
 }
@@ -150,7 +151,7 @@ func (p *npmPackage) setPortOfEntry(n *node, words []string) {
 			continue
 		}
 		code, _ := p.readFile(p.path(name)) // it is only a hint
-		if match := regexp.MustCompile(`\benv\.PORT\b(?:[^\n\w]{1,12}(\d{2,5})\b)?`).FindSubmatch(code); match != nil {
+		if match := regexp.MustCompile(`\benv\.PORT\b(?:(?:, *10)?[ )!]*(?:\|\||\?\?)\s*["']?(\d{2,5})\b)?`).FindSubmatch(code); match != nil {
 			fallback, _ := portRange(string(match[1]))
 			p.setMainPort(n, p.freePort(cmp.Or(p.dotenvPort(p.folder), fallback, 3000)))
 			return

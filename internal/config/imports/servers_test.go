@@ -38,19 +38,35 @@ func services(t *testing.T, files ...string) string {
 	return strings.Join(all, "; ")
 }
 
+func TestThePortIsTheEntryFilesFallback(t *testing.T) {
+	for code, want := range map[string]int{
+		"listen(process.env.PORT ?? '4000')":       4000,
+		"Number(process.env.PORT) || 4000":         4000,
+		"parseInt(process.env.PORT, 10) || 4000":   4000,
+		`parseInt(process.env.PORT || "4000", 10)`: 4000,
+		"parseInt(process.env.PORT, 10)":           3000,
+		`listen(process.env.PORT, "127.0.0.1")`:    3000,
+	} {
+		got := services(t, "package.json", `{"scripts": {"start": "node server.js"}}`, "server.js", code)
+		if want := fmt.Sprintf("start %d: npm run start --", want); got != want {
+			t.Errorf("%s gives %s, want %s", code, got, want)
+		}
+	}
+}
+
 func TestTheServiceIsChosenByWhatAScriptRuns(t *testing.T) {
 	for scripts, want := range map[string]string{
 		`"start": "vite", "serve": "http-server build"`:               "start 5173 reloads: npm run start -- --port $PORT --strictPort",
 		`"start": "node server.js", "serve": "http-server build"`:     "start 4000: npm run start --",
 		`"dev": "gen && cross-env A=1 next dev -p 3005"`:              "dev 3005 reloads: npm run dev -- --port $PORT",
 		`"dev": "node scripts/dev.js", "start": "next start"`:         "dev: npm run dev --",
-		`"dev": "vite build --watch"`:                                 "dev reloads: npm run dev --",
+		`"dev": "vite build --watch"`:                                 "dev: npm run dev --",
 		`"dev": "astro dev --port 4400"`:                              "dev 4400 fixed reloads: npm run dev --",
 		`"dev": "next dev -p ${PORT:-3100}"`:                          "dev 3100 reloads: npm run dev --",
 		`"dev": "vite & node api"`:                                    "dev: npm run dev --",
 		`"start": "react-scripts start"`:                              "start 3000 reloads: npm run start --",
 		`"start": "PORT=3006 react-scripts start"`:                    "start 3006 fixed reloads: npm run start --",
-		`"start": "node server.js", "start:dev": "nodemon server.js"`: "start-dev 4000 reloads: npm run start:dev --",
+		`"start": "node server.js", "start:dev": "nodemon server.js"`: "start-dev 4000: npm run start:dev --",
 		`"build": "vite build"`:                                       "",
 	} {
 		if got := services(t, "package.json", `{"scripts": {`+scripts+`}}`, "server.js", "listen(process.env.PORT || 4000)"); got != want {

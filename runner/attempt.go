@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"devctl/runner/fresh"
@@ -38,6 +39,14 @@ func (u *unit) beginAttempt(d decision) (*attempt, error) {
 		return a, nil
 	}
 	a.authors, a.inputs = outputs.LoadAuthors(u.authorsPath()), outputs.InputsOf(verdict, a.dependencies)
+	if u.Cache {
+		// A tool such as make would keep what other flags built, and the cache would spread that.
+		settings, err := u.Settings()
+		if err != nil {
+			return nil, err
+		}
+		a.inputs = a.inputs.MadeBy(fmt.Sprintf("%q%q", settings, u.Args))
+	}
 	if err := a.authors.Recover(a.before); err != nil {
 		return nil, err
 	}
@@ -108,7 +117,7 @@ func (a *attempt) succeed(ctx context.Context, restored, settled bool) (detail s
 		}
 	}
 	save := func(context.Context) {}
-	if a.caching != nil && settled && !restored {
+	if a.caching != nil && settled && !restored && !a.wroteNothing() {
 		var local string
 		if a.caching.Settle != nil {
 			local, a.verdict.Unsettled = a.caching.Settle(ctx)
@@ -134,6 +143,12 @@ func (a *attempt) succeed(ctx context.Context, restored, settled bool) (detail s
 	default:
 		return moved, nil
 	}
+}
+
+// wroteNothing reports whether the command of a stale task has left all its outputs
+// untouched. Its tool may not know of what changed, so they are no result to hand on.
+func (a *attempt) wroteNothing() bool {
+	return a.verdict.Stale != "" && len(a.before) > 0 && slices.Equal(a.before, a.verdict.Outputs())
 }
 
 func (t *Task) describeMoved(paths []string) string {

@@ -3,6 +3,7 @@ package outputs
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"hash/fnv"
 	"os"
 	"path"
@@ -18,7 +19,7 @@ type Inputs struct {
 	// Sources holds paths, each ending in a zero byte.
 	Sources []byte `json:"sources,omitempty"`
 	// Made holds a hash of the name of each of its dependencies' outputs, of which
-	// there may be very many.
+	// there may be very many, and any that MadeBy has added.
 	Made []byte `json:"made,omitempty"`
 }
 
@@ -38,6 +39,12 @@ func InputsOf(task *fresh.Verdict, dependencies []*fresh.Verdict) (in Inputs) {
 		}
 	}
 	return in
+}
+
+// MadeBy adds a way of making the outputs, so that they are outdated once that is gone.
+func (in Inputs) MadeBy(way string) Inputs {
+	sum := sha256.Sum256([]byte(way))
+	return Inputs{in.Sources, slices.Concat(in.Made, sum[:madeSize])}
 }
 
 // With returns the union of two sets of inputs.

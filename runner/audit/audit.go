@@ -135,10 +135,23 @@ func installFolder(root, path string) string {
 }
 
 // installs reports whether a file is among packages that the task installs. Such a
-// task names one file there as its output, to spare a look at them all.
+// task names one file there as its output, to spare a look at them all. Its lock file counts too.
 func (d Declared) installs(path string) bool {
 	folder := installFolder(d.Root, path)
+	for _, name := range []string{"node_modules", ".venv"} {
+		if folder == "" && slices.Contains(lockFiles(name), filepath.Base(path)) {
+			folder = name
+		}
+	}
 	return folder != "" && namesFileIn(d.Outputs, filepath.Base(folder), d.Root)
+}
+
+// lockFiles names those that may stand for an install folder of this name.
+func lockFiles(folder string) []string {
+	if folder == "node_modules" {
+		return []string{"pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb", "npm-shrinkwrap.json", "package-lock.json"}
+	}
+	return []string{"uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements.txt"}
 }
 
 // namesFileIn goes by the folder's name, since a workspace's install fills several.
@@ -154,12 +167,8 @@ func (d Declared) missingLockFile(folder string, inputs []*Files, file string) s
 	if slices.ContainsFunc(inputs, func(f *Files) bool { return namesFileIn(f, filepath.Base(folder), d.Root) }) {
 		return ""
 	}
-	names := []string{"uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements.txt"}
-	if filepath.Base(folder) == "node_modules" {
-		names = []string{"pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb", "npm-shrinkwrap.json", "package-lock.json"}
-	}
 	for dir := filepath.Dir(folder); len(dir) >= len(d.Root) && dir != "/"; dir = filepath.Dir(dir) {
-		for _, name := range names {
+		for _, name := range lockFiles(filepath.Base(folder)) {
 			lock := filepath.Join(dir, name)
 			if _, err := os.Stat(lock); err != nil {
 				continue

@@ -83,6 +83,25 @@ func TestTheAuditSeesEachKindOfAccess(t *testing.T) {
 	}
 }
 
+func TestOnlyAnInstallMayRewriteItsLockFile(t *testing.T) {
+	t.Parallel()
+	p := testenv.NewProject(t, `
+[tasks.install]
+sources = ["package-lock.json"]
+outputs = ["node_modules/.package-lock.json"]
+command = "mkdir -p node_modules; echo {} | tee package-lock.json > node_modules/.package-lock.json"
+[tasks.other]
+after = ["install"]
+sources = ["package-lock.json"]
+command = "echo {} > package-lock.json"
+`)
+	p.Write("package-lock.json", "{}\n")
+	audits := audit(t, p, 1, "*")
+	if install, other := audits["install"].findings(), audits["other"].findings(); install != "" || other != "w:package-lock.json" {
+		t.Errorf("found %q in the install, and %q in the other", install, other)
+	}
+}
+
 func TestTheAuditsLinesMendTheConfig(t *testing.T) {
 	t.Parallel()
 	tables := map[string][]string{

@@ -60,7 +60,7 @@ func (s *Stack) copyFrom(ctx context.Context, resolver *resolve.Resolver, name s
 	}
 	copyData := func() error { return s.copyData(ctx, source, folders, resolver.Owner(), console) }
 	if live {
-		err = s.whileFrozen(ctx, source, copyData)
+		err = s.whileFrozen(ctx, source, console, copyData)
 	} else {
 		err = copyData()
 	}

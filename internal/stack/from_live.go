@@ -14,6 +14,7 @@ import (
 	"devctl/internal/config"
 	"devctl/internal/supervisor/client"
 	"devctl/services"
+	"devctl/services/dataserver"
 	"devctl/services/freeze"
 	"devctl/slots"
 	"devctl/sys/fault"
@@ -21,8 +22,8 @@ import (
 
 // whileFrozen makes a copy with the source's services frozen, so that it is what a
 // power cut would leave.
-func (s *Stack) whileFrozen(ctx context.Context, source slots.Stack, copyData func() error) error {
-	frozen, err := freezeSource(ctx, source)
+func (s *Stack) whileFrozen(ctx context.Context, source slots.Stack, console Console, copyData func() error) error {
+	frozen, err := freezeSource(ctx, source, console)
 	if err != nil {
 		return err
 	}
@@ -35,7 +36,7 @@ func (s *Stack) whileFrozen(ctx context.Context, source slots.Stack, copyData fu
 	return removePIDFiles(s.DataDir(), frozen.PIDs)
 }
 
-func freezeSource(ctx context.Context, source slots.Stack) (*freeze.Freeze, error) {
+func freezeSource(ctx context.Context, source slots.Stack, console Console) (*freeze.Freeze, error) {
 	stop := fmt.Sprintf("stop them first, with `devctl stop -C %s --instance %s`", source.Root, source.Instance)
 	view, err := client.Client{Stack: source}.View(ctx)
 	if err != nil {
@@ -45,6 +46,13 @@ func freezeSource(ctx context.Context, source slots.Stack) (*freeze.Freeze, erro
 		// Its hooks aren't frozen with it, and its time to start or stop would run out.
 		if state := view.Services[name].State; !state.Idle() && state != services.Running {
 			return nil, fault.New("wait for that, or "+stop, "cannot copy from under the services of %s while %s is %s", source.Instance, name, state)
+		}
+	}
+	for _, name := range config.Keys(view.Services) {
+		if service := view.Services[name]; service.State == services.Running {
+			if err := dataserver.Checkpoint(ctx, service.DataServer, service.Ports); err != nil {
+				console.warn(fmt.Sprintf("the copy may lack what %s has only in memory: %v; for all of it, %s", name, err, stop))
+			}
 		}
 	}
 	frozen, err := freeze.Begin(source)

@@ -1,7 +1,7 @@
 // Package dataserver recognizes the servers that hold data: databases, queues and
 // stores. They need time to stop, and run none of the checkout's code.
 //
-// Each function returns the server's usual name, such as "PostgreSQL", or "" for
+// Each Of function returns the server's usual name, such as "PostgreSQL", or "" for
 // anything else.
 package dataserver
 

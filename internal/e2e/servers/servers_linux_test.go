@@ -54,6 +54,20 @@ func TestRedisGetsTimeToSave(t *testing.T) {
 	}
 }
 
+func TestACopyOfRedisHasWhatWasInMemory(t *testing.T) {
+	p, ask := newRedis(t, "", "", "true")
+	p.OK("up")
+	ask("set", "key", "value")
+	p.OK("up", "--instance", "b", "--from", "default")
+	if got := p.OK("exec", "--instance", "b", "redis", "--", "redis-cli -p $PORT get key"); got != "value\n" {
+		t.Errorf("the copy has %q", got)
+	}
+
+	ask("config", "set", "requirepass", "hunter2")
+	copied := p.Run("up", "--instance", "c", "--from", "default")
+	testenv.Has(t, copied.Stderr, "the copy may lack what redis has only in memory", "NOAUTH")
+}
+
 func TestRedisKilledInMidSaveIsReported(t *testing.T) {
 	p, ask := newRedis(t, "shutdown.grace_seconds = 0.2", "--rdb-key-save-delay 600000000", "true")
 	p.OK("up")

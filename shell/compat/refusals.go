@@ -120,7 +120,7 @@ func refusedExpansion(exp *syntax.ParamExp) string {
 	switch {
 	case exp.Param == nil:
 		return "${...} needs a name"
-	case exp.Names != 0 && strings.HasPrefix(exp.Param.Value, "BASH"):
+	case exp.Names != 0 && isBashPrefix(exp.Param.Value):
 		return "${!" + exp.Param.Value + "*} is not supported, since the shell's own variables are not listed; name the one that you want, as in $BASH_VERSION"
 	case exp.Exp != nil && exp.Exp.Op == syntax.OtherParamOps && exp.Exp.Word.Lit() == "P":
 		return "${" + exp.Param.Value + "@P}, which expands a prompt, is not supported; build the text with printf"
@@ -227,4 +227,10 @@ func refusedOption(name string, on bool) string {
 		return "the option " + name + ` can't be changed; leave it out, or run bash itself with ["bash", "-c", "..."]`
 	}
 	return ""
+}
+
+// isBashPrefix reports whether the names of bash's own variables may begin with a prefix.
+func isBashPrefix(prefix string) bool {
+	rest, ok := strings.CutPrefix(prefix, "BASH")
+	return ok && (strings.HasPrefix(rest, "_") || strings.HasPrefix("OPTS", rest) || strings.HasPrefix("PID", rest))
 }

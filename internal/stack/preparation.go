@@ -50,7 +50,7 @@ func (p *preparation) Covered(ctx context.Context, turn runner.Turn) (string, er
 		return "another devctl has just run it", nil
 	}
 	if len(upstream) > 0 {
-		return p.coveredOnServices(view, upstream)
+		return p.coveredOnServices(ctx, turn, view, upstream)
 	}
 	if p.walk.plan.Tasks[p.task].Builds { // only running it tells whether its outputs change
 		return "", nil
@@ -100,7 +100,7 @@ func (p *preparation) coveredOnFiles(ctx context.Context, turn runner.Turn, view
 
 // coveredOnServices is for a task that works on services, as a seed does. It is
 // due only if it has changed, or they have been launched anew since it ran.
-func (p *preparation) coveredOnServices(view client.View, upstream []string) (string, error) {
+func (p *preparation) coveredOnServices(ctx context.Context, turn runner.Turn, view client.View, upstream []string) (string, error) {
 	setting := resolve.TaskSetting(p.walk.plan.Tasks[p.task].Name)
 	for _, name := range config.Keys(view.Services) {
 		launch := view.Services[name]
@@ -119,11 +119,19 @@ func (p *preparation) coveredOnServices(view client.View, upstream []string) (st
 		case changed || startedSince(view, upstream, ran):
 		case launch.State == services.Failed || service != nil && service.restarted():
 			return "already ran on this start of " + strings.Join(upstream, ", "), nil
+		case service != nil && service.edited(ctx, turn, launch):
+			return "already ran on this start of " + strings.Join(upstream, ", ") + "; with `sources`, it would run again when those change", nil
 		default:
 			return name + " is already up", nil
 		}
 	}
 	return "", nil
+}
+
+// edited reports whether a launch runs other files than today's.
+func (s *serviceVisitor) edited(ctx context.Context, turn runner.Turn, launch client.Service) bool {
+	compared, _ := s.compare(ctx, turn.Commands(), launch, s.unknownResults()) // its own turn reports a fault
+	return len(compared.changes.In(fresh.Sources)) > 0
 }
 
 // restarted reports whether the walk is `devctl restart` of this service.

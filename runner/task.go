@@ -85,6 +85,8 @@ type Script struct {
 	Settings func() (map[string]string, error)
 	// Redact masks secrets in a message that quotes its command or patterns.
 	Redact func(message string) string
+	// Secrets are those that it has from files, plugins and recipes, and may hand to other tasks.
+	Secrets []string
 
 	ledgers []*proc.Ledger // of its Locks, while they are held
 }

@@ -94,6 +94,9 @@ type Node struct {
 	Blocks Problems
 	// Gathers is set if a pattern names some of its dependencies or steps.
 	Gathers bool
+	// Upstream lists the workspace packages for which a dependency such as ^build has no task
+	// that declares files. All of such a package counts among a task's sources.
+	Upstream []*Scope
 
 	Command      Command       `key:"command" alone:"" doc:"A string is a script for the embedded shell, run with -e and pipefail. An array is argv, with no shell. A table gives one for each of linux, darwin, windows and default."`
 	Description  string        `key:"description" counts:"no" doc:"One line for devctl list."`

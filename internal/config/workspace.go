@@ -74,8 +74,25 @@ func (l *loader) linkUpstream(node *Node, dependency *Dependency, verb string) (
 			queue = append(queue, used.uses...)
 		}
 	}
+	node.Upstream = append(node.Upstream, l.undeclaredPackages(scope, name)...)
 	if len(linked) == 0 && !slices.ContainsFunc(l.Scopes, func(s *Scope) bool { return s.uses != nil && l.Node(s.Prefix+name) != nil }) {
 		l.fail(dependency.Place, fmt.Sprintf("%s%s %q, but no package has a %s", node.Place, verb, dependency.Name, name), "")
 	}
 	return linked
+}
+
+// undeclaredPackages lists the packages that a scope uses, directly or through them, in which
+// no task of that name says what it reads or writes.
+func (l *loader) undeclaredPackages(scope *Scope, name string) []*Scope {
+	found, seen := []*Scope{scope}, map[*Scope]bool{scope: true}
+	for i := 0; i < len(found); i++ {
+		for _, used := range found[i].uses {
+			task := l.Tasks[used.Prefix+name]
+			if !seen[used] && (task == nil || len(task.Sources)+len(task.Outputs) == 0) {
+				found = append(found, used)
+			}
+			seen[used] = true
+		}
+	}
+	return found[1:]
 }

@@ -60,7 +60,7 @@ func (r *Resolver) Footprint(target Target) Footprint {
 	}
 	f.Sources, f.Folders = reads.sources, reads.folders
 	f.Named = slices.Concat(f.Named, reads.given, r.fileSet(slices.Concat(reads.words, reads.mounted)))
-	f.Config, f.Services = e.configFiles(task), servicesNamedBy(e.node)
+	f.Config, f.Services = e.configFiles(task), r.ServicesNamedBy(target.Name)
 	return f
 }
 
@@ -102,8 +102,21 @@ func (e *evaluation) unknownInputs(task *config.Task) string {
 	return ""
 }
 
-func servicesNamedBy(node *config.Node) (names []string) {
+// ServicesNamedBy lists the other services to which a node refers: in its command, its own
+// variables, or the shared ones that its command names.
+func (r *Resolver) ServicesNamedBy(name string) (names []string) {
+	node := r.config.Node(name)
 	texts := slices.Clone(node.Command.Texts())
+	for _, scope := range node.Place.Scope.Lineage() {
+		if len(scope.Env) == 0 {
+			continue
+		}
+		for _, variable := range r.mentionsOf(node).variables {
+			if value := scope.Env[variable]; value != nil && node.Env[variable] == nil {
+				texts = append(texts, value.Text)
+			}
+		}
+	}
 	for _, name := range config.Keys(node.Env) {
 		if value := node.Env[name]; value != nil {
 			texts = append(texts, value.Text)

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -9,12 +10,15 @@ import (
 
 	"devctl/internal/config"
 	"devctl/shell"
+	"devctl/sys/git"
+	"devctl/sys/glob"
 )
 
 // codeFolders gives a service's folder and those of the local packages that it
 // uses, directly or not. None of them is within another.
-func codeFolders(dir string, command shell.Command) []string {
-	folders := []string{dir}
+func (r *Resolver) codeFolders(service *config.Service, command shell.Command) []string {
+	dir := service.WorkDir()
+	folders := append(r.searchFolders(service), dir)
 	if slices.ContainsFunc(command.Calls(), func(call []string) bool { return programName(call[0]) == "go" }) {
 		if module := folderWith(dir, "go.mod"); module != "" {
 			folders = append(folders, module)
@@ -89,6 +93,54 @@ func linkedPackages(dir string) (folders []string) {
 		target, err := filepath.EvalSymlinks(filepath.Join(holder, installed))
 		if err == nil && !slices.Contains(strings.Split(filepath.ToSlash(target), "/"), "node_modules") {
 			folders = append(folders, target)
+		}
+	}
+	return folders
+}
+
+// upstreamSources gives patterns, relative to dir, for the node's Upstream packages.
+func (e *evaluation) upstreamSources(dir string) (patterns []string) {
+	for _, used := range e.node.Upstream {
+		entries, _ := e.packages.get(used.Dir, func() ([]string, error) { return packageEntries(used.Dir), nil })
+		for _, entry := range entries {
+			if relative, err := filepath.Rel(dir, filepath.Join(used.Dir, entry)); err == nil {
+				patterns = append(patterns, glob.Escape(filepath.ToSlash(relative)))
+			}
+		}
+	}
+	return patterns
+}
+
+// packageEntries names the files and folders at the top of a package, less installed
+// packages and what git ignores.
+func packageEntries(dir string) (names []string) {
+	files, _ := git.Files(dir) // without git, nothing is ignored
+	listed := map[string]bool{}
+	for _, file := range files {
+		top, _, _ := strings.Cut(file.Path, "/")
+		listed[top] = true
+	}
+	entries, _ := os.ReadDir(dir) // the config has just been read from it
+	for _, entry := range entries {
+		if name := entry.Name(); name != "node_modules" && (listed[name] || len(files) == 0) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// searchFolders lists those in the checkout where the config has an interpreter look for modules.
+func (r *Resolver) searchFolders(service *config.Service) (folders []string) {
+	environment, _ := r.HostEnvironment(context.Background(), service.Name) // its launch reports a fault
+	for _, v := range environment.Variables {
+		if !v.declared || !slices.Contains([]string{"PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB"}, v.Name) {
+			continue
+		}
+		for _, entry := range filepath.SplitList(v.Value) {
+			folder := glob.Join(service.WorkDir(), entry)
+			if info, err := os.Stat(folder); err == nil && info.IsDir() && isWithin(folder, r.config.Root) {
+				folders = append(folders, folder)
+			}
 		}
 	}
 	return folders

@@ -61,6 +61,10 @@ func (e *evaluation) reads(sources []watch.Set) (r reads, err error) {
 		r, err = e.codeOfService()
 	} else if task := e.config.Tasks[e.node.Name]; len(sources) == 0 && (task.Runs() || task.CleansSteps()) {
 		r.folders = []watch.Folder{e.folder(e.config.Root)}
+	} else if len(sources) > 0 {
+		for _, used := range task.Upstream {
+			r.folders = append(r.folders, e.folder(used.Dir))
+		}
 	}
 	e.addNamedFiles(&r)
 	if e.addMounts(&r) != nil { // its turn reports the fault
@@ -144,7 +148,7 @@ func (e *evaluation) addNamedFiles(r *reads) {
 // find on its PATH, and the files in which other task runners look.
 func (e *evaluation) filesNamedBy(declared config.Command, dir string) (files []string) {
 	command, _ := e.command(declared) // its own turn reports a fault
-	names, folders, written := command.Words(), []string{dir}, command.Written()
+	names, folders, written := append(command.Words(), filesBehind(command, dir)...), []string{dir}, command.Written()
 	for _, call := range command.Calls() {
 		names = append(names, recipeFiles(call[0])...)
 		if len(call) == 2 && (call[0] == "cd" || call[0] == "pushd") {

@@ -25,6 +25,7 @@ type Resolver struct {
 	parsed    memo[dotenvUse, map[string]string]
 	shared    memo[sharedKey, *Environment]
 	mentions  memo[string, mentions] // by node
+	packages  memo[string, []string] // by folder: what packageEntries gives
 	anywhere  func() *Resolver       // portable, with every service present
 	elsewhere func() *Resolver       // portable, with those that are here
 	outputs   func() []watch.Set

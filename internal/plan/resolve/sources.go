@@ -90,7 +90,7 @@ func (r *Resolver) inferSources(service *config.Service, selection *fresh.Select
 		if !isTunnel(command) {
 			files = append(files, ownDotenvFiles(service.WorkDir(), settings)...)
 			if !r.runsWhatIsBuilt(service, command) {
-				folders = codeFolders(service.WorkDir(), command)
+				folders = r.codeFolders(service, command)
 			}
 		}
 	}

@@ -31,6 +31,8 @@ func TestInferredSources(t *testing.T) {
 		{name: "settings outside git", service: "command = 'serve'", untracked: "config.json db.json tmp/1.json", want: "config.json"},
 		{name: "own dotenv", service: "command = 'serve'\ndir = 'api'", tracked: "api/app.js", untracked: ".env api/.env.local", want: "api/.env.local api/app.js"},
 		{name: "devctl's dotenv", service: "command = 'serve'", tracked: "app.js", untracked: ".env .env.development", want: ".env.development app.js"},
+		{name: "search path", service: "command = 'serve'\ndir = 'api'\nenv.PYTHONPATH = '../shared'", tracked: "api/app.py shared/lib.py web/app.js", want: "api/app.py shared/lib.py"},
+		{name: "search path by reference", service: "command = 'serve'\ndir = 'api'\nenv.NODE_PATH = '$DEVCTL_ROOT/shared'", tracked: "shared/lib.js web/app.js", want: "shared/lib.js"},
 		{name: "tunnel", service: "command = 'ssh -N -L 5432:db:5432 gate'", tracked: "app.js"},
 		{name: "data server in an engine", service: "command = 'docker run --rm -p 5432:5432 postgres:16'", tracked: "app.js"},
 		{

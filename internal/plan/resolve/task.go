@@ -59,6 +59,9 @@ func (e *evaluation) script(environment *Environment) (_ *runner.Script, err err
 	if task.Sources, err = e.globs(declared.Sources); err != nil {
 		return nil, err
 	}
+	if len(task.Sources) > 0 {
+		task.Sources = append(task.Sources, e.upstreamSources(task.Dir)...)
+	}
 	if task.Outputs, err = e.globs(declared.Outputs); err != nil {
 		return nil, err
 	}
@@ -76,7 +79,7 @@ func (e *evaluation) script(environment *Environment) (_ *runner.Script, err err
 	}
 	task.Unfetched = mode == Preview && len(declared.EnvFrom)+len(e.recipes) > 0
 	task.Settings = func() (map[string]string, error) { return e.taskSettings(task, environment) }
-	task.Redact = environment.Redact(e.secrets...)
+	task.Redact, task.Secrets = environment.Redact(e.secrets...), e.secrets
 	return task, nil
 }
 

@@ -40,6 +40,7 @@ func (r *Resolver) mentionsOf(node *config.Node) mentions {
 		for _, declared := range commands {
 			command := declared.Shape()
 			m.variables, m.programs = append(m.variables, command.Variables()...), append(m.programs, command.Programs()...)
+			m.scripts = append(m.scripts, filesBehind(command, node.WorkDir())...)
 			for _, call := range command.Calls() {
 				if operands := scriptsOf(call); len(operands) > 0 {
 					m.scripts = append(m.scripts, operands[0])

@@ -50,6 +50,11 @@ func (r *Resolver) TaskWatch(tasks []string, goals ...Target) watch.Spec {
 		if task := r.config.Tasks[target.Name]; slices.Contains(tasks, target.Name) {
 			e := r.forPatterns(target)
 			spec.Include = e.patternSet(spec.Include, task, e.forEveryFile(task, task.Sources))
+			if len(task.Sources) > 0 {
+				for _, used := range task.Upstream {
+					spec.Folders = append(spec.Folders, r.WholeFolder(used.Dir))
+				}
+			}
 			if strings.Contains(task.Dir, "${each.") {
 				spec.Include = addSet(spec.Include, e.scope.Dir, []string{task.Each})
 			} else if task.Each != "" {

@@ -28,6 +28,8 @@ type Request struct {
 	// BuildFirst lists services that wait for every task which doesn't itself need
 	// one of them, so that a failed build stops a restart before anything is stopped.
 	BuildFirst []string
+	// Referred gives, by task node, services to bring in and wait for, though it doesn't depend on them.
+	Referred map[string][]string
 	// NoDependencies leaves out what the goals and their steps depend on.
 	NoDependencies bool
 	// Without gives, by the node of a group, the members to leave out of it.
@@ -140,7 +142,7 @@ func New(ctx context.Context, resolver *resolve.Resolver, request Request) (*Pla
 	for _, name := range cfg.Graph.Reach(config.Keys(cfg.Services), nil) {
 		b.prepares[name] = true
 	}
-	b.expand(graph.Closure(b.Goals, b.edges))
+	b.expand(graph.Closure(slices.Concat(b.Goals, b.declareReferred()), b.edges))
 	if b.err != nil {
 		return nil, b.err
 	}
@@ -159,6 +161,7 @@ func New(ctx context.Context, resolver *resolve.Resolver, request Request) (*Pla
 			return nil, b.contradiction(cycles[0])
 		}
 	}
+	b.followReferred()
 	if len(groups) > 1 {
 		b.Graph.Sequence(groups)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"devctl/graph"
 	"devctl/internal/config"
+	"devctl/internal/plan/resolve"
 	"devctl/runner"
 	"devctl/services"
 )
@@ -93,4 +94,25 @@ func (b *builder) buildBefore(restarted []string) {
 			b.Graph.Add(entry, graph.Edge{To: task, Kind: graph.After})
 		}
 	}
+}
+
+// declareReferred returns the nodes of the request's Referred services.
+func (b *builder) declareReferred() (nodes []string) {
+	for _, task := range config.Keys(b.request.Referred) {
+		for _, service := range b.request.Referred[task] {
+			nodes, b.needed[service] = append(nodes, b.declare(resolve.Target{Name: service})), services.Complete
+		}
+	}
+	return nodes
+}
+
+func (b *builder) followReferred() {
+	var wanted []constraint
+	for _, task := range config.Keys(b.request.Referred) {
+		for _, service := range b.request.Referred[task] {
+			steps := b.Services[service].Steps
+			wanted = append(wanted, constraint{task, []string{steps[len(steps)-1].Node}})
+		}
+	}
+	b.followWherePossible(wanted)
 }

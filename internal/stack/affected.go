@@ -20,8 +20,8 @@ type Reach struct {
 }
 
 // planAffected plans only the goals of a request that changes since ref can reach.
-// whole is the plan for them all.
-func (s *Stack) planAffected(ctx context.Context, resolver *resolve.Resolver, request plan.Request, whole *plan.Plan, ref string) (*plan.Plan, []Reach, error) {
+// whole is the plan for them all. It narrows the request to match.
+func (s *Stack) planAffected(ctx context.Context, resolver *resolve.Resolver, request *plan.Request, whole *plan.Plan, ref string) (*plan.Plan, []Reach, error) {
 	changes, err := git.ChangesSince(s.Root, ref)
 	if err != nil {
 		return nil, nil, Usagef("--affected: %w", err)
@@ -64,7 +64,7 @@ func (s *Stack) planAffected(ctx context.Context, resolver *resolve.Resolver, re
 		}
 	}
 	request.Groups = groups
-	p, err := plan.New(ctx, resolver, request)
+	p, err := plan.New(ctx, resolver, *request)
 	return p, reaches, err
 }
 

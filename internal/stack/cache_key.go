@@ -174,6 +174,9 @@ func (r *inputReader) byInputs(turn runner.Turn, node string, target resolve.Tar
 	} else if err != nil {
 		return nil, err
 	}
+	if referred := w.referred[node]; len(referred) > 0 {
+		return &runner.Key{Doubt: "it uses " + referred[0] + " without depending on it"}, nil
+	}
 	now, err := r.lineageOf(turn, needed, r.at)
 	if err != nil {
 		return &runner.Key{Doubt: err.Error()}, nil //nolint:nilerr // the task itself may run well

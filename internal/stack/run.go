@@ -96,14 +96,18 @@ func (s *Stack) planRun(ctx context.Context, request RunRequest, console Console
 	}
 	var reaches []Reach
 	if request.Affected != "" {
-		if p, reaches, err = s.planAffected(ctx, resolver, wanted, p, request.Affected); err != nil {
+		if p, reaches, err = s.planAffected(ctx, resolver, &wanted, p, request.Affected); err != nil {
 			return nil, err
 		}
+	}
+	p, referred, err := s.planReferred(ctx, resolver, wanted, p)
+	if err != nil {
+		return nil, err
 	}
 	return s.newWalk(resolver, p, walkOptions{
 		command: "devctl run " + strings.Join(names[:min(len(names), 3)], " "), jobs: max(request.Jobs, 0),
 		dry: request.Dry, force: request.Force || request.Audit, audit: request.Audit, keepGoing: request.KeepGoing, pin: request.Keep,
-		args: args, taskOverrides: overrides, yes: request.Yes, reaches: reaches, noDependencies: request.NoDeps,
+		args: args, taskOverrides: overrides, yes: request.Yes, reaches: reaches, noDependencies: request.NoDeps, referred: referred,
 	}, console), nil
 }
 

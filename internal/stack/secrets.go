@@ -2,6 +2,7 @@ package stack
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -52,34 +53,76 @@ func (s *Stack) Secrets(ctx context.Context) ([]string, error) {
 	return values, err
 }
 
-// masking is a task's runner.Resolver that also masks the secrets which are not in its
-// environment, and which it may print all the same: those of its arguments and its services.
-type masking struct {
-	runner.Resolver
-	others func() *redact.Redactor
+// A secretPool gathers the secrets of a walk's nodes, since a task may print those of
+// another: it can ask a service, or read a file. It is safe for concurrent use.
+type secretPool struct {
+	mu       sync.Mutex
+	pending  []func() []string
+	values   map[string]bool
+	redactor *redact.Redactor // nil if values has grown since it was made
 }
 
-func (v *visitors) masking(node string, resolver runner.Resolver) runner.Resolver {
-	w := v.walk
-	if len(w.args[node])+len(w.plan.Services) == 0 {
-		return resolver
+// addLater adds what secrets gives, once any task has printed something.
+func (p *secretPool) addLater(secrets func() []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pending = append(p.pending, secrets)
+}
+
+func (p *secretPool) add(values []string) {
+	if len(values) > 0 {
+		p.addLater(func() []string { return values })
 	}
-	return masking{resolver, sync.OnceValue(func() *redact.Redactor {
-		values := redact.SecretsInArguments(w.args[node])
-		for _, service := range w.plan.ServicesBehind(node) {
-			visitor := v.services[service]
-			values = append(values, visitor.declaredSecrets()...)
-			values = append(values, *visitor.fetchedSecrets.Load()...)
+}
+
+func (p *secretPool) current() *redact.Redactor {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, secrets := range p.pending {
+		for _, value := range secrets() {
+			if !p.values[value] {
+				p.values[value], p.redactor = true, nil
+			}
 		}
-		return redact.NewRedactor(values...)
-	})}
+	}
+	p.pending = nil
+	if p.redactor == nil {
+		p.redactor = redact.NewRedactor(slices.Collect(maps.Keys(p.values))...)
+	}
+	return p.redactor
+}
+
+// newSecretPool begins with the secrets among the walk's arguments, and those of the
+// running services that its tasks use from outside the plan.
+func (w *walk) newSecretPool() *secretPool {
+	p := &secretPool{values: map[string]bool{}}
+	for _, args := range w.args {
+		p.add(redact.SecretsInArguments(args))
+	}
+	if len(w.referred) > 0 || w.noDependencies && len(w.config.Services) > 0 {
+		p.addLater(func() (values []string) {
+			view, _ := w.found() // a stack that can't be seen has none to give
+			for _, service := range view.Services {
+				values = append(values, service.Secrets...)
+			}
+			return values
+		})
+	}
+	return p
+}
+
+// masking is a task's runner.Resolver that also masks the secrets of a pool, and adds the task's own.
+type masking struct {
+	runner.Resolver
+	pool *secretPool
 }
 
 func (m masking) Script(ctx context.Context, file string) (*runner.Script, error) {
 	script, err := m.Resolver.Script(ctx, file)
 	if err == nil {
+		m.pool.add(script.Secrets)
 		own := script.Redact
-		script.Redact = func(text string) string { return m.others().Redact(own(text)) }
+		script.Redact = func(text string) string { return m.pool.current().Redact(own(text)) }
 	}
 	return script, err
 }

@@ -12,14 +12,15 @@ import (
 	"devctl/internal/plan/resolve"
 	"devctl/internal/supervisor/client"
 	"devctl/runner"
+	"devctl/runner/fresh"
 	"devctl/sys/glob"
 )
 
-// staleness previews an `up` of the running services, and gives what has changed
+// staleness previews an `up` of some running services, and gives what has changed
 // for each. The error is the config's.
-func (s *Stack) staleness(ctx context.Context, resolver *resolve.Resolver, view client.View) (map[string][]string, error) {
+func (s *Stack) staleness(ctx context.Context, resolver *resolve.Resolver, view client.View, names []string) (map[string]fresh.Changes, error) {
 	var goals []plan.Goal
-	for _, name := range activeIn(view) {
+	for _, name := range names {
 		if resolver.Config().Services[name] != nil {
 			goals = append(goals, plan.Goal{Name: name})
 		}
@@ -41,16 +42,16 @@ func (s *Stack) staleness(ctx context.Context, resolver *resolve.Resolver, view 
 	v.capture = capture
 	_ = runner.Run(ctx, p.Graph, v.nodes, runner.Options{Observer: &collector{}, Jobs: runtime.NumCPU(), KeepGoing: true, Dry: true})
 
-	changes := map[string][]string{}
+	changes := map[string]fresh.Changes{}
 	for _, goal := range goals {
 		service := v.services[goal.Name]
 		if service.preview == nil { // something before it is blocked, which `why` reports
 			compared, failure := service.compare(ctx, 0, view.Services[goal.Name], service.unknownResults())
 			service.preview, err = &compared, cmp.Or(err, failure)
 		}
-		changes[goal.Name] = service.preview.changes.Names()
+		changes[goal.Name] = service.preview.changes
 		for _, task := range service.unbuilt {
-			changes[goal.Name] = append(changes[goal.Name], "the inputs of "+task)
+			changes[goal.Name] = append(changes[goal.Name], fresh.Change{Section: fresh.Sources, Name: "the inputs of " + task})
 		}
 	}
 	return changes, err

@@ -256,14 +256,14 @@ func (s *Stack) examineStack(ctx context.Context, resolver *resolve.Resolver, vi
 	}
 	status := s.describeWithClaim(resolver, view, claim)
 	status.Warnings = slices.Concat(status.Warnings, warnings)
-	changes, err := s.staleness(ctx, resolver, view)
+	changes, err := s.staleness(ctx, resolver, view, activeIn(view))
 	if err != nil {
 		status.ConfigError = err.Error()
 	}
 	for i := range status.Services {
 		service := &status.Services[i]
 		if changed, compared := changes[service.Name]; compared {
-			service.Changed, service.RestartRequired = changed[:min(len(changed), mostChanges)], len(changed) > 0
+			service.Changed, service.RestartRequired = changed[:min(len(changed), mostChanges)].Names(), len(changed) > 0
 		} else if declared := resolver.Config().Services[service.Name]; declared != nil && service.State.Idle() {
 			service.Conflict = host.FindConflict(s.Stack, service.Ports, declared.Singleton, declared.UDPPorts()...)
 		}

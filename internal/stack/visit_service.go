@@ -34,9 +34,6 @@ type serviceVisitor struct {
 	arrived    bool         // it got as far as the plan needs
 	reached    atomic.Int32 // a services.Stage
 
-	declaredSecrets func() []string          // its variables with secret names
-	fetchedSecrets  atomic.Pointer[[]string] // of its spec and its launch, once it has had a turn
-
 	outdated   atomic.Bool // a task has ended since it was compared, and may have changed its files
 	refreshing sync.Mutex
 	noting     sync.Once // of its sources before a build
@@ -50,8 +47,7 @@ func (v *visitors) newService(planned *plan.Service) *serviceVisitor {
 	w := v.walk
 	s := &serviceVisitor{Service: planned, visitors: v, policy: w.policy(planned.Name), needed: planned.Needed, tasks: w.plan.TasksBehind(planned.Name)}
 	s.opaque = v.resolver.OpaqueTasks(planned.Name)
-	s.declaredSecrets = sync.OnceValue(func() []string { return secretVariables(context.Background(), v.resolver.WithoutVars(), s.Name) })
-	s.fetchedSecrets.Store(new([]string))
+	v.secrets.addLater(func() []string { return secretVariables(context.Background(), v.resolver.WithoutVars(), s.Name) })
 	if s.needed == services.Complete && w.calledByHookOf(planned.Name) {
 		s.needed = services.Ready // as for `devctl run seed` in post_start, which can't wait for itself
 	}
@@ -205,7 +201,7 @@ func (s *serviceVisitor) current(ctx context.Context, turn runner.Turn) (*servic
 	if err != nil {
 		return nil, comparison{}, err
 	}
-	s.fetchedSecrets.Store(new(slices.Concat(spec.Secrets, view.Services[s.Name].Secrets)))
+	s.visitors.secrets.add(slices.Concat(spec.Secrets, view.Services[s.Name].Secrets))
 	compared, err := s.compare(ctx, turn.Commands(), view.Services[s.Name], s.results(turn))
 	if err != nil {
 		return nil, comparison{}, err

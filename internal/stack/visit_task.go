@@ -83,19 +83,21 @@ func (o onServices) Script(ctx context.Context, file string) (*runner.Script, er
 
 func (o onServices) addServices(ctx context.Context, settings map[string]string) error {
 	w := o.visitors.walk
-	needed := w.plan.ServicesBehind(o.task)
+	task, needed := w.plan.Tasks[o.task], w.plan.ServicesBehind(o.task)
+	if !task.Builds { // a build more likely holds an address than calls it
+		needed = append(needed, w.referred[o.task]...)
+	}
 	if len(needed) == 0 {
 		return nil
 	}
 	view, err := w.session.client.View(ctx, needed...)
 	// Nothing else shows that its effect, such as a table, hasn't gone with the process.
-	task := w.plan.Tasks[o.task]
 	volatile := !task.Builds && !task.Once && !task.Cache && !task.Group
 	for _, name := range needed {
 		launch, declared := view.Services[name], w.config.Services[name]
 		fingerprint, process := launch.Fingerprint, fmt.Sprint(launch.LaunchedAt.UnixNano(), launch.Process.Keeper)
-		if preview := o.visitors.services[name].preview; preview != nil && (!preview.running || len(preview.changes) > 0) {
-			fingerprint, process = preview.now, "a launch to come"
+		if s := o.visitors.services[name]; s != nil && s.preview != nil && (!s.preview.running || len(s.preview.changes) > 0) {
+			fingerprint, process = s.preview.now, "a launch to come"
 		}
 		inferred := declared.Sources == nil && len(declared.Watch.Paths) == 0
 		settings["service "+name] = identity(fingerprint, inferred && launch.DataServer != "")

@@ -25,6 +25,7 @@ type visitors struct {
 	ledger       *proc.Ledger // of the tasks' processes
 	surveys      *surveys
 	keys         *keys
+	secrets      *secretPool
 	capture      resolve.CaptureFunc // runs conditions
 	cleanups     cleanups
 	nodes        map[string]runner.Node
@@ -36,8 +37,8 @@ type visitors struct {
 func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 	v := &visitors{
 		walk: w, resolver: resolver, mode: resolve.Actual, ledger: runs.Begin(w.stack.Dir()),
-		surveys: &surveys{store: host.SourceStore(w.stack.Stack)},
-		nodes:   make(map[string]runner.Node, len(w.plan.Graph.Names())), services: map[string]*serviceVisitor{},
+		surveys: &surveys{store: host.SourceStore(w.stack.Stack)}, secrets: w.newSecretPool(),
+		nodes: make(map[string]runner.Node, len(w.plan.Graph.Names())), services: map[string]*serviceVisitor{},
 		tasks:        make(map[string]*runner.Task, len(w.plan.Tasks)),
 		preparations: map[string]*preparation{}, capture: runner.Capture, cleanups: cleanups{tasks: map[string]*runner.Task{}},
 	}
@@ -68,14 +69,17 @@ func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 			task.Keyer = v.keys.keyer(name, nil)
 		}
 		v.placeTask(name, planned, task)
+		if len(w.plan.Services)+len(w.referred[name]) > 0 {
+			task.Resolver = onServices{task.Resolver, v, name}
+		}
 		if len(w.plan.Services) > 0 {
-			task.Services, task.Resolver = holder{v, name}, onServices{task.Resolver, v, name}
+			task.Services = holder{v, name}
 			if planned.Prepares && !planned.Sourced {
 				v.preparations[name] = &preparation{visitors: v, task: name, served: served[name]}
 				task.Preparation = v.preparations[name]
 			}
 		}
-		task.Resolver = v.masking(name, task.Resolver)
+		task.Resolver = masking{task.Resolver, v.secrets}
 		w.watchImages(name, task, images[planned.Name])
 		if planned.CleansSteps {
 			v.cleanups.tasks[name] = task

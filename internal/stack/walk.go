@@ -52,6 +52,7 @@ type walkOptions struct {
 	taskOverrides    map[string]string            // -e
 	serviceOverrides map[string]map[string]string // -e, by service
 	restart          *client.Job                  // nil unless it is one
+	referred         map[string][]string          // by task node: the running services that it uses without needing them
 	reaches          []Reach                      // --affected
 }
 

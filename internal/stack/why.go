@@ -53,11 +53,16 @@ func (s *Stack) Why(ctx context.Context, words []string) (*Explanation, error) {
 
 // dryRun previews a goal, which decides by the very code that a run does.
 func (s *Stack) dryRun(ctx context.Context, resolver *resolve.Resolver, goal plan.Goal, observer runner.Observer) (*plan.Plan, Outcome, error) {
-	p, err := plan.New(ctx, resolver, plan.Request{Groups: [][]plan.Goal{{goal}}})
+	request := plan.Request{Groups: [][]plan.Goal{{goal}}}
+	p, err := plan.New(ctx, resolver, request)
 	if err != nil {
 		return nil, Outcome{}, err
 	}
-	w := s.newWalk(resolver, p, walkOptions{dry: true, keepGoing: true}, Console{Observer: observer})
+	p, referred, err := s.planReferred(ctx, resolver, request, p)
+	if err != nil {
+		return nil, Outcome{}, err
+	}
+	w := s.newWalk(resolver, p, walkOptions{dry: true, keepGoing: true, referred: referred}, Console{Observer: observer})
 	outcome, err := w.run(ctx)
 	return p, outcome, w.finish(err)
 }

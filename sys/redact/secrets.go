@@ -19,7 +19,8 @@ func SecretsIn(env []string) (values []string) {
 	return values
 }
 
-// SecretsInArguments returns the values that MaskArguments would mask among a command's arguments.
+// SecretsInArguments returns the values that MaskArguments would mask among a command's
+// arguments, and those of headers with secret-looking names.
 func SecretsInArguments(args []string) (values []string) {
 	for i, arg := range args {
 		name, value, assigned := strings.Cut(arg, "=")
@@ -29,6 +30,9 @@ func SecretsInArguments(args []string) (values []string) {
 			values = append(values, value)
 		case strings.HasPrefix(name, "-") && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-"):
 			values = append(values, args[i+1])
+		}
+		if header, value, ok := strings.Cut(arg, ": "); ok && !strings.Contains(header, " ") && LooksSecret(header) {
+			values = append(values, value[strings.LastIndexByte(value, ' ')+1:]) // past any scheme, such as Bearer
 		}
 		values = append(values, URLPasswords(arg)...)
 	}

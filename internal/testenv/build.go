@@ -29,6 +29,7 @@ var startDir, _ = os.Getwd()
 // Build compiles programs of this module, such as "." for devctl, into dir. Each
 // of env, such as "GOOS=windows", is given to the compiler.
 func Build(dir string, env []string, packages ...string) error {
+	lookAtSources()
 	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", dir + string(filepath.Separator)}, packages)...)
 	cmd.Dir, cmd.Env = Root(), slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env)
 	if output, err := cmd.CombinedOutput(); err != nil {
@@ -36,6 +37,18 @@ func Build(dir string, env []string, packages ...string) error {
 	}
 	return nil
 }
+
+// lookAtSources keeps go test from reusing a result after an edit to a program that the test builds.
+var lookAtSources = sync.OnceFunc(func() {
+	_ = filepath.WalkDir(Root(), func(path string, entry os.DirEntry, _ error) error {
+		if entry != nil && entry.Name() == ".git" && entry.IsDir() {
+			return filepath.SkipDir
+		} else if filepath.Ext(path) == ".go" {
+			_, _ = os.Stat(path)
+		}
+		return nil
+	})
+})
 
 // Fixture is the package of the program that tests use as a service and as a task.
 const Fixture = "./internal/testenv/fixture"
@@ -80,18 +93,7 @@ var buildOnce = sync.OnceValue(func() error {
 	if os.Getenv(Prebuilt) != "" {
 		return nil
 	}
-	err := filepath.WalkDir(Root(), func(path string, entry os.DirEntry, _ error) error {
-		if entry != nil && entry.Name() == ".git" && entry.IsDir() {
-			return filepath.SkipDir
-		} else if filepath.Ext(path) == ".go" {
-			_, _ = os.Stat(path)
-		}
-		return nil
-	})
-	if err == nil {
-		err = Build(binDir, nil, Fixture)
-	}
-	if err != nil {
+	if err := Build(binDir, nil, Fixture); err != nil {
 		return err
 	}
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {

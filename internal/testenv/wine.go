@@ -80,6 +80,7 @@ func makePrefix(prefix, wine, compiler string, env []string) error {
 // BuildTests compiles the tests of the package in dir for Windows.
 func BuildTests(t testing.TB, dir, exe string) {
 	t.Helper()
+	lookAtSources()
 	build := exec.Command("go", "test", "-c", "-vet=off", "-o", exe)
 	build.Dir, build.Env = dir, slices.Concat(os.Environ(), ForWindows())
 	if output, err := build.CombinedOutput(); err != nil {

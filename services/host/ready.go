@@ -58,13 +58,16 @@ func (p *process) probeAnyPort(ctx context.Context, names []string) error {
 const mostPorts = 5
 
 func (p *process) probePort(ctx context.Context, name string) error {
-	spec := p.Spec()
+	spec, probe := p.Spec(), ports.Serves
+	if p.passed {
+		probe = ports.Accepts
+	}
 	switch number := spec.Ports[name]; {
 	case spec.Container != nil:
 		return p.probeContainer(ctx, services.Check{Port: name})
 	case spec.IsUDP(name) && !ports.BusyUDP(number):
 		return fmt.Errorf("nothing listens on UDP port %d", number)
-	case !spec.IsUDP(name) && ports.Accepts(ctx, number) != nil:
+	case !spec.IsUDP(name) && probe(ctx, number) != nil:
 		return fmt.Errorf("nothing listens on port %d", number)
 	}
 	return nil

@@ -4,8 +4,6 @@ package ports
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"runtime"
@@ -40,37 +38,6 @@ func Busy(port int) bool {
 	}
 	listeners, err := listenersOn(port)
 	return err != nil || len(listeners) > 0
-}
-
-// Accepts returns nil if port accepts a connection on 127.0.0.1 or ::1.
-func Accepts(ctx context.Context, port int) error {
-	err := connect(ctx, netip.AddrFrom4([4]byte{127, 0, 0, 1}), port)
-	if err == nil || connect(ctx, netip.IPv6Loopback(), port) == nil {
-		return nil
-	}
-	return fmt.Errorf("port %d accepts no connection: %w", port, err)
-}
-
-// connect guards against TCP's self-connect: with nobody listening, the OS may
-// pick port itself as the source. That is no listener, and only an abortive
-// close keeps it from blocking the port for a minute. A real server gets an
-// orderly close, since a reset crashes some.
-func connect(ctx context.Context, address netip.Addr, port int) error {
-	dialer := net.Dialer{KeepAlive: -1, Control: func(_, _ string, raw syscall.RawConn) error {
-		return raw.Control(func(fd uintptr) {
-			_ = syscall.SetsockoptLinger(socket(fd), syscall.SOL_SOCKET, syscall.SO_LINGER, &syscall.Linger{Onoff: 1})
-		})
-	}}
-	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(address.String(), fmt.Sprint(port)))
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	if conn.LocalAddr().String() == conn.RemoteAddr().String() {
-		return errors.New("connection refused")
-	}
-	_ = conn.(*net.TCPConn).SetLinger(-1)
-	return nil
 }
 
 func wildcards() []netip.Addr { return []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()} }

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"time"
@@ -81,6 +82,9 @@ func (a *attempt) clear(ctx context.Context) (err error) {
 	_, matcher := a.verdict.Matchers()
 	scope := outputs.Scope{Dir: a.Dir, Outputs: matcher}
 	outdated := a.authors.Outdated(a.turn.name, a.inputs, a.Dir)
+	if a.Cache && a.fan == nil { // what other params made is no part of this result
+		maps.Copy(outdated, a.authors.Others(a.turn.name))
+	}
 	a.cleared, err = a.Storage.Trash.Remove(scope, a.authors.Disposable(ctx, scope, outdated, a.before))
 	return err
 }

@@ -88,6 +88,17 @@ func (a *Authors) Outdated(node string, now Inputs, dir string) map[string]bool 
 	return outdated
 }
 
+// Others returns the nodes but one that have written any of the files.
+func (a *Authors) Others(node string) map[string]bool {
+	others := map[string]bool{}
+	for author := range a.Inputs {
+		if author != node {
+			others[author] = true
+		}
+	}
+	return others
+}
+
 func anyAbsent(dir string, sources []byte) bool {
 	for name := range bytes.SplitSeq(sources, []byte{0}) {
 		if _, err := os.Stat(glob.Join(dir, string(name))); len(name) > 0 && glob.Absent(err) {

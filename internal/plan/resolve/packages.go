@@ -101,32 +101,45 @@ func linkedPackages(dir string) (folders []string) {
 // upstreamSources gives patterns, relative to dir, for the node's Upstream packages.
 func (e *evaluation) upstreamSources(dir string) (patterns []string) {
 	for _, used := range e.node.Upstream {
-		entries, _ := e.packages.get(used.Dir, func() ([]string, error) { return packageEntries(used.Dir), nil })
-		for _, entry := range entries {
-			if relative, err := filepath.Rel(dir, filepath.Join(used.Dir, entry)); err == nil {
-				patterns = append(patterns, glob.Escape(filepath.ToSlash(relative)))
+		entries, _ := e.packages.get(used.Dir, func() (packageEntries, error) { return listPackage(used.Dir), nil })
+		add := func(prefix string, names []string) {
+			for _, name := range names {
+				if relative, err := filepath.Rel(dir, filepath.Join(used.Dir, name)); err == nil {
+					patterns = append(patterns, prefix+glob.Escape(filepath.ToSlash(relative)))
+				}
 			}
 		}
+		add("", entries.top)
+		add("!", entries.ignored)
 	}
 	return patterns
 }
 
-// packageEntries names the files and folders at the top of a package, less installed
-// packages and what git ignores.
-func packageEntries(dir string) (names []string) {
+// packageEntries are the files and folders of a package.
+type packageEntries struct {
+	top     []string // less installed packages, and what git ignores
+	ignored []string // within those
+}
+
+func listPackage(dir string) (entries packageEntries) {
 	files, _ := git.Files(dir) // without git, nothing is ignored
 	listed := map[string]bool{}
 	for _, file := range files {
 		top, _, _ := strings.Cut(file.Path, "/")
 		listed[top] = true
 	}
-	entries, _ := os.ReadDir(dir) // the config has just been read from it
-	for _, entry := range entries {
+	present, _ := os.ReadDir(dir) // the config has just been read from it
+	for _, entry := range present {
 		if name := entry.Name(); name != "node_modules" && (listed[name] || len(files) == 0) {
-			names = append(names, name)
+			entries.top = append(entries.top, name)
 		}
 	}
-	return names
+	ignored, _ := git.Ignored(dir)
+	entries.ignored = slices.DeleteFunc(ignored, func(path string) bool {
+		top, _, _ := strings.Cut(path, "/")
+		return !listed[top]
+	})
+	return entries
 }
 
 // searchFolders lists those in the checkout where the config has an interpreter look for modules.

@@ -24,10 +24,10 @@ type Resolver struct {
 	shifting  func() map[int]config.FixedPort
 	parsed    memo[dotenvUse, map[string]string]
 	shared    memo[sharedKey, *Environment]
-	mentions  memo[string, mentions] // by node
-	packages  memo[string, []string] // by folder: what packageEntries gives
-	anywhere  func() *Resolver       // portable, with every service present
-	elsewhere func() *Resolver       // portable, with those that are here
+	mentions  memo[string, mentions]       // by node
+	packages  memo[string, packageEntries] // by folder
+	anywhere  func() *Resolver             // portable, with every service present
+	elsewhere func() *Resolver             // portable, with those that are here
 	outputs   func() []watch.Set
 	fetched   memo[string, map[string]string]
 	variables memo[[2]string, map[string]string] // by plugin and node

@@ -60,7 +60,7 @@ func (e *evaluation) script(environment *Environment) (_ *runner.Script, err err
 		return nil, err
 	}
 	if len(task.Sources) > 0 {
-		task.Sources = append(task.Sources, e.upstreamSources(task.Dir)...)
+		task.Sources = append(e.upstreamSources(task.Dir), task.Sources...) // its own patterns have the last word
 	}
 	if task.Outputs, err = e.globs(declared.Outputs); err != nil {
 		return nil, err

@@ -242,14 +242,15 @@ func (c *Config) Sources() (names []string) {
 	return names
 }
 
-// checkAddsToSomething refuses a task that, in a scope with imports, only starts services.
-// It was meant to add to an imported task, and without that would pass having run nothing.
+// checkAddsToSomething refuses a task that, in a scope with imports, has settings and at most
+// starts services. It was meant to add to an imported task, and without that would pass having run nothing.
 func (l *loader) checkAddsToSomething(task *Task) {
 	imported := task.Place.Scope.Imported
 	if imported == nil || task.Command.Given() || task.Container != nil || task.Steps != nil || !task.Enabled || task.Description != "" {
 		return
 	}
-	if len(task.Dependencies) > 0 && !slices.ContainsFunc(task.Dependencies, func(d *Dependency) bool { return l.Services[d.Name] == nil }) {
+	onlyServices := !slices.ContainsFunc(task.Dependencies, func(d *Dependency) bool { return l.Services[d.Name] == nil })
+	if onlyServices && len(task.Dependencies)+len(task.Sources)+len(task.Outputs)+len(task.Env) > 0 {
 		cause := fmt.Sprintf("%s has nothing to run: it has no command, and the imports have no task of that name", task.Place)
 		l.failKey(task.Place, cause, "check the name, or give it a description if it is only meant to start services")
 	}

@@ -82,6 +82,7 @@ func TestMistakesAroundImportsAreLocated(t *testing.T) {
 		`write include = { ops = "ops" }`:                 {FileName: "imports = ['ops/compose.yaml']", "ops/compose.yaml": ""},
 		`"^build", but is in no workspace`:                {FileName: "tasks.a.dependencies = ['^build']"},
 		`"^biuld", but no package has a biuld`:            {FileName: "imports = ['package.json']\ntasks.a.dependencies = ['^biuld']", "package.json": `{"workspaces": ["a"]}`, "a/package.json": "{}"},
+		"tasks.biuld has nothing to run":                  {"Makefile": "build:", FileName: "imports = ['Makefile']\ntasks.biuld.outputs = ['app']"},
 		"tasks.tset has nothing to run":                   {"Makefile": "test:", FileName: "imports = ['Makefile']\nservices.db = 'db'\ntasks.tset.dependencies = ['db']"},
 		"needs a command that is an array":                {FileName: "tasks.a = { command = 'make a', delegate.tool = 'make' }"},
 	} {

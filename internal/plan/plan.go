@@ -58,6 +58,9 @@ type Plan struct {
 	Writers     []Writer // dependencies first
 	// Builds lists the tasks that the request's BuildFirst wait for.
 	Builds []string
+
+	serviceNames   []string
+	servicesBehind map[string][]string // by node
 }
 
 // A Task is a task with one set of params.
@@ -152,6 +155,7 @@ func New(ctx context.Context, resolver *resolve.Resolver, request Request) (*Pla
 			return nil, config.Problem{File: config.FileName, Cause: "dependency cycle: " + strings.Join(cycles[0], " -> "), Fix: "move the reference to the recipe out of the shared env"}
 		}
 	}
+	b.indexServices() // what follows only orders the nodes
 	b.postponeVars()
 	var shared []constraint
 	if len(b.sequences) > 0 {

@@ -10,7 +10,7 @@ import (
 )
 
 // ServiceNames lists the plan's services, dependencies first.
-func (p *Plan) ServiceNames() []string { return among(p.Services, slices.Clone(p.Graph.Names())) }
+func (p *Plan) ServiceNames() []string { return slices.Clone(p.serviceNames) }
 
 // among returns those of the names that are in a table.
 func among[V any](table map[string]*V, names []string) []string {
@@ -18,11 +18,28 @@ func among[V any](table map[string]*V, names []string) []string {
 }
 
 // ServicesBehind lists all the services that a node needs.
-func (p *Plan) ServicesBehind(name string) []string {
+func (p *Plan) ServicesBehind(name string) []string { return slices.Clone(p.servicesBehind[name]) }
+
+// indexServices answers ServiceNames and ServicesBehind in one pass, since each task asks.
+func (p *Plan) indexServices() {
 	if len(p.Services) == 0 {
-		return nil
+		return
 	}
-	return among(p.Services, p.Graph.Reach([]string{name}, nil))
+	p.serviceNames, p.servicesBehind = among(p.Services, slices.Clone(p.Graph.Names())), map[string][]string{}
+	for _, name := range p.Graph.Names() {
+		var direct, further []string
+		for _, edge := range p.Graph.Edges(name) {
+			if edge.Kind.Needs() {
+				direct, further = append(direct, edge.To), append(further, p.servicesBehind[edge.To]...)
+			}
+		}
+		seen := map[string]bool{}
+		for _, service := range append(among(p.Services, direct), further...) {
+			if !seen[service] {
+				p.servicesBehind[name], seen[service] = append(p.servicesBehind[name], service), true
+			}
+		}
+	}
 }
 
 // NearestServices lists those that it needs with no other service in between.

@@ -92,10 +92,15 @@ func (p *secretPool) current() *redact.Redactor {
 	return p.redactor
 }
 
-// newSecretPool begins with the secrets among the walk's arguments, and those of the
-// running services that its tasks use from outside the plan.
-func (w *walk) newSecretPool() *secretPool {
+// newSecretPool begins with the secrets among the walk's arguments, and those of its services,
+// of any with dotenv files of its own, and of those that its tasks use from outside the plan.
+func (w *walk) newSecretPool(resolver *resolve.Resolver) *secretPool {
 	p := &secretPool{values: map[string]bool{}}
+	for name, service := range w.config.Services {
+		if w.plan.Services[name] != nil || len(service.EnvFiles) > 0 {
+			p.addLater(func() []string { return secretVariables(context.Background(), resolver.WithoutVars(), name) })
+		}
+	}
 	for _, args := range w.args {
 		p.add(redact.SecretsInArguments(args))
 	}

@@ -47,7 +47,6 @@ func (v *visitors) newService(planned *plan.Service) *serviceVisitor {
 	w := v.walk
 	s := &serviceVisitor{Service: planned, visitors: v, policy: w.policy(planned.Name), needed: planned.Needed, tasks: w.plan.TasksBehind(planned.Name)}
 	s.opaque = v.resolver.OpaqueTasks(planned.Name)
-	v.secrets.addLater(func() []string { return secretVariables(context.Background(), v.resolver.WithoutVars(), s.Name) })
 	if s.needed == services.Complete && w.calledByHookOf(planned.Name) {
 		s.needed = services.Ready // as for `devctl run seed` in post_start, which can't wait for itself
 	}

@@ -37,7 +37,7 @@ type visitors struct {
 func (w *walk) newVisitors(resolver *resolve.Resolver) *visitors {
 	v := &visitors{
 		walk: w, resolver: resolver, mode: resolve.Actual, ledger: runs.Begin(w.stack.Dir()),
-		surveys: &surveys{store: host.SourceStore(w.stack.Stack)}, secrets: w.newSecretPool(),
+		surveys: &surveys{store: host.SourceStore(w.stack.Stack)}, secrets: w.newSecretPool(resolver),
 		nodes: make(map[string]runner.Node, len(w.plan.Graph.Names())), services: map[string]*serviceVisitor{},
 		tasks:        make(map[string]*runner.Task, len(w.plan.Tasks)),
 		preparations: map[string]*preparation{}, capture: runner.Capture, cleanups: cleanups{tasks: map[string]*runner.Task{}},

@@ -20,7 +20,7 @@ func SecretsIn(env []string) (values []string) {
 }
 
 // SecretsInArguments returns the values that MaskArguments would mask among a command's
-// arguments, and those of headers with secret-looking names.
+// arguments, those of headers with secret-looking names, and the password of a -u user:password.
 func SecretsInArguments(args []string) (values []string) {
 	for i, arg := range args {
 		name, value, assigned := strings.Cut(arg, "=")
@@ -31,13 +31,15 @@ func SecretsInArguments(args []string) (values []string) {
 		case strings.HasPrefix(name, "-") && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-"):
 			values = append(values, args[i+1])
 		}
-		if header, value, ok := strings.Cut(arg, ": "); ok && !strings.Contains(header, " ") && LooksSecret(header) {
+		if header, value, ok := strings.Cut(arg, ":"); ok && (isSecretHeader(header) || i > 0 && (args[i-1] == "-u" || args[i-1] == "--user")) {
 			values = append(values, value[strings.LastIndexByte(value, ' ')+1:]) // past any scheme, such as Bearer
 		}
 		values = append(values, URLPasswords(arg)...)
 	}
 	return values
 }
+
+func isSecretHeader(name string) bool { return !strings.ContainsAny(name, " =/") && LooksSecret(name) }
 
 // URLPasswords returns those that MaskURLs masks, as they are written and as they are meant.
 func URLPasswords(text string) (passwords []string) {

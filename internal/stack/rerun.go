@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -103,7 +104,7 @@ func (w *walk) watchSpec() (spec watch.Spec, subject string) {
 	spec = resolver.TaskWatch(tasks, goals...)
 	unsourced := func(name string) bool { return len(cfg.Tasks[name].Sources) == 0 && cfg.Tasks[name].Each == "" }
 	sourced := slices.DeleteFunc(tasks, unsourced)
-	for _, name := range w.plan.ServiceNames() {
+	for _, name := range sortedSet(slices.Concat(append(slices.Collect(maps.Values(w.referred)), w.plan.ServiceNames())...)) {
 		if sources := resolver.Sources(name); sources != nil {
 			spec.Include, spec.Folders = append(spec.Include, sources.Include...), append(spec.Folders, sources.Folders...)
 			sourced = append(sourced, name)

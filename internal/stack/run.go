@@ -100,7 +100,7 @@ func (s *Stack) planRun(ctx context.Context, request RunRequest, console Console
 			return nil, err
 		}
 	}
-	p, referred, err := s.planReferred(ctx, resolver, wanted, p)
+	p, referred, err := s.planReferred(ctx, resolver, wanted, p, console)
 	if err != nil {
 		return nil, err
 	}

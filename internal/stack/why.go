@@ -58,7 +58,7 @@ func (s *Stack) dryRun(ctx context.Context, resolver *resolve.Resolver, goal pla
 	if err != nil {
 		return nil, Outcome{}, err
 	}
-	p, referred, err := s.planReferred(ctx, resolver, request, p)
+	p, referred, err := s.planReferred(ctx, resolver, request, p, Console{Observer: observer})
 	if err != nil {
 		return nil, Outcome{}, err
 	}

@@ -29,7 +29,7 @@ func TestABusyPortIsAConflictWithACauseAndAFix(t *testing.T) {
 	}
 	testenv.Has(t, conflict.Cause, "which devctl did not start")
 
-	stranger.Close()
+	r.dismiss(stranger)
 	r.awaitPass(r.launch(""))
 	if conflict := FindConflict(r.site.Stack, r.spec.Ports, ""); conflict == nil || conflict.Fix != "`devctl stop api` frees it" {
 		t.Errorf("got %#v", conflict)

@@ -120,6 +120,13 @@ func (r *rig) stranger(host string) net.Listener {
 	return listener
 }
 
+// dismiss returns once a stranger has gone. A child that another test is starting holds its socket until then.
+func (r *rig) dismiss(stranger net.Listener) {
+	r.Helper()
+	stranger.Close()
+	testenv.Eventually(r, "the stranger has gone", func() bool { return !testenv.Listening(r.port) })
+}
+
 // start runs a program outside the service.
 func (r *rig) start(cmd *exec.Cmd) proc.ID {
 	r.Helper()

@@ -42,7 +42,7 @@ func TestAStrangerNeverPassesForTheService(t *testing.T) {
 			stranger := r.stranger("127.0.0.1")
 			r.wantTaken(process.Check(t.Context()), false)
 
-			stranger.Close()
+			r.dismiss(stranger)
 			r.open("gate")
 			testenv.Eventually(t, "it listens", func() bool { return testenv.Listening(r.port) })
 			testenv.Must(t, process.Check(t.Context()))

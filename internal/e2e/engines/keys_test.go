@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"devctl/internal/testenv"
+	"devctl/slots/ports"
 )
 
 // keys looks at each key's effect from inside.
@@ -70,6 +71,7 @@ container = { image = "box", pull = "never" }
 	testenv.Must(r.T, err)
 	r.says(1, "up", r.Expand("UDP port @P0@ is held"))
 	taken.Close()
+	testenv.Eventually(r.T, "no child that is being started holds it", func() bool { return !ports.BusyUDP(r.Port) })
 
 	r.ok("up")
 	seen := r.sh("db", `

@@ -128,7 +128,7 @@ func (a *attempt) succeed(ctx context.Context, restored, settled bool) (detail s
 		}
 		if a.verdict.Unsettled == "" {
 			save = func(ctx context.Context) { a.save(ctx, tree, local) }
-		} else if err := a.verdict.Forget(); err != nil {
+		} else if err := a.verdict.Doubt("its last pass did not count, as its inputs changed meanwhile"); err != nil {
 			return "", err
 		} else {
 			a.turn.Warn("it is not cached: %s", a.Redact(a.verdict.Unsettled))

@@ -224,3 +224,9 @@ func (v *Verdict) Record(dependencies ...*Verdict) (settled bool, err error) {
 	}
 	return v.Unsettled == "", statefile.RemoveAll(v.path + forgotten)
 }
+
+// Doubt follows a Record, and leaves the task stale for a reason that is fit to show.
+func (v *Verdict) Doubt(reason string) error {
+	v.now.doubt = reason
+	return statefile.Write(v.path, v.now.encode())
+}

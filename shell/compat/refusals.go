@@ -231,6 +231,6 @@ func refusedOption(name string, on bool) string {
 
 // isBashPrefix reports whether the names of bash's own variables may begin with a prefix.
 func isBashPrefix(prefix string) bool {
-	rest, ok := strings.CutPrefix(prefix, "BASH")
-	return ok && (strings.HasPrefix(rest, "_") || strings.HasPrefix("OPTS", rest) || strings.HasPrefix("PID", rest))
+	begins := func(name string) bool { return strings.HasPrefix(name, prefix) }
+	return strings.HasPrefix(prefix, "BASH_") || strings.HasPrefix(prefix, "BASH") && (begins("BASHOPTS") || begins("BASHPID"))
 }

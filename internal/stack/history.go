@@ -98,7 +98,11 @@ func (s *Stack) lastOutput(runs []history.Run, task string) (lines []logs.Line, 
 	}
 	i := slices.IndexFunc(runs, func(run history.Run) bool { return slices.ContainsFunc(run.Nodes, ran) })
 	if i < 0 {
-		return []logs.Line{{Service: task, Stream: logs.Notice, Text: []byte("it has not run lately")}}, nil
+		notice := "it has not run lately"
+		if cfg, err := s.Config(); err == nil && cfg.Tasks[task] != nil && !cfg.Tasks[task].Runs() {
+			notice = "it has no output of its own; ask for the tasks that it runs"
+		}
+		return []logs.Line{{Service: task, Stream: logs.Notice, Text: []byte(notice)}}, nil
 	}
 	for _, node := range runs[i].Nodes {
 		if of(node.Node) && node.Terminal {

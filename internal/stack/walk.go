@@ -17,6 +17,7 @@ import (
 	"devctl/internal/supervisor/client"
 	"devctl/runner"
 	"devctl/runner/history"
+	"devctl/services"
 	"devctl/slots"
 	"devctl/sys/proc"
 )
@@ -111,6 +112,9 @@ func (w *walk) present(service string) bool {
 	}
 	view, _ := w.found()
 	known := view.Services[service]
+	if known.State == services.Stopping { // for a stop hook of one of its dependents, it is still there
+		return w.stack.environ.Get("DEVCTL_SERVICE") != ""
+	}
 	return known.State.Active() || known.State == client.Waiting || known.Lazy != nil
 }
 

@@ -209,7 +209,7 @@ func TestBashAgrees(t *testing.T) {
 	for _, c := range allCases() {
 		if strings.Contains(c.script, "sleep 600 & ") && strings.Contains(c.script, "kill") {
 			// bash can lose a signal that reaches its child between fork and exec.
-			c.script = strings.Replace(c.script, "kill", "sleep 0.1; kill", 1)
+			c.script = strings.ReplaceAll(c.script, "sleep 600 & ", `sleep 600 & until [ "$(</proc/$!/comm)" = sleep ]; do sleep 0.01; done; `)
 		}
 		job := script(t, "")
 		cmd := exec.Command(bash, "-e", "-o", "pipefail", "-c", c.script+"\n")

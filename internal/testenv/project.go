@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,9 +78,11 @@ func (p *Project) Expand(text string) string {
 func (p *Project) Write(name, text string) {
 	p.t.Helper()
 	path, draft := filepath.Join(p.Dir, name), filepath.Join(filepath.Dir(p.Home), "draft")
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(draft, []byte(p.Expand(text)), 0o644), os.Rename(draft, path)); err != nil {
-		p.t.Fatal(err)
-	}
+	err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(draft, []byte(p.Expand(text)), 0o644))
+	Must(p.t, err)
+	// Windows replaces no file that is open, as one is while a watch's build reads it.
+	Await(func() bool { err = os.Rename(draft, path); return err == nil || runtime.GOOS != "windows" })
+	Must(p.t, err)
 }
 
 // Read returns a file of the checkout, or "" if there is none.

@@ -39,11 +39,8 @@ func serves(ctx context.Context, port int, wait time.Duration) error {
 	const mostResets = 3 // after which that is taken for the server's way of hanging up
 	for range mostResets {
 		conn, err := connectLoopback(ctx, port)
-		if err != nil {
+		if err != nil || !isReset(conn, wait) {
 			return err
-		}
-		if !isReset(conn, wait) {
-			break
 		}
 	}
 	return Accepts(ctx, port)

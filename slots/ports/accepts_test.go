@@ -46,7 +46,8 @@ func TestAPortThatIsOnlyTriedResetsItsClient(t *testing.T) {
 	}
 }
 
-func TestAPortThatClosesDuringTheCheckDoesNotServe(t *testing.T) {
+// As a loop around `nc -l` does.
+func TestAServerThatListensAnewForEachClientServes(t *testing.T) {
 	listener, port := listenOnLoopback(t)
 	go func() {
 		if conn, err := listener.Accept(); err == nil {
@@ -54,8 +55,8 @@ func TestAPortThatClosesDuringTheCheckDoesNotServe(t *testing.T) {
 			conn.Close()
 		}
 	}()
-	if err := serves(t.Context(), port, time.Minute); err == nil {
-		t.Error("it passed")
+	if err := serves(t.Context(), port, time.Minute); err != nil {
+		t.Error(err)
 	}
 }
 

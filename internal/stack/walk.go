@@ -112,8 +112,8 @@ func (w *walk) present(service string) bool {
 	}
 	view, _ := w.found()
 	known := view.Services[service]
-	if known.State == services.Stopping { // for a stop hook of one of its dependents, it is still there
-		return w.stack.environ.Get("DEVCTL_SERVICE") != ""
+	if known.State == services.Stopping && w.stack.environ.Get("DEVCTL_SERVICE") != "" {
+		return true // for a stop hook of one of its dependents, it is still there
 	}
 	return known.State.Active() || known.State == client.Waiting || known.Lazy != nil
 }

@@ -1,10 +1,6 @@
 package resolve
 
 import (
-	"bytes"
-	"encoding/json"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -33,7 +29,7 @@ func filesBehind(command shell.Command, dir string) (files []string) {
 			continue
 		}
 		if scripts == nil {
-			scripts = packageScripts(dir)
+			scripts = readPackageJSON(dir).Scripts
 		}
 		for _, word := range call[1:] {
 			for _, name := range []string{"pre" + word, word, "post" + word} {
@@ -45,11 +41,4 @@ func filesBehind(command shell.Command, dir string) (files []string) {
 		}
 	}
 	return files
-}
-
-func packageScripts(dir string) map[string]string {
-	manifest := struct{ Scripts map[string]string }{map[string]string{}}
-	text, _ := os.ReadFile(filepath.Join(dir, "package.json")) // the package manager reports a fault
-	_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &manifest)
-	return manifest.Scripts
 }

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"os"
@@ -77,13 +78,19 @@ func packagesByPath(dir, manifest, marker string) (folders []string) {
 	return folders
 }
 
+type packageJSON struct{ Scripts, Dependencies, DevDependencies map[string]string }
+
+// readPackageJSON gives what can be read of a folder's. The package manager reports a fault.
+func readPackageJSON(dir string) packageJSON {
+	manifest := packageJSON{Scripts: map[string]string{}}
+	text, _ := os.ReadFile(filepath.Join(dir, "package.json")) // most folders have none
+	_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &manifest)
+	return manifest
+}
+
 // linkedPackages lists the dependencies in package.json that are links out of node_modules.
 func linkedPackages(dir string) (folders []string) {
-	var manifest struct{ Dependencies, DevDependencies map[string]string }
-	text, _ := os.ReadFile(filepath.Join(dir, "package.json")) // most folders have none
-	if json.Unmarshal(text, &manifest) != nil {
-		return nil
-	}
+	manifest := readPackageJSON(dir)
 	for _, name := range slices.Concat(config.Keys(manifest.Dependencies), config.Keys(manifest.DevDependencies)) {
 		installed := filepath.Join("node_modules", name)
 		holder := folderWith(dir, installed)

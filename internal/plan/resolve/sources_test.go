@@ -41,6 +41,12 @@ func TestInferredSources(t *testing.T) {
 			want:  "app/cmd/main.go app/go.mod app/lib/lib.go shared/go.mod",
 		},
 		{
+			name: "byte order mark", service: "command = 'serve'\ndir = 'api'", tracked: "lib/index.js", untracked: "node_modules/express/index.js",
+			texts: map[string]string{"api/package.json": "\ufeff" + `{"dependencies": {"lib": "*"}}`},
+			link:  [2]string{"../lib", "node_modules/lib"},
+			want:  "api/package.json lib/index.js",
+		},
+		{
 			name: "npm workspace", service: "command = 'serve'\ndir = 'api'", tracked: "lib/index.js web/index.js", untracked: "node_modules/express/index.js",
 			texts: map[string]string{"api/package.json": `{"dependencies": {"lib": "*", "express": "5", "absent": "1"}}`},
 			link:  [2]string{"../lib", "node_modules/lib"},

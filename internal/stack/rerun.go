@@ -3,7 +3,6 @@ package stack
 import (
 	"context"
 	"errors"
-	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -104,7 +103,11 @@ func (w *walk) watchSpec() (spec watch.Spec, subject string) {
 	spec = resolver.TaskWatch(tasks, goals...)
 	unsourced := func(name string) bool { return len(cfg.Tasks[name].Sources) == 0 && cfg.Tasks[name].Each == "" }
 	sourced := slices.DeleteFunc(tasks, unsourced)
-	for _, name := range sortedSet(slices.Concat(append(slices.Collect(maps.Values(w.referred)), w.plan.ServiceNames())...)) {
+	used := w.plan.ServiceNames()
+	for _, names := range w.referred {
+		used = append(used, names...)
+	}
+	for _, name := range sortedSet(used) {
 		if sources := resolver.Sources(name); sources != nil {
 			spec.Include, spec.Folders = append(spec.Include, sources.Include...), append(spec.Folders, sources.Folders...)
 			sourced = append(sourced, name)
